@@ -1,0 +1,50 @@
+cmake_minimum_required(VERSION 3.22)
+project(stoatmq VERSION 0.1.0 LANGUAGES C)
+
+option(STOATMQ_WERROR "Treat warnings as errors" OFF)
+option(STOATMQ_TESTS "Build the unit tests" OFF)
+set(STOATMQ_SANITIZE "" CACHE STRING "Sanitizers to build with, as for -fsanitize=")
+
+if(NOT CMAKE_BUILD_TYPE)
+    set(CMAKE_BUILD_TYPE Release CACHE STRING "" FORCE)
+endif()
+
+set(CMAKE_C_STANDARD 17)
+set(CMAKE_C_STANDARD_REQUIRED ON)
+set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+# No NDEBUG: stopping on a broken invariant is safer than writing its result to disk.
+set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+
+add_compile_definitions(_GNU_SOURCE STOATMQ_VERSION="${PROJECT_VERSION}")
+add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
+                    -Wvla -Wundef -Wwrite-strings)
+if(STOATMQ_WERROR)
+    add_compile_options(-Werror)
+endif()
+if(STOATMQ_SANITIZE)
+    add_compile_options(-fsanitize=${STOATMQ_SANITIZE} -fno-sanitize-recover=all
+                        -fno-omit-frame-pointer)
+    add_link_options(-fsanitize=${STOATMQ_SANITIZE})
+elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
+    set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+endif()
+
+find_package(Threads REQUIRED)
+find_package(PkgConfig REQUIRED)
+pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libuv yaml-0.1 libxxhash)
+
+file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
+list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
+add_library(stoatmq_core STATIC ${core_sources})
+target_include_directories(stoatmq_core PUBLIC src)
+target_link_libraries(stoatmq_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
+
+file(GLOB cli_sources CONFIGURE_DEPENDS src/cli/*.c)
+add_executable(stoatmq ${cli_sources})
+target_link_libraries(stoatmq PRIVATE stoatmq_core)
+
+if(STOATMQ_TESTS)
+    enable_testing()
+    add_subdirectory(tests/unit)
+endif()

@@ -1,0 +1,102 @@
+#include "base/map.h"
+
+#include <assert.h>
+#include <stdlib.h>
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
+#include "base/memory.h"
+#include "base/random.h"
+
+enum {
+    SMALLEST_CAPACITY = 2
+};
+
+void map_free(struct map *map)
+{
+    free(map->slots);
+    *map = (struct map){.seed = map->seed};
+}
+
+static uint32_t hash_of(const struct map *map, struct slice key)
+{
+    return (uint32_t)XXH3_64bits_withSeed(key.data, key.size, map->seed);
+}
+
+/* The slot that holds `key`, or else the free one where it would go. */
+static struct map_slot *probe(const struct map *map, struct slice key, uint32_t hash)
+{
+    uint32_t mask = map->capacity - 1;
+    for (uint32_t i = hash & mask;; i = (i + 1) & mask) {
+        struct map_slot *slot = &map->slots[i];
+        if (!slot->value)
+            return slot;
+        if (slot->hash == hash && slice_equals(slice_of(slot->key, slot->key_size), key))
+            return slot;
+    }
+}
+
+static void resize(struct map *map, uint32_t capacity)
+{
+    struct map old = *map;
+    map->capacity = capacity;
+    map->slots = memory_zalloc(capacity * sizeof *map->slots);
+    for (uint32_t i = 0; i < old.capacity; i++) {
+        const struct map_slot *slot = &old.slots[i];
+        if (slot->value)
+            *probe(map, slice_of(slot->key, slot->key_size), slot->hash) = *slot;
+    }
+    free(old.slots);
+}
+
+void *map_get(const struct map *map, struct slice key)
+{
+    return map->count > 0 ? probe(map, key, hash_of(map, key))->value : NULL;
+}
+
+void map_put(struct map *map, struct slice key, void *value)
+{
+    if (map->seed == 0)
+        map->seed = random_u64();
+    if (((size_t)map->count + 1) * 4 > (size_t)map->capacity * 3)
+        resize(map, MAX(map->capacity * 2, SMALLEST_CAPACITY));
+
+    uint32_t hash = hash_of(map, key);
+    struct map_slot *slot = probe(map, key, hash);
+    assert(value && !slot->value);
+    *slot = (struct map_slot){key.data, (uint32_t)key.size, hash, value};
+    map->count++;
+}
+
+void map_remove(struct map *map, struct slice key)
+{
+    assert(map->count > 0);
+    uint32_t mask = map->capacity - 1;
+    uint32_t hole = (uint32_t)(probe(map, key, hash_of(map, key)) - map->slots);
+    assert(map->slots[hole].value);
+
+    /* Pull back whatever probed past the hole, so that there are no tombstones. */
+    for (uint32_t i = (hole + 1) & mask; map->slots[i].value; i = (i + 1) & mask) {
+        uint32_t distance_from_home = (i - map->slots[i].hash) & mask;
+        if (distance_from_home >= ((i - hole) & mask)) {
+            map->slots[hole] = map->slots[i];
+            hole = i;
+        }
+    }
+    map->slots[hole].value = NULL;
+
+    if (--map->count == 0)
+        map_free(map);
+    else if (map->count < map->capacity / 8)
+        resize(map, map->capacity / 2);
+}
+
+void *map_next(const struct map *map, size_t *cursor)
+{
+    while (*cursor < map->capacity) {
+        void *value = map->slots[(*cursor)++].value;
+        if (value)
+            return value;
+    }
+    return NULL;
+}

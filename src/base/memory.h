@@ -1,0 +1,20 @@
+/* Allocation that cannot fail. Sizes that a peer chooses are limited before they get here, so
+ * running out means that the machine is exhausted: the process ends, and the log recovers it. */
+#pragma once
+
+#include <stddef.h>
+
+#define KIB ((size_t)1024)
+#define MIB (1024 * KIB)
+#define GIB (1024 * MIB)
+
+#define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
+#define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
+#define MIN(a, b) ((a) < (b) ? (a) : (b))
+#define MAX(a, b) ((a) > (b) ? (a) : (b))
+
+__attribute__((returns_nonnull)) void *memory_alloc(size_t size);
+__attribute__((returns_nonnull)) void *memory_zalloc(size_t size);
+__attribute__((returns_nonnull)) void *memory_realloc(void *memory, size_t size);
+__attribute__((returns_nonnull)) char *memory_strdup(const char *text);
+__attribute__((returns_nonnull, format(printf, 1, 2))) char *memory_format(const char *format, ...);

@@ -1,0 +1,70 @@
+/* A message: one reference-counted allocation, shared by every queue that it enters.
+ * References belong to one thread at a time. */
+#pragma once
+
+#include <stdlib.h>
+
+#include "base/slice.h"
+
+struct message {
+    uint32_t references;
+    uint32_t holders;    /* references that count against the broker's memory budget */
+    uint64_t serial;     /* its place in the order of arrival, across the broker */
+    uint64_t arrival_ms; /* since the Unix epoch */
+    uint32_t body_size;
+    uint32_t properties_size;
+    uint16_t exchange_size;
+    uint16_t routing_key_size;
+    bool persistent;
+    uint8_t bytes[]; /* exchange, routing key, properties, body */
+};
+
+/* `properties` are AMQP's flags and property list. The caller fills the body through
+ * message_body_space. Returns NULL if memory doesn't suffice, since bodies can be huge. */
+struct message *message_new(struct slice exchange, struct slice routing_key,
+                            struct slice properties, size_t body_size);
+
+static inline struct message *message_ref(struct message *message)
+{
+    message->references++;
+    return message;
+}
+
+/* Accepts NULL. */
+void message_unref(struct message *message);
+
+static inline struct slice message_exchange(const struct message *message)
+{
+    return slice_of(message->bytes, message->exchange_size);
+}
+
+static inline struct slice message_routing_key(const struct message *message)
+{
+    return slice_of(message->bytes + message->exchange_size, message->routing_key_size);
+}
+
+static inline struct slice message_properties(const struct message *message)
+{
+    return slice_of(message->bytes + message->exchange_size + message->routing_key_size,
+                    message->properties_size);
+}
+
+static inline size_t message_body_offset(const struct message *message)
+{
+    return (size_t)message->exchange_size + message->routing_key_size + message->properties_size;
+}
+
+static inline struct slice message_body(const struct message *message)
+{
+    return slice_of(message->bytes + message_body_offset(message), message->body_size);
+}
+
+static inline uint8_t *message_body_space(struct message *message)
+{
+    return message->bytes + message_body_offset(message);
+}
+
+static inline size_t message_memory_bytes(const struct message *message)
+{
+    return sizeof *message + message_body_offset(message) + message->body_size;
+}
