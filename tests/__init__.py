@@ -1,0 +1,1 @@
+"""Black-box tests: they reach the broker only as its users do."""

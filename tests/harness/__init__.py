@@ -1,0 +1,1 @@
+"""Launchers for StoatMQ and RabbitMQ, and an AMQP client. Standard library only."""

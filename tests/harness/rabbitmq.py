@@ -1,0 +1,133 @@
+"""Runs a private RabbitMQ, with AMQP, epmd and Erlang distribution on free loopback ports."""
+
+import json
+import os
+import shutil
+import subprocess
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+
+from .broker import START_TIMEOUT_S, Broker
+from .installing import install_once, run_tool
+from .paths import BUILD
+from .ports import is_listening
+from .waiting import wait_until
+
+VERSION = "4.2.5"
+
+
+def find_or_install() -> Path:
+    """Returns the conda prefix that holds RabbitMQ."""
+    if given := os.environ.get("RABBITMQ_PREFIX"):
+        if not _server_script(Path(given)).exists():
+            raise RuntimeError(
+                f"RABBITMQ_PREFIX is set, but {_server_script(Path(given))} is missing"
+            )
+        return Path(given).resolve()
+    prefix = BUILD / "rabbitmq"
+    install_once(prefix, VERSION, lambda: _install(prefix))
+    return prefix
+
+
+def _install(prefix: Path) -> None:
+    if shutil.which("micromamba") is None:
+        raise RuntimeError(
+            f"RabbitMQ {VERSION} is installed with micromamba, which is not on PATH. Install it, "
+            f"or set RABBITMQ_PREFIX to a conda environment with rabbitmq-server={VERSION}."
+        )
+    package = f"rabbitmq-server={VERSION}"
+    run_tool(["micromamba", "create", "-y", "-p", prefix, "-c", "conda-forge", package])
+
+
+def _server_script(prefix: Path) -> Path:
+    return prefix / "lib/rabbitmq/sbin/rabbitmq-server"
+
+
+class RabbitMQ(Broker):
+    """`settings` are lines of rabbitmq.conf. guest may use each of `vhosts`."""
+
+    product = "RabbitMQ"
+
+    def __init__(
+        self,
+        settings: Mapping[str, object] | None = None,
+        *,
+        vhosts: Sequence[str] = ("/",),
+        plugins: Sequence[str] = (),
+        directory: Path | None = None,
+    ) -> None:
+        self.prefix = find_or_install()
+        super().__init__(directory)
+        self._epmd: subprocess.Popen[bytes] | None = None
+        self._epmd_port = self.reserve_port()
+        self._distribution_port = self.reserve_port()
+        self._vhosts = vhosts
+        self._plugins = plugins
+        self.settings = {
+            "listeners.tcp.1": f"{self.host}:{self.port}",
+            "distribution.listener.interface": self.host,
+            "definitions.import_backend": "local_filesystem",
+            "definitions.local.path": self.directory / "definitions.json",
+            **(settings or {}),
+        }
+
+    def start(self) -> None:
+        self._write_configuration()
+        self._start_epmd()
+        self._spawn([_server_script(self.prefix)], self._environment())
+        wait_until(self._is_ready, "RabbitMQ to be ready", START_TIMEOUT_S)
+
+    def close(self) -> None:
+        try:
+            super().close()
+        finally:
+            if self._epmd is not None:
+                self._epmd.kill()
+                self._epmd.wait()
+
+    def _is_ready(self) -> bool:
+        self.require_running()
+        return "Server startup complete" in self.log
+
+    def _start_epmd(self) -> None:
+        """Erlang would start one as a daemon, which nobody would stop."""
+        if self._epmd is None:
+            port = str(self._epmd_port)
+            command = [str(self.prefix / "bin/epmd"), "-address", self.host, "-port", port]
+            self._epmd = subprocess.Popen(
+                command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
+            )
+            wait_until(lambda: is_listening(self._epmd_port), "epmd to listen")
+
+    def _write_configuration(self) -> None:
+        everything = {"configure": ".*", "write": ".*", "read": ".*"}
+        definitions = {
+            "users": [{"name": "guest", "password": "guest", "tags": ["administrator"]}],
+            "vhosts": [{"name": name} for name in self._vhosts],
+            "permissions": [{"user": "guest", "vhost": v, **everything} for v in self._vhosts],
+        }
+        (self.directory / "definitions.json").write_text(json.dumps(definitions))
+        lines = [f"{key} = {value}\n" for key, value in self.settings.items()]
+        (self.directory / "rabbitmq.conf").write_text("".join(lines))
+        (self.directory / "enabled_plugins").write_text(f"[{','.join(self._plugins)}].\n")
+
+    def _environment(self) -> dict[str, str]:
+        return {
+            "PATH": f"{self.prefix / 'bin'}:{os.defpath}",
+            "HOME": str(self.directory),
+            "LANG": "C.UTF-8",
+            "ERL_EPMD_ADDRESS": self.host,
+            "ERL_EPMD_PORT": str(self._epmd_port),
+            # Makes the script exec Erlang, so that our child is the broker and not a shell.
+            "RABBITMQ_ALLOW_INPUT": "1",
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": (
+                "-noinput +Bd -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
+            ),
+            "RABBITMQ_NODENAME": f"rabbit{self.port}@localhost",
+            "RABBITMQ_DIST_PORT": str(self._distribution_port),
+            "RABBITMQ_CONFIG_FILE": str(self.directory / "rabbitmq.conf"),
+            "RABBITMQ_ENABLED_PLUGINS_FILE": str(self.directory / "enabled_plugins"),
+            "RABBITMQ_MNESIA_BASE": str(self.directory / "data"),
+            "RABBITMQ_LOG_BASE": str(self.directory / "log"),
+            "RABBITMQ_LOGS": "-",
+        }

@@ -1,0 +1,106 @@
+"""Runs a StoatMQ binary on a free loopback port, with its own data directory and settings."""
+
+import json
+import os
+import re
+from collections.abc import Iterator, Mapping, Sequence
+from pathlib import Path
+from typing import Any
+
+from .broker import START_TIMEOUT_S, Broker
+from .paths import RELEASE_BINARY
+from .ports import is_listening
+from .waiting import wait_until
+
+READY_LINE = re.compile(r"\bready\b")
+SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|: runtime error: ")
+
+
+class StoatMQ(Broker):
+    """`settings` has the shape of the YAML file, and may be changed between runs.
+
+    `wrapper` is a command that must exec the rest of its arguments, so that the pid is kept.
+    """
+
+    product = "StoatMQ"
+
+    def __init__(
+        self,
+        binary: Path = RELEASE_BINARY,
+        settings: Mapping[str, Any] | None = None,
+        *,
+        directory: Path | None = None,
+        wrapper: Sequence[str] = (),
+        environment: Mapping[str, str] | None = None,
+    ) -> None:
+        if not binary.is_file():
+            raise FileNotFoundError(f"{binary} does not exist; run ./dev build")
+        super().__init__(directory)
+        self.binary = binary.resolve()
+        self.wrapper = wrapper
+        self.environment = dict(environment or {})
+        self.config_path = self.directory / "stoatmq.yaml"
+        defaults = {
+            "database": {"data_dir": str(self.directory / "data")},
+            "listeners": [{"name": "amqp", "host": self.host, "port": self.port}],
+        }
+        self.settings = merge_settings(defaults, settings or {})
+
+    @property
+    def data_dir(self) -> Path:
+        return Path(self.settings["database"]["data_dir"])
+
+    def segments(self) -> list[Path]:
+        return sorted(self.data_dir.glob("wal/*.log"))
+
+    def checkpoints(self) -> list[Path]:
+        return sorted(self.data_dir.glob("meta/*.checkpoint"))
+
+    def start(self) -> None:
+        if not self.try_start():
+            self.require_running()
+
+    def try_start(self) -> bool:
+        """Returns False if the broker exits instead of serving; `wait_for_exit` has the status."""
+        self.config_path.write_text("\n".join(_yaml_lines(self.settings)) + "\n")
+        # The caller's own STOATMQ_* variables would override the file.
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("STOATMQ_")}
+        self._spawn(
+            [*self.wrapper, self.binary, "--config", self.config_path],
+            {"UBSAN_OPTIONS": "print_stacktrace=1", **inherited, **self.environment},
+        )
+        wait_until(
+            lambda: self.process.poll() is not None or self._is_ready(),
+            "StoatMQ to be ready",
+            START_TIMEOUT_S,
+        )
+        return self.process.poll() is None
+
+    def wait_for_exit(self) -> int:
+        status = super().wait_for_exit()
+        if SANITIZER_REPORT.search(self.log):
+            raise self._failure("has a sanitizer report")
+        return status
+
+    def _is_ready(self) -> bool:
+        if self.settings.get("logs", {}).get("level", "info") in {"debug", "info"}:
+            return READY_LINE.search(self.log) is not None
+        return is_listening(self.port)
+
+
+def merge_settings(base: Mapping[str, Any], overrides: Mapping[str, Any]) -> dict[str, Any]:
+    """Maps merge by key and lists replace, as between configuration files."""
+    merged = dict(base)
+    for key, value in overrides.items():
+        is_map = isinstance(value, Mapping)
+        merged[key] = merge_settings(base.get(key, {}), value) if is_map else value
+    return merged
+
+
+def _yaml_lines(settings: Mapping[str, Any], indent: str = "") -> Iterator[str]:
+    for key, value in settings.items():
+        if isinstance(value, Mapping):
+            yield f"{indent}{key}:"
+            yield from _yaml_lines(value, indent + "  ")
+        else:
+            yield f"{indent}{key}: {json.dumps(value)}"
