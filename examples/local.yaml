@@ -1,0 +1,13 @@
+# A broker for development, reachable from this machine only. `./dev run` starts it.
+# Every setting is described in docs/configuration.md.
+database:
+  data_dir: ./data
+
+listeners:
+  - name: amqp
+    host: 127.0.0.1
+    port: 5672
+
+logs:
+  level: info
+  format: plain

@@ -1,0 +1,247 @@
+#include "config/draft.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "config/suggest.h"
+#include "config/value.h"
+
+static void apply_entry(struct config_draft *draft, const struct setting *setting,
+                        const struct config_entry *entry, void *record);
+
+static void *field_of(const struct setting *setting, void *record)
+{
+    return (uint8_t *)record + setting->offset;
+}
+
+static void set_defaults(struct config_draft *draft, const struct setting *parent, void *record,
+                         bool is_default_item)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const struct setting *setting = &parent->children[i];
+        if (setting->type == SETTING_SECTION) {
+            set_defaults(draft, setting, record, is_default_item);
+        } else if (setting->type == SETTING_LIST) {
+            set_defaults(draft, setting, setting_reset_items(setting, record, 1).first, true);
+        } else {
+            const char *text = setting->default_text;
+            if (!text && is_default_item)
+                text = setting->default_item_text;
+            struct config_origin origin = {
+                .field = field_of(setting, record),
+                .is_refused = !text || !setting_parse_value(setting, slice_of_text(text), record),
+            };
+            config_origins_push(&draft->origins, origin);
+        }
+    }
+}
+
+/* Adds to the current path, and returns the size to cut it back to. */
+static size_t enter_key(struct config_draft *draft, struct slice key)
+{
+    size_t outer_size = draft->key.size;
+    if (outer_size > 0)
+        put_u8(&draft->key, '.');
+    config_put_excerpt(&draft->key, key);
+    return outer_size;
+}
+
+/* Reports the current path followed by `complaint`, which it frees. */
+static void report(struct config_draft *draft, struct config_place place, struct buffer *complaint)
+{
+    struct slice key = draft->key.size > 0 ? buffer_slice(&draft->key) : SLICE("the top level");
+    config_problem_add(draft->problems, place, "%.*s %.*s", SLICE_ARGS(key),
+                       SLICE_ARGS(buffer_slice(complaint)));
+    buffer_free(complaint);
+}
+
+static void put_found(struct buffer *line, const struct config_node *node)
+{
+    size_t count = config_entries_count(&node->entries);
+    if (node->kind == CONFIG_NODE_TEXT) {
+        put_bytes(line, SLICE("is \""));
+        config_put_excerpt(line, node->text);
+        put_u8(line, '"');
+    } else if (node->kind == CONFIG_NODE_LIST) {
+        buffer_printf(line, "is a list of %zu item%s", count, count == 1 ? "" : "s");
+    } else {
+        put_bytes(line, node->kind == CONFIG_NODE_MAP ? SLICE("is a map") : SLICE("has no value"));
+    }
+}
+
+static void report_value(struct config_draft *draft, const struct setting *setting,
+                         const struct config_entry *entry)
+{
+    if (entry->value->kind == CONFIG_NODE_REFUSED)
+        return;
+    struct buffer complaint = {0};
+    put_found(&complaint, entry->value);
+    put_bytes(&complaint, SLICE("; use "));
+    setting_put_allowed(&complaint, setting);
+    report(draft, entry->place, &complaint);
+}
+
+static void report_unknown(struct config_draft *draft, const struct setting *parent,
+                           const struct config_entry *entry)
+{
+    struct buffer complaint = {0};
+    put_bytes(&complaint, SLICE("is not a setting; "));
+    setting_put_suggestion(&complaint, parent, entry->key);
+    report(draft, entry->place, &complaint);
+}
+
+static void report_repeated(struct config_draft *draft, const struct config_entry *entry,
+                            const struct config_entry *earlier)
+{
+    struct buffer complaint = {0};
+    buffer_printf(&complaint, "is repeated; it is also on line %zu", earlier->place.line);
+    report(draft, entry->place, &complaint);
+}
+
+static void report_missing(struct config_draft *draft, const struct setting *setting,
+                           struct config_place place)
+{
+    size_t outer_size = enter_key(draft, slice_of_text(setting->name));
+    struct buffer complaint = {0};
+    put_bytes(&complaint, SLICE("is missing; use "));
+    setting_put_allowed(&complaint, setting);
+    report(draft, place, &complaint);
+    draft->key.size = outer_size;
+}
+
+static void apply_section(struct config_draft *draft, const struct setting *section,
+                          const struct config_entry *map, void *record)
+{
+    /* An empty section is what is left when all its keys are commented out. */
+    if (map->value->kind != CONFIG_NODE_MAP && map->value->kind != CONFIG_NODE_EMPTY) {
+        report_value(draft, section, map);
+        return;
+    }
+    struct config_entry *seen = memory_zalloc(section->child_count * sizeof *seen);
+    for (size_t i = 0; i < config_entries_count(&map->value->entries); i++) {
+        const struct config_entry *entry = config_entries_at(&map->value->entries, i);
+        const struct setting *setting = setting_find_child(section, entry->key);
+        size_t outer_size = enter_key(draft, entry->key);
+        if (setting) {
+            struct config_entry *earlier = &seen[setting - section->children];
+            if (earlier->value && earlier->layer == entry->layer)
+                report_repeated(draft, entry, earlier);
+            if (!earlier->value || entry->layer == 0)
+                apply_entry(draft, setting, entry, record);
+            *earlier = *entry;
+        } else {
+            report_unknown(draft, section, entry);
+        }
+        draft->key.size = outer_size;
+    }
+    for (size_t i = 0; i < section->child_count; i++) {
+        const struct setting *setting = &section->children[i];
+        if (!seen[i].value && !setting->children && !setting->default_text)
+            report_missing(draft, setting, map->place);
+    }
+    free(seen);
+}
+
+static void check_unique(struct config_draft *draft, const struct setting *list,
+                         const struct setting *setting, struct setting_items items)
+{
+    struct map fields_by_text = {0};
+    for (size_t i = 0; i < items.count; i++) {
+        char **field = field_of(setting, items.first + i * list->item_size);
+        if (!*field)
+            continue;
+        char **taken = map_get(&fields_by_text, slice_of_text(*field));
+        if (!taken) {
+            map_put(&fields_by_text, slice_of_text(*field), field);
+            continue;
+        }
+        const struct config_origin *origin = config_draft_origin(draft, field);
+        const struct config_origin *first = config_draft_origin(draft, taken);
+        config_problem_add(draft->problems, origin->place,
+                           "%s is \"%s\", as is %s on line %zu; use a different one for each",
+                           origin->key, *field, first->key, first->place.line);
+    }
+    map_free(&fields_by_text);
+}
+
+static void apply_list(struct config_draft *draft, const struct setting *list,
+                       const struct config_entry *entry, void *record)
+{
+    size_t count = config_entries_count(&entry->value->entries);
+    if (entry->value->kind != CONFIG_NODE_LIST || count < list->min || count > list->max) {
+        report_value(draft, list, entry);
+        return;
+    }
+    struct setting item_section = *list;
+    item_section.type = SETTING_SECTION;
+
+    struct setting_items items = setting_reset_items(list, record, count);
+    size_t outer_size = draft->key.size;
+    for (size_t i = 0; i < count; i++) {
+        void *item = items.first + i * list->item_size;
+        buffer_printf(&draft->key, "[%zu]", i);
+        set_defaults(draft, list, item, false);
+        apply_section(draft, &item_section, config_entries_at(&entry->value->entries, i), item);
+        draft->key.size = outer_size;
+    }
+    for (size_t i = 0; i < list->child_count; i++) {
+        if (list->children[i].is_unique)
+            check_unique(draft, list, &list->children[i], items);
+    }
+}
+
+static void apply_value(struct config_draft *draft, const struct setting *setting,
+                        const struct config_entry *entry, void *record)
+{
+    struct config_origin origin = {
+        .field = field_of(setting, record),
+        .place = entry->place,
+        .key = memory_format("%.*s", SLICE_ARGS(buffer_slice(&draft->key))),
+        .is_refused = entry->value->kind != CONFIG_NODE_TEXT ||
+                      !setting_parse_value(setting, entry->value->text, record),
+    };
+    config_origins_push(&draft->origins, origin);
+    if (origin.is_refused)
+        report_value(draft, setting, entry);
+}
+
+static void apply_entry(struct config_draft *draft, const struct setting *setting,
+                        const struct config_entry *entry, void *record)
+{
+    if (setting->type == SETTING_SECTION)
+        apply_section(draft, setting, entry, record);
+    else if (setting->type == SETTING_LIST)
+        apply_list(draft, setting, entry, record);
+    else
+        apply_value(draft, setting, entry, record);
+}
+
+void config_draft_init(struct config_draft *draft, struct config *config, struct buffer *problems)
+{
+    *draft = (struct config_draft){.config = config, .problems = problems};
+    set_defaults(draft, &settings_root, config, false);
+}
+
+void config_draft_free(struct config_draft *draft)
+{
+    for (size_t i = 0; i < config_origins_count(&draft->origins); i++)
+        free(config_origins_at(&draft->origins, i)->key);
+    config_origins_free(&draft->origins);
+    buffer_free(&draft->key);
+}
+
+void config_draft_apply(struct config_draft *draft, const struct config_node *root,
+                        struct config_place place)
+{
+    struct config_entry entry = {.place = place, .value = root};
+    apply_section(draft, &settings_root, &entry, draft->config);
+}
+
+const struct config_origin *config_draft_origin(const struct config_draft *draft, const void *field)
+{
+    size_t index = config_origins_count(&draft->origins) - 1;
+    while (config_origins_at(&draft->origins, index)->field != field)
+        index--;
+    return config_origins_at(&draft->origins, index);
+}

@@ -1,0 +1,35 @@
+/* A configuration in the making: the defaults, with trees laid over them as the settings table
+ * directs. It remembers where each value came from. */
+#pragma once
+
+#include "config/config.h"
+#include "config/tree.h"
+
+struct config_origin {
+    const void *field;
+    struct config_place place;
+    char *key;       /* the whole path, as spelled; NULL for a default */
+    bool is_refused; /* the field doesn't hold what the user asked for */
+};
+
+DEFINE_DEQUE(config_origins, struct config_origin);
+
+struct config_draft {
+    struct config *config;
+    struct buffer *problems;
+    struct config_origins origins; /* oldest first */
+    struct buffer key;             /* the path to the entry that is being applied */
+};
+
+/* Fills `config`, which is all zeros and stays the caller's, with the defaults. */
+void config_draft_init(struct config_draft *draft, struct config *config, struct buffer *problems);
+void config_draft_free(struct config_draft *draft);
+
+/* Maps merge by key, and lists replace. The tree may be freed afterwards, but not the names of
+ * the sources in its places. */
+void config_draft_apply(struct config_draft *draft, const struct config_node *root,
+                        struct config_place place);
+
+/* `field` must be one of the draft's values: not a section or a list. */
+const struct config_origin *config_draft_origin(const struct config_draft *draft,
+                                                const void *field);

@@ -1,0 +1,61 @@
+/* The table that describes every setting once. Defaults, parsing, limits and the wording of errors
+ * all come from it: a new setting is a field in config.h, a row in settings.c and a row in
+ * docs/configuration.md. */
+#pragma once
+
+#include "base/slice.h"
+
+/* With the type of the field that each one fills. */
+enum setting_type {
+    SETTING_SECTION,  /* none; its children are fields of the same struct as its siblings */
+    SETTING_LIST,     /* a pointer to structs, of which its children are fields, and a count */
+    SETTING_NAME,     /* char * */
+    SETTING_PATH,     /* char * */
+    SETTING_HOST,     /* char * */
+    SETTING_NUMBER,   /* uint64_t */
+    SETTING_SIZE,     /* uint64_t, in bytes */
+    SETTING_DURATION, /* uint64_t, in milliseconds */
+    SETTING_CHOICE,   /* an enum, whose values index `choices` */
+};
+
+struct setting {
+    const char *name;
+    const char *help;
+    enum setting_type type;
+    size_t offset;
+
+    /* As a user would write it. NULL makes the key required, and is only for a list's items. */
+    const char *default_text;
+    /* Bounds on a quantity, on the bytes of a text, or on the items of a list. */
+    uint64_t min;
+    uint64_t max;
+    bool in_whole_seconds;
+    const char *const *choices; /* ends with NULL */
+
+    const struct setting *children;
+    size_t child_count;
+
+    size_t count_offset;
+    size_t item_size;
+    /* A list that nobody sets has one item, where a required key has this value. */
+    const char *default_item_text;
+    bool is_unique; /* among the items of its list; for texts */
+};
+
+/* The section that holds all others, and describes `struct config`. */
+extern const struct setting settings_root;
+
+/* The child that `key` spells, or NULL. */
+const struct setting *setting_find_child(const struct setting *parent, struct slice key);
+
+/* The items of `list`, which is a field of `record`. */
+struct setting_items {
+    uint8_t *first;
+    size_t count;
+};
+struct setting_items setting_get_items(const struct setting *list, const void *record);
+/* Frees the items that were there, and makes `count` zeroed ones. */
+struct setting_items setting_reset_items(const struct setting *list, void *record, size_t count);
+
+/* Frees what `setting`, with all below it, holds in `record`. */
+void setting_free_value(const struct setting *setting, void *record);

@@ -1,0 +1,56 @@
+#include "config/suggest.h"
+
+#include "config/text.h"
+#include "config/value.h"
+
+struct guess {
+    const struct setting *parent;
+    const struct setting *setting;
+    size_t typos;
+};
+
+static void guess_child(struct guess *best, const struct setting *parent, struct slice key)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        size_t typos = config_text_typos(key, parent->children[i].name);
+        if (typos < best->typos)
+            *best = (struct guess){parent, &parent->children[i], typos};
+    }
+}
+
+static void guess_anywhere(struct guess *best, const struct setting *parent, struct slice key)
+{
+    guess_child(best, parent, key);
+    for (size_t i = 0; i < parent->child_count; i++)
+        guess_anywhere(best, &parent->children[i], key);
+}
+
+/* Documentation writes nesting as "logs.level", and people copy that. */
+static struct slice after_last_dot(struct slice key)
+{
+    const uint8_t *dot = memrchr(key.data, '.', key.size);
+    return dot ? slice_of(dot + 1, (size_t)(key.data + key.size - dot - 1)) : key;
+}
+
+void setting_put_suggestion(struct buffer *line, const struct setting *parent, struct slice key)
+{
+    struct guess best = {.typos = SIZE_MAX};
+    guess_child(&best, parent, key);
+    /* A key from another section has to be spelled right: a near miss there is mostly chance. */
+    struct guess misplaced = {.typos = 1};
+    guess_anywhere(&misplaced, &settings_root, after_last_dot(key));
+    if (misplaced.setting && best.typos > 1)
+        best = misplaced;
+
+    if (!best.setting) {
+        put_bytes(line, SLICE("use "));
+        setting_put_keys(line, parent);
+    } else if (best.parent == parent) {
+        buffer_printf(line, "did you mean %s?", best.setting->name);
+    } else if (best.parent == &settings_root) {
+        buffer_printf(line, "did you mean %s, at the top level?", best.setting->name);
+    } else {
+        buffer_printf(line, "did you mean %s, nested under %s?", best.setting->name,
+                      best.parent->name);
+    }
+}
