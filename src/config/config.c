@@ -12,7 +12,8 @@
 #include "config/settings.h"
 #include "config/yaml_reader.h"
 
-#define FILE_MAX_BYTES MIB
+#define FILE_MAX_MIB 1
+#define FILE_MAX_BYTES (FILE_MAX_MIB * MIB)
 
 struct format {
     const char *extension;
@@ -56,7 +57,7 @@ static bool read_file(const char *path, struct buffer *bytes, struct buffer *pro
     if (!is_read)
         config_problem_add(problems, place, "cannot read the file: %s", strerror(errno));
     else if (bytes->size > FILE_MAX_BYTES)
-        config_problem_add(problems, place, "the file is larger than %zuMiB", FILE_MAX_BYTES / MIB);
+        config_problem_add(problems, place, "the file is larger than %dMiB", FILE_MAX_MIB);
     if (file)
         fclose(file);
     return is_read && bytes->size <= FILE_MAX_BYTES;
