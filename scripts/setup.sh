@@ -1,0 +1,89 @@
+# shellcheck shell=bash
+# Installs what ./dev needs: system packages with apt, and everything else under build/.
+
+readonly venv=build/venv/bin
+
+# A purpose, a Debian package, and a command that succeeds if it is not needed. Probing, and not
+# asking dpkg, accepts tools from elsewhere and works on other distributions.
+readonly package_table='
+build   gcc                   command -v cc
+build   libc6-dev             cc -E -include stdio.h -x c /dev/null
+build   cmake                 command -v cmake
+build   ninja-build           command -v ninja
+build   pkg-config            command -v pkg-config
+build   libuv1-dev            pkg-config --exists libuv
+build   libyaml-dev           pkg-config --exists yaml-0.1
+build   libxxhash-dev         pkg-config --exists libxxhash
+units   libcmocka-dev         pkg-config --exists cmocka
+python  python3-venv          python3 -m ensurepip --version
+node    nodejs                command -v node
+node    npm                   command -v npm
+java    default-jdk-headless  command -v javac
+java    maven                 command -v mvn
+format  clang-format          command -v clang-format
+lint    clang-tidy            command -v clang-tidy
+lint    shellcheck            command -v shellcheck
+lint    checkstyle            command -v checkstyle
+'
+
+say() {
+    echo "==> $*" >&2
+}
+
+die() {
+    say "$@"
+    exit 1
+}
+
+# missing_packages PURPOSE...
+missing_packages() {
+    local row
+    while read -ra row; do
+        if ((${#row[@]} > 0)) && [[ " $* " == *" ${row[0]} "* ]]; then
+            "${row[@]:2}" </dev/null &>/dev/null || echo "${row[1]}"
+        fi
+    done <<<"$package_table"
+}
+
+# need_packages PURPOSE...
+need_packages() {
+    local missing apt=(env DEBIAN_FRONTEND=noninteractive apt-get -qq -o DPkg::Lock::Timeout=300)
+    mapfile -t missing < <(missing_packages "$@")
+    ((${#missing[@]} > 0)) || return 0
+
+    command -v apt-get >/dev/null ||
+        die "install your system's equivalents of these Debian packages: ${missing[*]}"
+    if ((EUID == 0)); then
+        say "installing system packages: ${missing[*]}"
+    else
+        command -v sudo >/dev/null ||
+            die "there is no sudo; as root, run: apt-get update && apt-get install ${missing[*]}"
+        say "installing system packages with sudo: ${missing[*]}"
+        apt=(sudo "${apt[@]}")
+    fi
+    # One unreachable source fails the update, but may have nothing that we need.
+    "${apt[@]}" update >&2 || say "apt-get update failed; trying the package lists as they are"
+    "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
+        die "could not install: ${missing[*]}"
+}
+
+need_venv() {
+    local installed=build/venv/requirements.txt
+    if cmp -s tests/requirements.txt "$installed" && [[ -x $venv/python ]]; then
+        return
+    fi
+    say "installing Python packages into build/venv"
+    [[ -x $venv/python && -x $venv/pip ]] || python3 -m venv --clear build/venv
+    "$venv/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt >&2
+    cp tests/requirements.txt "$installed"
+}
+
+# The configuration is copied too: Node.js looks for its imports beside it.
+need_eslint() {
+    local installed=build/eslint/node_modules/installed.json
+    mkdir -p build/eslint && cp scripts/eslint/* build/eslint || return
+    cmp -s scripts/eslint/package-lock.json "$installed" && return
+    say "installing ESLint into build/eslint"
+    npm ci --prefix build/eslint --ignore-scripts --no-audit --no-fund --loglevel=error >&2 &&
+        cp scripts/eslint/package-lock.json "$installed"
+}
