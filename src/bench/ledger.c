@@ -1,0 +1,135 @@
+#include "bench/ledger.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+/* In `due`, for a publisher that doesn't send to that queue. */
+#define NEVER_DUE UINT64_MAX
+
+void ledger_init(struct ledger *ledger, const struct bench_options *options)
+{
+    size_t publishers = options->publishers;
+    *ledger = (struct ledger){
+        .options = options,
+        .accounts = memory_zalloc(publishers * sizeof *ledger->accounts),
+        .due = memory_alloc(options->queues * publishers * sizeof *ledger->due),
+    };
+    for (size_t i = 0; i < publishers; i++) {
+        uint64_t share = options->count / publishers + (i < options->count % publishers);
+        ledger->accounts[i].quota = options->count ? share : STAMP_SEQUENCE_MAX;
+        if (options->mode == BENCH_DRAIN)
+            ledger_send(ledger, i, share);
+        for (size_t queue = 0; queue < options->queues; queue++)
+            ledger->due[queue * publishers + i] =
+                bench_routes_to(options, i, queue) ? 0 : NEVER_DUE;
+    }
+}
+
+void ledger_free(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->options->publishers; i++)
+        range_set_free(&ledger->accounts[i].confirmed_sequences);
+    free(ledger->accounts);
+    free(ledger->due);
+}
+
+uint64_t ledger_room(const struct ledger *ledger, size_t publisher)
+{
+    const struct bench_options *options = ledger->options;
+    const struct ledger_account *account = &ledger->accounts[publisher];
+    uint64_t limit = account->quota;
+    if (options->in_flight)
+        limit = MIN(limit, account->deliveries / bench_copies(options) + options->in_flight);
+    if (options->confirms)
+        limit = MIN(limit, account->confirmed + options->confirms);
+    return limit - account->sent;
+}
+
+void ledger_send(struct ledger *ledger, size_t publisher, uint64_t count)
+{
+    ledger->accounts[publisher].sent += count;
+    ledger->totals.sent += count;
+}
+
+void ledger_close_quotas(struct ledger *ledger)
+{
+    for (size_t i = 0; i < ledger->options->publishers; i++)
+        ledger->accounts[i].quota = ledger->accounts[i].sent;
+}
+
+bool ledger_confirm(struct ledger *ledger, size_t publisher, struct range sequences,
+                    struct error *error)
+{
+    struct ledger_account *account = &ledger->accounts[publisher];
+    if (!ledger->options->confirms || sequences.first >= sequences.end ||
+        sequences.end > account->sent)
+        return error_set(error, "a confirm came for no message that awaits one");
+
+    range_set_add(&account->confirmed_sequences, sequences);
+    uint64_t confirmed = range_set_size(&account->confirmed_sequences);
+    ledger->totals.confirmed += confirmed - account->confirmed;
+    account->confirmed = confirmed;
+    return true;
+}
+
+static bool refuse_stamp(struct stamp stamp, uint64_t due, struct error *error)
+{
+    if (due == NEVER_DUE)
+        error_format(error, 0, "was not sent to this queue");
+    else if (stamp.sequence < due)
+        error_format(error, 0, "arrived again");
+    else if (stamp.sequence > due)
+        error_format(error, 0, "arrived before message %" PRIu64 ", which is lost or late", due);
+    else
+        error_format(error, 0, "arrived but was never sent");
+    return error_wrap(error, "message %" PRIu64 " of publisher %u", stamp.sequence,
+                      stamp.publisher);
+}
+
+bool ledger_deliver(struct ledger *ledger, size_t queue, const struct bench_event *delivery,
+                    struct error *error)
+{
+    const struct bench_options *options = ledger->options;
+    struct stamp stamp = delivery->stamp;
+    if (delivery->size_bytes != options->size_bytes)
+        return error_set(error, "a body of %" PRIu64 " bytes arrived, not of %" PRIu64,
+                         delivery->size_bytes, options->size_bytes);
+    if (stamp.publisher >= options->publishers)
+        return refuse_stamp(stamp, NEVER_DUE, error);
+
+    struct ledger_account *account = &ledger->accounts[stamp.publisher];
+    uint64_t *due = &ledger->due[queue * options->publishers + stamp.publisher];
+    bool was_sent = stamp.sequence < account->sent;
+    if (stamp.sequence != *due || (!was_sent && options->mode != BENCH_DRAIN))
+        return refuse_stamp(stamp, *due, error);
+
+    ++*due;
+    account->deliveries += was_sent;
+    ledger->totals.deliveries += was_sent;
+    return true;
+}
+
+uint64_t ledger_awaited_deliveries(const struct ledger *ledger)
+{
+    if (ledger->options->mode == BENCH_FILL)
+        return 0;
+    return ledger->totals.sent * bench_copies(ledger->options) - ledger->totals.deliveries;
+}
+
+uint64_t ledger_awaited_confirms(const struct ledger *ledger)
+{
+    return ledger->options->confirms ? ledger->totals.sent - ledger->totals.confirmed : 0;
+}
+
+uint64_t ledger_score(const struct ledger *ledger, struct ledger_totals from,
+                      struct ledger_totals to)
+{
+    const struct bench_options *options = ledger->options;
+    uint64_t deliveries = to.deliveries - from.deliveries;
+    uint64_t confirmed = to.confirmed - from.confirmed;
+    if (options->mode == BENCH_FILL)
+        return confirmed;
+    return options->confirms ? MIN(deliveries, confirmed * bench_copies(options)) : deliveries;
+}

@@ -1,0 +1,16 @@
+/* What a run found, for a person or as JSON. */
+#pragma once
+
+#include "bench/histogram.h"
+#include "bench/ledger.h"
+
+struct bench_report {
+    uint64_t counted; /* messages, connections or appends, in the measured time */
+    uint64_t measured_ns;
+    struct ledger_totals totals; /* of the whole run */
+    uint64_t first_delivery_ns;  /* from the start of the run; 0 if there was none */
+    struct histogram latency_ns;
+};
+
+void bench_report_print(const struct bench_report *report, const struct bench_options *options,
+                        FILE *out);
