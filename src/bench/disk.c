@@ -51,6 +51,7 @@ static bool append(struct disk_run *run, int fd, struct error *error)
 
 static bool fill_file(struct disk_run *run, int fd, struct error *error)
 {
+    assert(run->block.size > 0);
     size_t blocks = MAX(FILE_BYTES / run->block.size, 1);
     if (run->options->count)
         blocks = MIN(blocks, run->options->count);

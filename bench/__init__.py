@@ -1,0 +1,1 @@
+"""The benchmark: StoatMQ, RabbitMQ and the machine's limits, measured in one run."""

@@ -1,0 +1,113 @@
+"""The command line of `./dev bench`."""
+
+import argparse
+import json
+import signal
+import sys
+import time
+from collections.abc import Callable
+from pathlib import Path
+
+from tests.harness import rabbitmq
+from tests.harness.broker import BrokerFailed
+from tests.harness.paths import BUILD, RELEASE_BINARY
+
+from . import machine
+from .runner import Plan, Runner
+from .scenarios import BACKLOG_MESSAGES, CONNECTIONS, ROWS
+
+
+def positive(kind: type[float]) -> Callable[[str], float]:
+    def positive_number(text: str) -> float:
+        if not (value := kind(text)) > 0:
+            raise ValueError(text)
+        return value
+
+    return positive_number
+
+
+def parse_arguments() -> argparse.Namespace:
+    parser = argparse.ArgumentParser(
+        prog="./dev bench",
+        description="Measures StoatMQ, RabbitMQ and the machine's limits, and prints the ratios "
+        "beside the targets. A missed target is not an error; a failed run is.",
+    )
+
+    def option(name: str, value: str, kind: Callable[[str], object], to: object, what: str) -> None:
+        text = f"{what} (default %(default)s)"
+        parser.add_argument(name, metavar=value, type=kind, default=to, help=text)
+
+    names = ", ".join(ROWS)
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{names} (default all)")
+    parser.add_argument("--no-rabbitmq", action="store_true", help="only StoatMQ and the limits")
+    option("--runs", "N", positive(int), 3, "to take the median of")
+    option("--duration", "SECONDS", positive(float), 3, "of one run")
+    option("--connections", "N", positive(int), CONNECTIONS, "to hold idle")
+    option("--backlog", "N", positive(int), BACKLOG_MESSAGES, "messages in the backlog")
+    option("--cores", "N", positive(int), 2, "for the broker and the load together")
+    option("--binary", "FILE", Path, RELEASE_BINARY, "the broker and load tool")
+    option("--directory", "DIRECTORY", Path, BUILD / "bench", "on the disk to measure")
+    parser.add_argument("--json", metavar="FILE", type=Path, help="also write every sample here")
+
+    arguments = parser.parse_intermixed_args()
+    if unknown := [name for name in arguments.scenarios if name not in ROWS]:
+        parser.error(f"there is no scenario {unknown[0]}; use {names}")
+    if not arguments.binary.is_file():
+        parser.error(f"{arguments.binary} does not exist; run ./dev build")
+    return arguments
+
+
+def make_plan(arguments: argparse.Namespace) -> Plan:
+    return Plan(
+        scenarios=[name for name in ROWS if name in (arguments.scenarios or ROWS)],
+        binary=arguments.binary.resolve(),
+        directory=arguments.directory.resolve(),
+        runs=arguments.runs,
+        duration_s=arguments.duration,
+        connections=arguments.connections,
+        backlog=arguments.backlog,
+    )
+
+
+def describe(plan: Plan, *, with_rabbitmq: bool) -> str:
+    return (
+        f"{machine.describe(plan.directory)}"
+        f"{f'; RabbitMQ {rabbitmq.VERSION}' if with_rabbitmq else ''}.\n"
+        f"Medians of {plan.runs} x {plan.duration_s:g} s; {plan.connections:,} idle connections; "
+        f"a backlog of {plan.backlog:,} messages."
+    )
+
+
+def main() -> int:
+    arguments = parse_arguments()
+    plan, with_rabbitmq = make_plan(arguments), not arguments.no_rabbitmq
+    if with_rabbitmq:
+        try:
+            rabbitmq.find_or_install()
+        except RuntimeError as error:
+            sys.exit(f"{error}\nTo go without RabbitMQ, pass --no-rabbitmq.")
+    plan.directory.mkdir(parents=True, exist_ok=True)
+    machine.prepare(arguments.cores, plan.connections)
+    # Unwind on SIGTERM too, so that no broker is left running.
+    signal.signal(signal.SIGTERM, signal.default_int_handler)
+
+    runner, start_s = Runner(plan), time.monotonic()
+    try:
+        runner.measure_stoatmq()
+        if with_rabbitmq:
+            runner.measure_rabbitmq()
+    except (KeyboardInterrupt, BrokerFailed, OSError) as error:
+        runner.failures.append(f"Stopped early: {str(error) or 'interrupted'}")
+    print(f"Took {time.monotonic() - start_s:.0f} s.\n", file=sys.stderr)
+
+    conditions = describe(plan, with_rabbitmq=with_rabbitmq)
+    print(conditions, runner.results.table(), *runner.failures, sep="\n\n")
+    if arguments.json:
+        samples = runner.results.samples_by_title()
+        everything = {"conditions": conditions, "samples": samples, "failures": runner.failures}
+        arguments.json.write_text(json.dumps(everything, indent=2) + "\n")
+    return 1 if runner.failures else 0
+
+
+if __name__ == "__main__":
+    sys.exit(main())

@@ -1,0 +1,86 @@
+"""Measures a broker's process: memory, and the time until it serves.
+
+Each function takes a broker that has never been started, and returns its rows' figures.
+"""
+
+import threading
+import time
+from collections.abc import Callable
+from concurrent.futures import ThreadPoolExecutor
+
+from tests.harness.broker import Broker
+from tests.harness.client import Connection
+from tests.harness.ports import is_listening
+
+from .load import LoadTool
+from .scenarios import BACKLOG_BODY_BYTES
+
+SHORTEST_PAUSE_S = 0.0005
+BACKLOG_NAME = "backlog"
+
+
+def idle(broker: Broker, settle_s: float) -> tuple[float, ...]:
+    start_s = _time_start(broker)
+    time.sleep(settle_s)
+    return broker.rss_bytes(), start_s
+
+
+def connections(broker: Broker, tool: LoadTool, count: int, settle_s: float) -> tuple[float, ...]:
+    broker.start()
+    time.sleep(settle_s)
+    before_bytes = broker.rss_bytes()
+    with tool.idle_connections(broker.url, count):
+        time.sleep(settle_s)
+        return ((broker.rss_bytes() - before_bytes) / count,)
+
+
+def backlog(
+    broker: Broker, tool: LoadTool, count: int, settle_s: float, *, verify: bool
+) -> tuple[float, ...]:
+    queue = ("--url", broker.url, "--name", BACKLOG_NAME, "--size", BACKLOG_BODY_BYTES)
+    broker.start()
+    tool.run(*queue, "--fill", count, "--persistent", "--confirms", 10_000)
+    # Read at once: waiting would let the broker tidy up for the kill.
+    filled_bytes = broker.rss_bytes()
+    broker.kill()
+
+    first_delivery_s = _time_start(broker, _await_first_delivery)
+    time.sleep(settle_s)
+    recovered_bytes = broker.rss_bytes()
+    if verify:
+        tool.run(*queue, "--drain", count, "--prefetch", 10_000, "--ack-every", 1000)
+    return max(filled_bytes, recovered_bytes), first_delivery_s
+
+
+def _await_first_delivery(connection: Connection) -> None:
+    """Leaves it unacknowledged, so that it goes back to the queue."""
+    channel = connection.channel()
+    channel.qos(1)
+    channel.consume(f"bench-{BACKLOG_NAME}-0")
+    channel.delivery()
+
+
+def _time_start(broker: Broker, then: Callable[[Connection], None] = lambda _: None) -> float:
+    """From launching the broker until a client has logged in and done `then`.
+
+    The client knocks from a thread of its own, since the launcher polls too coarsely to time by.
+    """
+    launch_is_over = threading.Event()
+
+    def knock() -> float:
+        while not launch_is_over.is_set() and not is_listening(broker.port):
+            time.sleep(max(SHORTEST_PAUSE_S, (time.monotonic() - launch_s) / 100))
+        connection = broker.connect()
+        then(connection)
+        served_s = time.monotonic()
+        connection.close()
+        return served_s - launch_s
+
+    with ThreadPoolExecutor(1) as pool:
+        launch_s = time.monotonic()
+        client = pool.submit(knock)
+        try:
+            broker.start()
+        finally:
+            launch_is_over.set()
+        return client.result()

@@ -1,0 +1,134 @@
+"""Collects samples, and lays out their medians beside the targets."""
+
+import statistics
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
+from enum import Enum
+
+# Whom a sample is about.
+STOATMQ = "StoatMQ"
+RABBITMQ = "RabbitMQ"
+RABBITMQ_CLASSIC = "RabbitMQ classic"
+RELAY = "relay"
+DISK = "disk"
+
+KIB = 1024
+MIB = 1024 * KIB
+HEADINGS = ("Scenario", STOATMQ, RABBITMQ, "Lead", "Limit", "Ratio", "Target", "Met")
+
+Unit = Callable[[float], str]
+
+
+def _rounded(value: float) -> str:
+    return f"{value:.0f}" if abs(value) >= 100 else f"{value:.3g}"
+
+
+def _scaled(value: float, steps: dict[str, float]) -> str:
+    """In the largest of `steps`, which rise, that `value` fills."""
+    filled = [suffix for suffix, step in steps.items() if abs(value) >= step]
+    suffix = filled[-1] if filled else next(iter(steps))
+    return _rounded(value / steps[suffix]) + suffix
+
+
+def per_second(rate: float) -> str:
+    return _scaled(rate, {"/s": 1, "k/s": 1e3, "M/s": 1e6})
+
+
+def kibibytes_per_second(rate: float) -> str:
+    return f"{per_second(rate)} ({_rounded(rate * KIB / 1e6)} MB/s)"
+
+
+def seconds(span_s: float) -> str:
+    return _scaled(span_s, {" µs": 1e-6, " ms": 1e-3, " s": 1})
+
+
+def memory(size_bytes: float) -> str:
+    return _scaled(size_bytes, {" B": 1, " KiB": KIB, " MiB": MIB})
+
+
+def _share(ratio: float, of: str) -> str:
+    return f"{_rounded(ratio * 100)}% of {of}" if ratio < 1 else f"{_rounded(ratio)}x {of}"
+
+
+class Bound(Enum):
+    AT_LEAST = "≥"
+    AT_MOST = "≤"
+
+
+@dataclass(frozen=True)
+class Target:
+    """`value` is a ratio to the figure of `baseline`, or without one a figure itself."""
+
+    bound: Bound
+    value: float
+    baseline: str | None = None
+
+    def is_met_by(self, value: float) -> bool:
+        return value >= self.value if self.bound is Bound.AT_LEAST else value <= self.value
+
+
+@dataclass(frozen=True)
+class Row:
+    title: str
+    unit: Unit
+    target: Target
+    # What RabbitMQ's figure needs to be read with.
+    rabbitmq_note: str = ""
+
+
+class Results:
+    def __init__(self, rows: Iterable[Row]) -> None:
+        self._samples: dict[Row, dict[str, list[float]]] = {row: {} for row in rows}
+
+    def add(self, row: Row, subject: str, sample: float) -> None:
+        self._samples[row].setdefault(subject, []).append(sample)
+
+    def discard(self, row: Row, subject: str) -> None:
+        self._samples[row].pop(subject, None)
+
+    def samples_by_title(self) -> dict[str, dict[str, list[float]]]:
+        return {row.title: samples for row, samples in self._samples.items()}
+
+    def table(self) -> str:
+        """In Markdown, aligned so that it reads in a terminal too."""
+        lines = [HEADINGS, *(self._cells(row) for row in self._samples)]
+        widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
+        lines.insert(1, tuple("-" * width for width in widths))
+        return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
+
+    def _cells(self, row: Row) -> tuple[str, ...]:
+        medians = {who: statistics.median(samples) for who, samples in self._samples[row].items()}
+
+        def figures(labels: dict[str, str]) -> str:
+            measured = (who for who in labels if who in medians)
+            return "; ".join(f"{row.unit(medians[who])} {labels[who]}".strip() for who in measured)
+
+        return (
+            row.title,
+            figures({STOATMQ: ""}),
+            figures({RABBITMQ: row.rabbitmq_note, RABBITMQ_CLASSIC: "classic"}),
+            _lead(row.target, medians),
+            figures({RELAY: RELAY, DISK: DISK}),
+            *_judge(row, medians),
+        )
+
+
+def _lead(target: Target, medians: dict[str, float]) -> str:
+    """How many times better than RabbitMQ we are, whichever way is better."""
+    ours, theirs = medians.get(STOATMQ, 0), medians.get(RABBITMQ, 0)
+    if ours <= 0 or theirs <= 0:
+        return ""
+    return f"{_rounded(ours / theirs if target.bound is Bound.AT_LEAST else theirs / ours)}x"
+
+
+def _judge(row: Row, medians: dict[str, float]) -> tuple[str, str, str]:
+    """The ratio, the target, and whether it is met. What was not measured stays blank."""
+    target, baseline = row.target, row.target.baseline
+    wanted = _share(target.value, baseline) if baseline else row.unit(target.value)
+    wanted = f"{target.bound.value} {wanted}"
+    divisor = medians.get(baseline) if baseline else 1
+    if STOATMQ not in medians or not divisor:
+        return "", wanted, ""
+    value = medians[STOATMQ] / divisor
+    ratio = _share(value, baseline) if baseline else ""
+    return ratio, wanted, "yes" if target.is_met_by(value) else "NO"
