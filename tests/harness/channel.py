@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from typing import TYPE_CHECKING, Any
 
 from . import frames
-from .errors import ChannelClosed
+from .errors import ChannelClosed, channel_error
 from .fields import Table
 from .frames import Method
 from .waiting import wait_until
@@ -64,6 +64,15 @@ class Channel:
         self.call("channel.close", reply_code=200)
         self.inbox.clear()
 
+    def end(self, how: str) -> None:
+        """Ends the channel by closing it, by an error, or with its connection or socket."""
+        if how == "error":
+            with channel_error(404):
+                self.inspect(unique_name())
+        else:
+            owner = self.connection
+            {"channel": self.close, "connection": owner.close, "socket": owner.drop}[how]()
+
     # Definitions
 
     def declare_queue(self, queue: str | None = None, **fields: Any) -> str:
@@ -81,6 +90,16 @@ class Channel:
         self.call(
             "queue.bind", queue=queue, exchange=exchange, routing_key=key, arguments=arguments
         )
+
+    def unbind(
+        self, queue: str, exchange: str, key: str = "", arguments: Table | None = None
+    ) -> None:
+        self.call(
+            "queue.unbind", queue=queue, exchange=exchange, routing_key=key, arguments=arguments
+        )
+
+    def bind_exchange(self, destination: str, source: str, key: str = "") -> None:
+        self.call("exchange.bind", destination=destination, source=source, routing_key=key)
 
     def bound_queue(self, exchange: str, key: str = "", arguments: Table | None = None) -> str:
         queue = self.declare_queue()
@@ -107,6 +126,10 @@ class Channel:
             self.published = self.confirmed_through = 0
             return error.code == 405
         return True
+
+    def wait_for_deletion(self, name: str) -> None:
+        """Waits until neither a queue nor an exchange has this name."""
+        wait_until(lambda: not (self.has_queue(name) or self.has_exchange(name)), f"{name} to go")
 
     def wait_for_ready(self, queue: str, count: int) -> None:
         """RabbitMQ may count a queue before it has taken in what this channel just sent."""
@@ -200,3 +223,9 @@ class Channel:
 
     def ack(self, delivery_tag: int, *, multiple: bool = False) -> None:
         self.send("basic.ack", delivery_tag=delivery_tag, multiple=multiple)
+
+    def nack(self, delivery_tag: int, *, multiple: bool = False, requeue: bool = False) -> None:
+        self.send("basic.nack", delivery_tag=delivery_tag, multiple=multiple, requeue=requeue)
+
+    def reject(self, delivery_tag: int, *, requeue: bool = False) -> None:
+        self.send("basic.reject", delivery_tag=delivery_tag, requeue=requeue)

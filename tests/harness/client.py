@@ -1,6 +1,7 @@
 """A small blocking AMQP client that sends whatever it is told to, and checks what comes back."""
 
 import contextlib
+import select
 import socket
 from collections import defaultdict, deque
 from typing import Any
@@ -87,6 +88,12 @@ class Connection:
         """Closes the socket without a word."""
         self._input.close()
         self.socket.close()
+
+    def has_ended(self) -> bool:
+        """Whether the broker has hung up. Reads nothing."""
+        poller = select.poll()
+        poller.register(self.socket, select.POLLRDHUP)
+        return bool(poller.poll(0))
 
     def write(self, data: bytes) -> None:
         try:

@@ -49,26 +49,29 @@ def channel_error(
     code: int, method: str | None = None, text: str = ""
 ) -> AbstractContextManager[None]:
     """Expects channel.close. `method` is the one it blames, and `text` is part of its reason."""
-    return _expect(ChannelClosed, code, method, text)
+    return _expect(ChannelClosed, {code}, method, text)
 
 
 def connection_error(
-    code: int, method: str | None = None, text: str = ""
+    code: int | set[int], method: str | None = None, text: str = ""
 ) -> AbstractContextManager[None]:
-    """Expects connection.close. A `method` of "none" stands for class 0 and method 0."""
-    return _expect(ConnectionClosed, code, method, text)
+    """Expects connection.close. A `method` of "none" stands for class 0 and method 0.
+
+    A set of codes is for input that RabbitMQ gives no answer to, and that several codes fit.
+    """
+    return _expect(ConnectionClosed, code if isinstance(code, set) else {code}, method, text)
 
 
 @contextmanager
-def _expect(scope: type[Closed], code: int, method: str | None, text: str) -> Iterator[None]:
-    wanted = f"{scope.__name__} {code} {text!r} (method: {method or 'any'})"
+def _expect(scope: type[Closed], codes: set[int], method: str | None, text: str) -> Iterator[None]:
+    wanted = f"{scope.__name__} {sorted(codes)} {text!r} (method: {method or 'any'})"
     try:
         yield
     except (Closed, Disconnected) as error:
         if not (
             isinstance(error, scope)
-            and error.code == code
-            and error.text.startswith(f"{REPLY_NAMES[code]} - ")
+            and error.code in codes
+            and error.text.startswith(f"{REPLY_NAMES[error.code]} - ")
             and text in error.text
             and method in {None, error.method}
         ):

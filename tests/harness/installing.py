@@ -20,10 +20,14 @@ def install_once(target: Path, version: str, install: Callable[[], None]) -> Non
         stamp.write_text(version)
 
 
+def require_tool(name: str | Path) -> None:
+    if shutil.which(name) is None:
+        raise RuntimeError(f"{name} is needed but is not on PATH")
+
+
 def run_tool(command: Sequence[str | Path], cwd: Path | None = None) -> str:
     """Returns the command's output, or raises an error that shows it."""
-    if shutil.which(command[0]) is None:
-        raise RuntimeError(f"{command[0]} is needed but is not on PATH")
+    require_tool(command[0])
     result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
     if result.returncode != 0:
         line = " ".join(map(str, command))

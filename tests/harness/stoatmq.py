@@ -3,6 +3,7 @@
 import json
 import os
 import re
+import subprocess
 from collections.abc import Iterator, Mapping, Sequence
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from typing import Any
 from .broker import START_TIMEOUT_S, Broker
 from .paths import RELEASE_BINARY
 from .ports import is_listening
-from .waiting import wait_until
+from .waiting import PATIENCE_S, wait_until
 
 READY_LINE = re.compile(r"\bready\b")
 SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|: runtime error: ")
@@ -62,13 +63,7 @@ class StoatMQ(Broker):
 
     def try_start(self) -> bool:
         """Returns False if the broker exits instead of serving; `wait_for_exit` has the status."""
-        self.config_path.write_text("\n".join(_yaml_lines(self.settings)) + "\n")
-        # The caller's own STOATMQ_* variables would override the file.
-        inherited = {k: v for k, v in os.environ.items() if not k.startswith("STOATMQ_")}
-        self._spawn(
-            [*self.wrapper, self.binary, "--config", self.config_path],
-            {"UBSAN_OPTIONS": "print_stacktrace=1", **inherited, **self.environment},
-        )
+        self.launch()
         wait_until(
             lambda: self.process.poll() is not None or self._is_ready(),
             "StoatMQ to be ready",
@@ -76,14 +71,39 @@ class StoatMQ(Broker):
         )
         return self.process.poll() is None
 
+    def launch(self) -> None:
+        """Starts the process and waits for nothing."""
+        self._spawn(self._prepare_command(), self._environment())
+
+    def run_to_exit(self) -> subprocess.CompletedProcess[str]:
+        """For a start that should fail. Keeps stdout and stderr apart."""
+        return subprocess.run(
+            self._prepare_command(),
+            cwd=self.directory,
+            env=self._environment(),
+            capture_output=True,
+            text=True,
+            timeout=PATIENCE_S,
+            check=False,
+        )
+
     def wait_for_exit(self) -> int:
         status = super().wait_for_exit()
         if SANITIZER_REPORT.search(self.log):
             raise self._failure("has a sanitizer report")
         return status
 
+    def _prepare_command(self) -> list[str | Path]:
+        self.config_path.write_text("\n".join(_yaml_lines(self.settings)) + "\n")
+        return [*self.wrapper, self.binary, "--config", self.config_path]
+
+    def _environment(self) -> dict[str, str]:
+        # The caller's own STOATMQ_* variables would override the file.
+        inherited = {k: v for k, v in os.environ.items() if not k.startswith("STOATMQ_")}
+        return {"UBSAN_OPTIONS": "print_stacktrace=1", **inherited, **self.environment}
+
     def _is_ready(self) -> bool:
-        if self.settings.get("logs", {}).get("level", "info") in {"debug", "info"}:
+        if self.settings.get("logs", {}).get("level", "info") in {"trace", "debug", "info"}:
             return READY_LINE.search(self.log) is not None
         return is_listening(self.port)
 
