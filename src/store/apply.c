@@ -1,0 +1,107 @@
+#include "store/apply.h"
+
+static struct store_lane *enter(struct catalog *catalog, struct segment *segment,
+                                struct place place, uint64_t body_bytes)
+{
+    struct store_lane *lane = catalog_open_lane(catalog, place.lane);
+    if (!lane || place.number < lane->next_number)
+        return NULL;
+    store_lane_add(lane, place.number, body_bytes, segment);
+    return lane;
+}
+
+static bool apply_message(struct catalog *catalog, struct segment *segment, struct slice payload)
+{
+    struct message_record message;
+    if (!message_record_read(payload, &message))
+        return false;
+    catalog->last_serial = MAX(catalog->last_serial, message.serial);
+
+    struct store_lane *body =
+        message.body_lane ? catalog_find_lane(catalog, message.body_lane) : NULL;
+    struct reader places = reader_of(message.places);
+    for (struct place place; place_next(&places, &place);) {
+        if (lane_id_is_volatile(place.lane))
+            continue;
+        struct store_lane *lane = enter(catalog, segment, place, message.body_size);
+        if (!lane || (message.body_lane && !body))
+            return false;
+        if (body)
+            store_lane_use_body(lane, place.number, body);
+    }
+    return true;
+}
+
+static bool apply_chunk(struct catalog *catalog, struct segment *segment, struct slice payload)
+{
+    struct chunk_record chunk;
+    return chunk_record_read(payload, &chunk) &&
+           (lane_id_is_volatile(chunk.place.lane) ||
+            enter(catalog, segment, chunk.place, chunk.bytes.size));
+}
+
+static bool apply_settle(struct catalog *catalog, struct slice payload)
+{
+    struct reader reader = reader_of(payload);
+    struct store_lane *lane = catalog_find_lane(catalog, read_varint(&reader));
+    uint64_t body_bytes = read_varint(&reader);
+    struct range_set numbers = {0};
+    range_set_read(&reader, &numbers);
+    bool ok = lane && reader_is_done(&reader);
+    if (ok)
+        catalog_settle(catalog, lane, &numbers, body_bytes);
+    range_set_free(&numbers);
+    return ok;
+}
+
+static bool apply_define(struct catalog *catalog, struct slice payload)
+{
+    struct define_record definition;
+    if (!define_record_read(payload, &definition))
+        return false;
+    catalog_define(catalog, &definition);
+    return true;
+}
+
+static bool apply_undefine(struct catalog *catalog, struct slice payload)
+{
+    struct reader reader = reader_of(payload);
+    uint64_t id = read_varint(&reader);
+    if (!reader_is_done(&reader) || !map_get(&catalog->definitions, map_key_of_id(&id)))
+        return false;
+    catalog_undefine(catalog, id);
+    return true;
+}
+
+bool record_apply(struct catalog *catalog, struct segment *segment, const struct record *record,
+                  struct error *error)
+{
+    bool ok = true;
+    switch (record->type) {
+    case RECORD_BATCH:
+    case RECORD_PADDING:
+        break;
+    case RECORD_INDEX:
+        segment_end_stretch(segment, record->offset, record->size);
+        break;
+    case RECORD_MESSAGE:
+        ok = apply_message(catalog, segment, record->payload);
+        break;
+    case RECORD_CHUNK:
+        ok = apply_chunk(catalog, segment, record->payload);
+        break;
+    case RECORD_SETTLE:
+        ok = apply_settle(catalog, record->payload);
+        break;
+    case RECORD_DEFINE:
+        ok = apply_define(catalog, record->payload);
+        break;
+    case RECORD_UNDEFINE:
+        ok = apply_undefine(catalog, record->payload);
+        break;
+    default:
+        return record_skip_unknown(record, error);
+    }
+    return ok || error_set_code(error, STORE_DAMAGED,
+                                "a record of type %u doesn't fit those before it", record->type);
+}

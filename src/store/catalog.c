@@ -1,0 +1,211 @@
+#include "store/catalog.h"
+
+#include <stdlib.h>
+
+static void free_lane(struct store_lane *lane)
+{
+    range_set_free(&lane->live);
+    range_set_free(&lane->settling);
+    extents_free(&lane->extents);
+    body_uses_free(&lane->bodies);
+    free(lane);
+}
+
+void catalog_free(struct catalog *catalog)
+{
+    map_for_each(struct store_lane, lane, &catalog->lanes)
+        free_lane(lane);
+    map_for_each(struct definition, definition, &catalog->definitions)
+        free(definition);
+    while (segment_slots_count(&catalog->segments) > 0)
+        segment_free(segment_slots_pop_last(&catalog->segments).segment);
+    map_free(&catalog->lanes);
+    map_free(&catalog->definitions);
+    segment_slots_free(&catalog->segments);
+    *catalog = (struct catalog){0};
+}
+
+void catalog_add_segment(struct catalog *catalog, struct segment *segment)
+{
+    const struct segment_slot *last = segment_slots_last(&catalog->segments);
+    assert(!last || last->number < segment->number);
+    segment_slots_push(&catalog->segments, (struct segment_slot){segment->number, segment});
+}
+
+struct segment *catalog_find_segment(const struct catalog *catalog, uint64_t number)
+{
+    size_t index = segment_slots_search(&catalog->segments, number);
+    if (index == segment_slots_count(&catalog->segments))
+        return NULL;
+    const struct segment_slot *slot = segment_slots_at(&catalog->segments, index);
+    return slot->number == number ? slot->segment : NULL;
+}
+
+void catalog_remove_segment(struct catalog *catalog, struct segment *segment)
+{
+    assert(segment->durable_extents + segment->volatile_extents + segment->readers == 0);
+    size_t index = segment_slots_search(&catalog->segments, segment->number);
+    segment_slots_remove(&catalog->segments, index, 1);
+    segment_free(segment);
+}
+
+static struct definition *find_definition(const struct catalog *catalog, uint64_t id)
+{
+    return map_get(&catalog->definitions, map_key_of_id(&id));
+}
+
+void catalog_define(struct catalog *catalog, const struct define_record *record)
+{
+    struct definition *definition = memory_alloc(sizeof *definition + record->bytes.size);
+    *definition =
+        (struct definition){.id = record->id, .kind = record->kind, .size = record->bytes.size};
+    list_init(&definition->lanes);
+    slice_copy_to(&(uint8_t *){definition->bytes}, record->bytes);
+
+    struct definition *replaced = find_definition(catalog, record->id);
+    if (replaced) {
+        list_move_all(&definition->lanes, &replaced->lanes);
+        catalog_undefine(catalog, record->id);
+    }
+    map_put(&catalog->definitions, map_key_of_id(&definition->id), definition);
+    catalog->last_id = MAX(catalog->last_id, record->id);
+}
+
+void catalog_undefine(struct catalog *catalog, uint64_t id)
+{
+    struct definition *definition = find_definition(catalog, id);
+    assert(definition);
+    while (!list_is_empty(&definition->lanes))
+        catalog_drop_lane(catalog, LIST_POP(&definition->lanes, struct store_lane, link));
+    map_remove(&catalog->definitions, map_key_of_id(&id));
+    free(definition);
+}
+
+struct store_lane *catalog_find_lane(const struct catalog *catalog, uint64_t id)
+{
+    return map_get(&catalog->lanes, map_key_of_id(&id));
+}
+
+struct store_lane *catalog_open_lane(struct catalog *catalog, uint64_t id)
+{
+    struct store_lane *lane = catalog_find_lane(catalog, id);
+    if (lane)
+        return lane;
+    bool is_owned = !lane_id_is_volatile(id) && !lane_id_is_body(id);
+    struct definition *owner = is_owned ? find_definition(catalog, lane_id_owner(id)) : NULL;
+    if (is_owned && !owner)
+        return NULL;
+
+    lane = memory_alloc(sizeof *lane);
+    *lane = (struct store_lane){.id = id};
+    list_init(&lane->link);
+    list_init(&lane->settling_link);
+    if (owner)
+        list_append(&owner->lanes, &lane->link);
+    map_put(&catalog->lanes, map_key_of_id(&lane->id), lane);
+    catalog->last_id = MAX(catalog->last_id, lane_id_owner(id));
+    return lane;
+}
+
+static uint64_t *extent_counter(const struct store_lane *lane, struct segment *segment)
+{
+    return lane_id_is_volatile(lane->id) ? &segment->volatile_extents : &segment->durable_extents;
+}
+
+static void remove_lane(struct catalog *catalog, struct store_lane *lane)
+{
+    while (extents_count(&lane->extents) > 0)
+        --*extent_counter(lane, extents_pop_last(&lane->extents).segment);
+    list_remove(&lane->link);
+    list_remove(&lane->settling_link);
+    map_remove(&catalog->lanes, map_key_of_id(&lane->id));
+    free_lane(lane);
+}
+
+static void release_bodies(struct catalog *catalog, struct store_lane *lane, struct range numbers)
+{
+    size_t start = body_uses_search(&lane->bodies, numbers.first);
+    size_t stop = body_uses_search(&lane->bodies, numbers.end);
+    for (size_t i = start; i < stop; i++) {
+        struct store_lane *body = body_uses_at(&lane->bodies, i)->body;
+        if (--body->uses == 0)
+            remove_lane(catalog, body);
+    }
+    body_uses_remove(&lane->bodies, start, stop - start);
+}
+
+void catalog_drop_lane(struct catalog *catalog, struct store_lane *lane)
+{
+    release_bodies(catalog, lane, (struct range){0, UINT64_MAX});
+    remove_lane(catalog, lane);
+}
+
+void catalog_drop_unused_bodies(struct catalog *catalog)
+{
+    struct list unused;
+    list_init(&unused);
+    map_for_each(struct store_lane, lane, &catalog->lanes)
+        if (lane_id_is_body(lane->id) && lane->uses == 0)
+            list_append(&unused, &lane->link);
+    while (!list_is_empty(&unused))
+        remove_lane(catalog, LIST_POP(&unused, struct store_lane, link));
+}
+
+static void release_extents(struct store_lane *lane, struct range settled)
+{
+    size_t index = extents_search(&lane->extents, settled.first + 1);
+    while (index < extents_count(&lane->extents)) {
+        const struct extent *extent = extents_at(&lane->extents, index);
+        if (extent->first >= settled.end)
+            return;
+        if (range_set_intersects(&lane->live, (struct range){extent->first, extent->end})) {
+            index++;
+        } else {
+            --*extent_counter(lane, extent->segment);
+            extents_remove(&lane->extents, index, 1);
+        }
+    }
+}
+
+void catalog_settle(struct catalog *catalog, struct store_lane *lane,
+                    const struct range_set *numbers, uint64_t body_bytes)
+{
+    for (size_t i = 0; i < ranges_count(&numbers->ranges); i++) {
+        struct range range = *ranges_at(&numbers->ranges, i);
+        range_set_remove(&lane->live, range);
+        release_extents(lane, range);
+        release_bodies(catalog, lane, range);
+    }
+    lane->body_bytes -= body_bytes;
+    if (range_set_is_empty(&lane->live)) {
+        range_set_free(&lane->live);
+        extents_free(&lane->extents);
+        body_uses_free(&lane->bodies);
+    }
+}
+
+void store_lane_add_extent(struct store_lane *lane, struct extent extent)
+{
+    extents_push(&lane->extents, extent);
+    ++*extent_counter(lane, extent.segment);
+}
+
+void store_lane_add(struct store_lane *lane, uint64_t number, uint64_t body_bytes,
+                    struct segment *segment)
+{
+    assert(number >= lane->next_number);
+    lane->next_number = number + 1;
+    lane->body_bytes += body_bytes;
+    range_set_add(&lane->live, range_of_one(number));
+    struct extent *last = extents_last(&lane->extents);
+    if (last && last->segment == segment)
+        last->end = number + 1;
+    else
+        store_lane_add_extent(lane, (struct extent){number, number + 1, segment});
+}
+
+void store_lane_use_body(struct store_lane *lane, uint64_t number, struct store_lane *body)
+{
+    body_uses_push(&lane->bodies, (struct body_use){number, body});
+    body->uses++;
+}

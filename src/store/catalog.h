@@ -1,0 +1,100 @@
+/* What the log adds up to: definitions, lanes, and the segments that they need. Appending and
+ * replaying change it through the same functions. It does no I/O, and belongs to the loop. */
+#pragma once
+
+#include "base/list.h"
+#include "base/map.h"
+#include "store/payload.h"
+#include "store/segment.h"
+
+struct definition {
+    uint64_t id;
+    uint64_t kind;
+    struct list lanes; /* the durable ones that it owns */
+    size_t size;
+    uint8_t bytes[];
+};
+
+/* The numbers that a lane has in one segment. It goes once none of them is live. */
+struct extent {
+    uint64_t first;
+    uint64_t end;
+    struct segment *segment;
+};
+
+DEFINE_DEQUE(extents, struct extent);
+DEFINE_DEQUE_SEARCH(extents, end);
+
+/* A live message whose body is in chunks. */
+struct body_use {
+    uint64_t number;
+    struct store_lane *body;
+};
+
+DEFINE_DEQUE(body_uses, struct body_use);
+DEFINE_DEQUE_SEARCH(body_uses, number);
+
+struct store_lane {
+    uint64_t id;
+    uint64_t next_number;
+    uint64_t delivered_below;
+    uint64_t body_bytes; /* of what is live */
+    struct range_set live;
+    struct extents extents;
+    struct body_uses bodies;
+    uint64_t uses;    /* of a body's lane, by live messages */
+    struct list link; /* in its definition */
+
+    /* Settled, but neither logged nor taken from `live` yet. */
+    struct range_set settling;
+    uint64_t settling_bytes;
+    struct list settling_link;
+
+    /* Numbers from `hint_number` on lie at or after `hint`. It saves looking through indexes. */
+    uint64_t hint_number;
+    log_position hint;
+};
+
+struct segment_slot {
+    uint64_t number;
+    struct segment *segment;
+};
+
+DEFINE_DEQUE(segment_slots, struct segment_slot);
+DEFINE_DEQUE_SEARCH(segment_slots, number);
+
+/* All zeros is an empty catalog. */
+struct catalog {
+    uint64_t last_id;
+    uint64_t last_serial;
+    struct map definitions;
+    struct map lanes;
+    struct segment_slots segments;
+};
+
+void catalog_free(struct catalog *catalog);
+
+/* Takes over `segment`, whose number must be the highest. */
+void catalog_add_segment(struct catalog *catalog, struct segment *segment);
+struct segment *catalog_find_segment(const struct catalog *catalog, uint64_t number);
+void catalog_remove_segment(struct catalog *catalog, struct segment *segment);
+
+/* Replaces what that id held, and keeps its lanes. */
+void catalog_define(struct catalog *catalog, const struct define_record *record);
+/* Drops its durable lanes too. */
+void catalog_undefine(struct catalog *catalog, uint64_t id);
+
+struct store_lane *catalog_find_lane(const struct catalog *catalog, uint64_t id);
+/* Finds or makes it. NULL for a durable lane of messages whose owner isn't defined. */
+struct store_lane *catalog_open_lane(struct catalog *catalog, uint64_t id);
+void catalog_drop_lane(struct catalog *catalog, struct store_lane *lane);
+/* Drops the bodies whose message a crash kept from following them. */
+void catalog_drop_unused_bodies(struct catalog *catalog);
+void catalog_settle(struct catalog *catalog, struct store_lane *lane,
+                    const struct range_set *numbers, uint64_t body_bytes);
+
+/* Numbers must ascend in each of these. */
+void store_lane_add(struct store_lane *lane, uint64_t number, uint64_t body_bytes,
+                    struct segment *segment);
+void store_lane_add_extent(struct store_lane *lane, struct extent extent);
+void store_lane_use_body(struct store_lane *lane, uint64_t number, struct store_lane *body);

@@ -1,0 +1,20 @@
+/* A checkpoint: the durable part of the catalog, as of a position in the log. */
+#pragma once
+
+#include "store/catalog.h"
+
+struct checkpoint {
+    uint64_t number;
+    log_position position; /* the end of a batch */
+    bool ends_run;         /* taken at a clean stop, so its `delivered_below` marks are exact */
+};
+
+/* Fills the empty `bytes`. Nothing may be settling. */
+void checkpoint_encode(const struct checkpoint *checkpoint, const struct catalog *catalog,
+                       struct buffer *bytes);
+/* Stores what checkpoint_encode made, then removes all others but `previous`. Blocks. */
+bool checkpoint_write(const struct layout *layout, uint64_t number, uint64_t previous,
+                      struct buffer *bytes, struct error *error);
+/* Reads `checkpoint->number` into a catalog that holds only segments. Blocks. */
+bool checkpoint_load(const struct layout *layout, struct checkpoint *checkpoint,
+                     struct catalog *catalog, struct error *error);

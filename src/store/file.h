@@ -1,0 +1,57 @@
+/* Files and directories on a disk, with errors that name the path. These calls block. */
+#pragma once
+
+#include "base/deque.h"
+#include "base/error.h"
+#include "store/disk.h"
+
+/* Files in it are called by a number and the suffix: 0000000042.log. */
+struct directory {
+    struct disk *disk;
+    char *path;
+    const char *suffix;
+};
+
+/* All zeros is a closed file. */
+struct file {
+    struct disk *disk;
+    int handle;
+    char *path;
+};
+
+DEFINE_DEQUE(numbers, uint64_t);
+
+/* Makes it and its missing parents, durably. */
+bool directory_create(struct disk *disk, const char *path, struct error *error);
+bool directory_sync(const struct directory *directory, struct error *error);
+/* The numbers of its files, ascending. */
+bool directory_list(const struct directory *directory, struct numbers *numbers,
+                    struct error *error);
+/* The caller frees these. The spare is where a file is put together before it gets a number. */
+char *directory_path_of(const struct directory *directory, uint64_t number);
+char *directory_spare_path(const struct directory *directory);
+bool directory_remove(const struct directory *directory, uint64_t number, struct error *error);
+
+/* Takes over `path`, whether it succeeds or not. */
+bool file_open(struct file *file, struct disk *disk, char *path, enum disk_access access,
+               struct error *error);
+void file_close(struct file *file);
+
+static inline bool file_is_open(const struct file *file)
+{
+    return file->path != NULL;
+}
+
+bool file_size(const struct file *file, uint64_t *size, struct error *error);
+/* Replaces what `bytes` held. It ends up shorter than `size` only at the end of the file. */
+bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *bytes,
+               struct error *error);
+bool file_write(const struct file *file, uint64_t offset, struct slice bytes, struct error *error);
+bool file_resize(const struct file *file, uint64_t size, struct error *error);
+bool file_sync(const struct file *file, struct error *error);
+/* Renames it within `directory`, and syncs that. Takes over `path`. */
+bool file_move(struct file *file, const struct directory *directory, char *path,
+               struct error *error);
+/* After a crash, `path` is either missing or holds all of `bytes`. Takes over `path`. */
+bool file_create_whole(const struct directory *directory, char *path, struct slice bytes,
+                       struct error *error);

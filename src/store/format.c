@@ -1,0 +1,144 @@
+#include "store/format.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+enum {
+    MAGIC_BYTES = 8,
+    CHECKSUM_BYTES = 8,
+    FILE_HEADER_CHECKED_BYTES = 120,
+    RECORD_SKIPPABLE = 1,
+};
+
+static struct slice magic_of(enum file_kind kind)
+{
+    return kind == FILE_SEGMENT ? SLICE("StoatLog") : SLICE("StoatChk");
+}
+
+static void put_zeros(struct buffer *out, size_t size)
+{
+    memset(buffer_extend(out, size), 0, size);
+}
+
+void file_header_put(struct buffer *out, enum file_kind kind, const struct file_header *header)
+{
+    assert(out->size == 0);
+    put_bytes(out, magic_of(kind));
+    put_le32(out, FORMAT_VERSION);
+    put_bytes(out, slice_of(&header->store, sizeof header->store));
+    put_le64(out, header->number);
+    put_le64(out, header->salt);
+    put_zeros(out, FILE_HEADER_CHECKED_BYTES - out->size);
+    put_le64(out, XXH3_64bits(out->data, out->size));
+    put_zeros(out, BLOCK_BYTES - out->size);
+}
+
+bool file_header_read(struct slice bytes, enum file_kind kind, struct file_header *header,
+                      struct error *error)
+{
+    struct reader block = reader_of(bytes);
+    struct slice checked = read_bytes(&block, FILE_HEADER_CHECKED_BYTES);
+    uint64_t checksum = read_le64(&block);
+    struct reader fields = reader_of(checked);
+    if (block.failed || checksum != XXH3_64bits(checked.data, checked.size) ||
+        !slice_equals(read_bytes(&fields, MAGIC_BYTES), magic_of(kind)))
+        return error_set_code(error, STORE_DAMAGED, "its header, at offset 0, is damaged");
+
+    uint32_t version = read_le32(&fields);
+    if (version > FORMAT_VERSION)
+        return error_set_code(error, STORE_INCOMPATIBLE,
+                              "it has format version %" PRIu32
+                              ", and this release reads up to %d; run a newer StoatMQ",
+                              version, FORMAT_VERSION);
+    read_into(&fields, &header->store, sizeof header->store);
+    header->number = read_le64(&fields);
+    header->salt = read_le64(&fields);
+    return true;
+}
+
+/* The seed ties a record to its place, so that what a reused file held before never passes. */
+static uint64_t checksum_of(const uint8_t *record, size_t size, uint32_t offset, uint64_t salt)
+{
+    return XXH3_64bits_withSeed(record + CHECKSUM_BYTES, size - CHECKSUM_BYTES, salt ^ offset);
+}
+
+void records_seal(uint8_t *records, size_t size, uint32_t offset, uint64_t salt)
+{
+    for (size_t at = 0; at < size;) {
+        struct reader header = reader_of(slice_of(records + at + CHECKSUM_BYTES, sizeof(uint32_t)));
+        uint32_t record_size = read_le32(&header);
+        assert(record_size >= RECORD_HEADER_BYTES && record_size <= size - at);
+        set_le64(records + at, checksum_of(records + at, record_size, offset + (uint32_t)at, salt));
+        at += record_size;
+    }
+}
+
+bool record_next(struct record_cursor *cursor, struct record *record)
+{
+    struct reader bytes = cursor->bytes;
+    uint64_t checksum = read_le64(&bytes);
+    record->offset = cursor->offset;
+    record->size = read_le32(&bytes);
+    record->type = read_u8(&bytes);
+    record->skippable = read_u8(&bytes) & RECORD_SKIPPABLE;
+    if (record->size < RECORD_HEADER_BYTES)
+        return false;
+    record->payload = read_bytes(&bytes, record->size - RECORD_HEADER_BYTES);
+    if (bytes.failed ||
+        checksum != checksum_of(cursor->bytes.next, record->size, cursor->offset, cursor->salt))
+        return false;
+    cursor->bytes = bytes;
+    cursor->offset += record->size;
+    return true;
+}
+
+bool record_skip_unknown(const struct record *record, struct error *error)
+{
+    return record->skippable ||
+           error_set_code(error, STORE_INCOMPATIBLE,
+                          "this release doesn't know records of type %u; run a newer StoatMQ",
+                          record->type);
+}
+
+bool report_damage(struct error *error, const char *path, uint64_t offset)
+{
+    return error_set_code(error, STORE_DAMAGED, "%s is corrupt at offset %" PRIu64, path, offset);
+}
+
+void batch_begin(struct buffer *out)
+{
+    assert(out->size == 0);
+    size_t start = record_begin(out, RECORD_BATCH);
+    put_zeros(out, BATCH_HEADER_BYTES - RECORD_HEADER_BYTES);
+    record_end(out, start);
+}
+
+void batch_end(struct buffer *out)
+{
+    if (out->size % BLOCK_BYTES == 0)
+        return;
+    size_t start = record_begin(out, RECORD_PADDING);
+    put_zeros(out, -out->size % BLOCK_BYTES);
+    record_end(out, start);
+}
+
+void batch_seal(struct buffer *batch, uint32_t offset, uint64_t salt, log_position synced)
+{
+    uint8_t *fields = batch->data + RECORD_HEADER_BYTES;
+    set_le64(fields, synced);
+    set_le32(fields + 16, (uint32_t)batch->size);
+    records_seal(batch->data, batch->size, offset, salt);
+}
+
+bool batch_header_next(struct record_cursor *cursor, struct batch_header *header)
+{
+    struct record record;
+    if (!record_next(cursor, &record) || record.type != RECORD_BATCH)
+        return false;
+    struct reader fields = reader_of(record.payload);
+    header->synced = read_le64(&fields);
+    header->epoch = read_le64(&fields);
+    header->size = read_le32(&fields);
+    header->flags = read_le32(&fields);
+    return !fields.failed && header->size > 0 && header->size % BLOCK_BYTES == 0;
+}

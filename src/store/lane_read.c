@@ -1,0 +1,229 @@
+#include "store/lane_read.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+enum {
+    INDEX_CACHE_MAX_BYTES = 8 * MIB,
+    INDEX_CACHE_MAX_ENTRIES = 256,
+    SCAN_STEP_BYTES = MIB,
+};
+
+struct cached_index {
+    struct list link;
+    uint64_t salt; /* stands for the file */
+    uint32_t start;
+    uint32_t damage_offset; /* the first that rebuilding it met; 0 if none */
+    struct buffer bytes;
+};
+
+struct reading {
+    struct lane_read *read;
+    struct file file;
+    struct buffer bytes;
+    struct error *error;
+    uint32_t damage_offset;
+    bool is_done;
+};
+
+void index_cache_init(struct index_cache *cache)
+{
+    *cache = (struct index_cache){0};
+    list_init(&cache->entries);
+}
+
+static void evict_oldest(struct index_cache *cache)
+{
+    struct cached_index *index = LIST_POP(&cache->entries, struct cached_index, link);
+    cache->size_bytes -= index->bytes.capacity;
+    buffer_free(&index->bytes);
+    free(index);
+}
+
+void index_cache_free(struct index_cache *cache)
+{
+    while (!list_is_empty(&cache->entries))
+        evict_oldest(cache);
+}
+
+static bool read_records(struct reading *reading, uint32_t offset, size_t size,
+                         struct record_cursor *cursor)
+{
+    bool ok = file_read(&reading->file, offset, size, &reading->bytes, reading->error);
+    *cursor = record_cursor_of(buffer_slice(&reading->bytes), offset, reading->read->salt);
+    return ok;
+}
+
+/* Past damage it tries each block, since batches start on one. */
+static bool rebuild_index(struct reading *reading, const struct stretch *stretch,
+                          struct cached_index *index)
+{
+    struct index_builder builder = {0};
+    bool ok = true;
+    size_t step = SCAN_STEP_BYTES;
+    for (uint32_t offset = stretch->start; ok && offset < stretch->end;) {
+        struct record_cursor cursor;
+        ok = read_records(reading, offset, MIN(step, stretch->end - offset), &cursor);
+        for (struct record record; record_next(&cursor, &record);)
+            index_builder_add_record(&builder, &record);
+
+        if (cursor.offset > offset) {
+            offset = cursor.offset;
+        } else if (!index->damage_offset && step < stretch->end - offset) {
+            step *= 2; /* the record may just be longer */
+        } else {
+            index->damage_offset = index->damage_offset ? index->damage_offset : offset;
+            offset += BLOCK_BYTES - offset % BLOCK_BYTES;
+            step = SCAN_STEP_BYTES;
+        }
+    }
+    index_builder_finish(&builder, &index->bytes);
+    return ok;
+}
+
+static bool load_index(struct reading *reading, const struct stretch *stretch,
+                       struct cached_index *index)
+{
+    struct record_cursor cursor;
+    struct record record;
+    if (stretch->index_size > 0 &&
+        read_records(reading, stretch->end, stretch->index_size, &cursor) &&
+        record_next(&cursor, &record) && record.type == RECORD_INDEX) {
+        put_bytes(&index->bytes, record.payload);
+        return true;
+    }
+    return rebuild_index(reading, stretch, index);
+}
+
+static const struct cached_index *index_of(struct reading *reading, struct index_cache *cache,
+                                           const struct stretch *stretch)
+{
+    size_t count = 0;
+    list_for_each(link, &cache->entries) {
+        struct cached_index *index = CONTAINER_OF(link, struct cached_index, link);
+        if (index->salt == reading->read->salt && index->start == stretch->start) {
+            list_remove(link);
+            list_append(&cache->entries, link);
+            return index;
+        }
+        count++;
+    }
+    for (; cache->size_bytes > INDEX_CACHE_MAX_BYTES || count >= INDEX_CACHE_MAX_ENTRIES; count--)
+        evict_oldest(cache);
+
+    struct cached_index loaded = {.salt = reading->read->salt, .start = stretch->start};
+    if (!load_index(reading, stretch, &loaded)) {
+        buffer_free(&loaded.bytes);
+        return NULL;
+    }
+    struct cached_index *index = memory_alloc(sizeof *index);
+    *index = loaded;
+    list_append(&cache->entries, &index->link);
+    cache->size_bytes += index->bytes.capacity;
+    return index;
+}
+
+static bool number_in_lane(const struct record *record, uint64_t lane, uint64_t *number)
+{
+    struct message_record message;
+    struct chunk_record chunk;
+    if (record->type == RECORD_CHUNK && chunk_record_read(record->payload, &chunk)) {
+        *number = chunk.place.number;
+        return chunk.place.lane == lane;
+    }
+    if (record->type != RECORD_MESSAGE || !message_record_read(record->payload, &message))
+        return false;
+    struct reader places = reader_of(message.places);
+    for (struct place place; place_next(&places, &place);) {
+        *number = place.number;
+        if (place.lane == lane)
+            return true;
+    }
+    return false;
+}
+
+static bool report_absence(const struct reading *reading)
+{
+    if (reading->damage_offset)
+        return report_damage(reading->error, reading->file.path, reading->damage_offset);
+    return error_set_code(reading->error, STORE_DAMAGED,
+                          "%s lacks record %" PRIu64 " of lane %" PRIu64, reading->file.path,
+                          range_set_lowest(&reading->read->wanted), reading->read->lane);
+}
+
+static bool read_span(struct reading *reading, const struct span *span)
+{
+    struct lane_read *read = reading->read;
+    uint32_t end = MIN(span->offset + span->size, read->written_end);
+    if (span->offset >= end ||
+        !range_set_intersects(&read->wanted, (struct range){span->first, span->end}))
+        return true;
+    struct record_cursor cursor;
+    if (!read_records(reading, span->offset, end - span->offset, &cursor))
+        return false;
+
+    while (cursor.offset < end && !reading->is_done) {
+        struct record record;
+        uint64_t number;
+        if (!record_next(&cursor, &record))
+            return report_damage(reading->error, reading->file.path, cursor.offset);
+        if (!number_in_lane(&record, read->lane, &number) ||
+            number < range_set_lowest(&read->wanted))
+            continue;
+        if (number > range_set_lowest(&read->wanted))
+            return report_absence(reading);
+        range_set_remove(&read->wanted, range_of_one(number));
+        read->last_offset = record.offset;
+        reading->is_done = !read->take(read, number, &record) || range_set_is_empty(&read->wanted);
+    }
+    return true;
+}
+
+static bool read_spans(struct reading *reading, const struct spans *spans)
+{
+    for (size_t i = 0; i < spans_count(spans) && !reading->is_done; i++)
+        if (!read_span(reading, spans_at(spans, i)))
+            return false;
+    return true;
+}
+
+static bool read_stretch(struct reading *reading, struct index_cache *cache,
+                         const struct stretch *stretch)
+{
+    const struct cached_index *index = index_of(reading, cache, stretch);
+    if (!index)
+        return false;
+    if (index->damage_offset)
+        reading->damage_offset = index->damage_offset;
+
+    const struct ranges *wanted = &reading->read->wanted.ranges;
+    struct spans spans = {0};
+    index_find(buffer_slice(&index->bytes), reading->read->lane,
+               (struct range){ranges_first(wanted)->first, ranges_last(wanted)->end}, &spans);
+    bool ok = read_spans(reading, &spans);
+    spans_free(&spans);
+    return ok;
+}
+
+bool lane_read_run(struct lane_read *read, const struct layout *layout, struct index_cache *cache,
+                   struct error *error)
+{
+    struct reading reading = {.read = read, .error = error};
+    read->last_offset = 0;
+    bool ok = segment_file_open(layout, read->segment, DISK_READ, &reading.file, error);
+    for (size_t i = 0; ok && !reading.is_done && i < stretches_count(&read->stretches); i++)
+        ok = read_stretch(&reading, cache, stretches_at(&read->stretches, i));
+    ok = ok && read_spans(&reading, &read->open_spans);
+    if (ok && !read->last_offset && read->must_find)
+        ok = report_absence(&reading);
+    buffer_free(&reading.bytes);
+    file_close(&reading.file);
+    return ok;
+}
+
+void lane_read_free(struct lane_read *read)
+{
+    range_set_free(&read->wanted);
+    stretches_free(&read->stretches);
+    spans_free(&read->open_spans);
+}

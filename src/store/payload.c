@@ -1,0 +1,113 @@
+#include "store/payload.h"
+
+enum {
+    MESSAGE_PERSISTENT = 1,
+    MESSAGE_CHUNKED = 2,
+    MESSAGE_KNOWN_FLAGS = MESSAGE_PERSISTENT | MESSAGE_CHUNKED,
+    MESSAGE_VARINTS = 9,
+};
+
+size_t message_record_size_bound(const struct message_record *record)
+{
+    return (size_t)MESSAGE_VARINTS * VARINT_MAX_BYTES + record->places.size +
+           record->exchange.size + record->routing_key.size + record->properties.size +
+           record->body.size;
+}
+
+void message_record_put(struct buffer *out, const struct message_record *record)
+{
+    put_varint(out, (record->persistent ? MESSAGE_PERSISTENT : 0) |
+                        (record->body_lane ? MESSAGE_CHUNKED : 0));
+    put_varint(out, record->serial);
+    put_varint(out, record->arrival_ms);
+    put_var_string(out, record->places);
+    put_var_string(out, record->exchange);
+    put_var_string(out, record->routing_key);
+    put_var_string(out, record->properties);
+    put_varint(out, record->body_size);
+    if (record->body_lane)
+        put_varint(out, record->body_lane);
+    else
+        put_bytes(out, record->body);
+}
+
+bool message_record_read(struct slice payload, struct message_record *record)
+{
+    struct reader reader = reader_of(payload);
+    uint64_t flags = read_varint(&reader);
+    record->persistent = flags & MESSAGE_PERSISTENT;
+    record->serial = read_varint(&reader);
+    record->arrival_ms = read_varint(&reader);
+    record->places = read_var_string(&reader);
+    record->exchange = read_var_string(&reader);
+    record->routing_key = read_var_string(&reader);
+    record->properties = read_var_string(&reader);
+    record->body_size = read_varint(&reader);
+    record->body_lane = flags & MESSAGE_CHUNKED ? read_varint(&reader) : 0;
+    record->body = read_bytes(&reader, flags & MESSAGE_CHUNKED ? 0 : record->body_size);
+    return reader_is_done(&reader) && flags <= MESSAGE_KNOWN_FLAGS &&
+           record->exchange.size <= UINT16_MAX && record->routing_key.size <= UINT16_MAX &&
+           record->body_size <= UINT32_MAX;
+}
+
+void chunk_record_put(struct buffer *out, const struct chunk_record *record)
+{
+    place_put(out, record->place);
+    put_varint(out, record->body_offset);
+    put_bytes(out, record->bytes);
+}
+
+bool chunk_record_read(struct slice payload, struct chunk_record *record)
+{
+    struct reader reader = reader_of(payload);
+    place_next(&reader, &record->place);
+    record->body_offset = read_varint(&reader);
+    record->bytes = read_rest(&reader);
+    return !reader.failed && lane_id_is_body(record->place.lane);
+}
+
+void define_record_put(struct buffer *out, const struct define_record *record)
+{
+    put_varint(out, record->id);
+    put_varint(out, record->kind);
+    put_bytes(out, record->bytes);
+}
+
+bool define_record_read(struct slice payload, struct define_record *record)
+{
+    struct reader reader = reader_of(payload);
+    record->id = read_varint(&reader);
+    record->kind = read_varint(&reader);
+    record->bytes = read_rest(&reader);
+    return !reader.failed;
+}
+
+size_t range_set_size_bound(const struct range_set *set)
+{
+    return (1 + 2 * ranges_count(&set->ranges)) * VARINT_MAX_BYTES;
+}
+
+void range_set_put(struct buffer *out, const struct range_set *set)
+{
+    put_varint(out, ranges_count(&set->ranges));
+    uint64_t previous_end = 0;
+    for (size_t i = 0; i < ranges_count(&set->ranges); i++) {
+        const struct range *range = ranges_at(&set->ranges, i);
+        put_varint(out, range->first - previous_end);
+        put_varint(out, range->end - range->first);
+        previous_end = range->end;
+    }
+}
+
+void range_set_read(struct reader *reader, struct range_set *set)
+{
+    struct range range = {0};
+    for (uint64_t left = read_varint(reader); left > 0 && !reader->failed; left--) {
+        range.first = range.end + read_varint(reader);
+        range.end = range.first + read_varint(reader);
+        if (range.first < range.end)
+            range_set_add(set, range);
+        else
+            reader_fail(reader);
+    }
+}

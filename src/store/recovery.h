@@ -1,0 +1,16 @@
+/* Finding out what the store's files hold: the newest sound checkpoint, then the log after it. */
+#pragma once
+
+#include "base/logger.h"
+#include "store/catalog.h"
+
+struct recovered {
+    log_position end;            /* 0 if the store is new */
+    uint64_t checkpoint;         /* the one that was loaded; 0 if none was */
+    uint64_t highest_checkpoint; /* sound or not */
+};
+
+/* Fills the empty `catalog`, and sets `layout->id`. Changes no file if it fails over what the
+ * files hold. Blocks. */
+bool recover(struct layout *layout, struct catalog *catalog, const struct logger *logger,
+             struct recovered *recovered, struct error *error);

@@ -1,0 +1,136 @@
+/* The store: definitions and numbered messages, kept in one log.
+ *
+ * It doesn't know what a queue is. A definition is bytes under an id, and a lane is an ascending
+ * run of messages that such an id owns. A change takes effect in memory at once, and returns the
+ * position that store_committed must reach before anyone is told that it is safe.
+ *
+ * Everything here is for the loop thread, and only store_open waits for the disk. */
+#pragma once
+
+#include "base/error.h"
+#include "base/job.h"
+#include "base/logger.h"
+#include "base/range_set.h"
+#include "message/message.h"
+#include "store/disk.h"
+#include "store/position.h"
+
+struct store;
+struct store_lane;
+struct store_fetch;
+
+struct store_options {
+    struct disk *disk;
+    const char *data_dir;
+    uint64_t segment_size_bytes;
+    uint64_t segment_count;
+    uint64_t changes_per_checkpoint;
+    /* Separate, so that neither a backlog nor a checkpoint delays a confirm. */
+    struct executor *writing;
+    struct executor *reading;
+    struct executor *upkeep;
+    const struct logger *logger;
+};
+
+/* Locks the directory, creating it if need be, and recovers what it holds. */
+struct store *store_open(const struct store_options *options, struct error *error);
+/* No job may be in flight. Without a stop first, the next start finds a crash. */
+void store_free(struct store *store);
+
+/* Ends a turn of the loop: hands work to the executors. Returns the time by which to call it
+ * again, or UINT64_MAX. It also needs a call after any job has finished. */
+uint64_t store_flush(struct store *store, uint64_t now_ms);
+log_position store_committed(const struct store *store);
+/* Whether so much waits for the disk that those who append should pause. */
+bool store_is_congested(const struct store *store);
+/* Not NULL once a write or a sync has failed. Nothing is committed after that. */
+const struct error *store_failure(const struct store *store);
+
+/* Syncs everything and takes a last checkpoint, over the next calls to store_flush. Nothing may
+ * change, and no fetch may be open, from here on. */
+void store_stop(struct store *store);
+bool store_has_stopped(const struct store *store);
+
+/* Recovery applies all or none of the changes between these two. They nest. */
+void store_group_begin(struct store *store);
+void store_group_end(struct store *store);
+
+/* Definitions */
+
+struct stored_definition {
+    uint64_t id;
+    uint64_t kind;
+    struct slice bytes;
+};
+
+DEFINE_DEQUE(stored_definitions, struct stored_definition);
+
+/* Higher than any id that the store has ever held. */
+uint64_t store_new_id(struct store *store);
+log_position store_define(struct store *store, const struct stored_definition *definition);
+/* Its durable lanes go with it. */
+log_position store_undefine(struct store *store, uint64_t id);
+/* In order of id. The bytes last until the next change. */
+void store_list_definitions(const struct store *store, struct stored_definitions *definitions);
+
+/* Lanes */
+
+/* A volatile lane is never synced for, is gone after a restart, and its owner needs no
+ * definition. */
+enum lane_kind {
+    LANE_KIND_DURABLE,
+    LANE_KIND_VOLATILE,
+};
+
+struct lane_contents {
+    const struct range_set *numbers;
+    uint64_t body_bytes;
+    uint64_t next_number;
+    uint64_t delivered_below; /* lower numbers may have reached a consumer */
+};
+
+struct store_target {
+    struct store_lane *lane;
+    uint64_t number; /* higher than any before it in that lane */
+};
+
+/* NULL if it was never opened. */
+struct store_lane *store_find_lane(const struct store *store, uint64_t owner, enum lane_kind kind);
+struct store_lane *store_open_lane(struct store *store, uint64_t owner, enum lane_kind kind);
+void store_drop_volatile_lane(struct store *store, struct store_lane *lane);
+struct lane_contents store_lane_contents(const struct store_lane *lane);
+/* For a clean stop to remember. */
+void store_lane_set_delivered_below(struct store_lane *lane, uint64_t number);
+
+/* The highest serial of any message that was stored. */
+uint64_t store_last_serial(const struct store *store);
+/* Copies `message` into the log, once for all `targets`. Returns 0 if all are volatile. */
+log_position store_append(struct store *store, const struct message *message,
+                          const struct store_target *targets, size_t target_count);
+/* Removes live messages. That reaches the file within 100 ms, and no sync is made for it. */
+void store_settle(struct store *store, struct store_lane *lane, struct range numbers,
+                  uint64_t body_bytes);
+/* The position that covers every change so far, settlements included. */
+log_position store_commit_all(struct store *store);
+
+/* Reading back */
+
+struct fetched_message {
+    uint64_t number;
+    struct message *message;
+};
+
+DEFINE_DEQUE(fetched_messages, struct fetched_message);
+
+struct fetch_request {
+    struct store_lane *lane;
+    const struct range_set *numbers; /* which must stay live until the fetch ends */
+    size_t limit_bytes;              /* the message that passes it is the last */
+    /* Gets the lowest of the numbers, at least one, or else an error. It may take messages out. */
+    void (*done)(void *context, struct fetched_messages *messages, const struct error *error);
+    void *context;
+};
+
+/* The result lasts until `done` is called, which is never from in here, or until the cancel. */
+struct store_fetch *store_fetch(struct store *store, const struct fetch_request *request);
+void store_fetch_cancel(struct store_fetch *fetch);

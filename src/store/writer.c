@@ -1,0 +1,301 @@
+#include "store/writer.h"
+
+#include <stdlib.h>
+
+#include "base/random.h"
+
+enum {
+    BATCH_TARGET_BYTES = 2 * MIB,
+    STRETCH_TARGET_BYTES = 16 * MIB,
+    INDEX_TARGET_BYTES = 2 * MIB, /* bounds the builder's memory when lanes interleave finely */
+    /* A batch's header, the headers of a record and of the index, and the padding. */
+    SEGMENT_SLACK_BYTES = 2 * BLOCK_BYTES,
+    UNUSED_BATCHES_MAX = 3,
+};
+
+static bool sync_written(struct write_job *job)
+{
+    if (job->synced < job->written && !file_sync(&job->file, &job->error))
+        return false;
+    job->synced = job->written;
+    return true;
+}
+
+static bool write_batch(struct write_job *job, struct batch *batch)
+{
+    bool starts_segment = file_is_open(&batch->file);
+    uint32_t offset = position_offset(batch->start);
+    log_position end = batch->start + batch->bytes.size;
+    log_position unsynced_start =
+        MAX(job->synced, position_of(position_segment(batch->start), BLOCK_BYTES));
+    bool sync_first =
+        starts_segment || batch->is_marker || end - unsynced_start > UNSYNCED_MAX_BYTES;
+    if (sync_first && !sync_written(job))
+        return false;
+    if (starts_segment) {
+        file_close(&job->file);
+        job->file = batch->file;
+        batch->file = (struct file){0};
+    }
+
+    batch_seal(&batch->bytes, offset, batch->salt, job->synced);
+    if (!file_write(&job->file, offset, buffer_slice(&batch->bytes), &job->error))
+        return false;
+    job->written = end;
+    return true;
+}
+
+static void run_job(struct job *base)
+{
+    struct write_job *job = CONTAINER_OF(base, struct write_job, job);
+    list_for_each(link, &job->batches) {
+        if (!write_batch(job, CONTAINER_OF(link, struct batch, link))) {
+            job->failed = true;
+            return;
+        }
+    }
+    job->failed = job->must_sync && !sync_written(job);
+}
+
+static void free_batches(struct list *batches)
+{
+    while (!list_is_empty(batches)) {
+        struct batch *batch = LIST_POP(batches, struct batch, link);
+        file_close(&batch->file);
+        buffer_free(&batch->bytes);
+        free(batch);
+    }
+}
+
+static void finish_job(struct job *base)
+{
+    struct writer *writer = CONTAINER_OF(base, struct writer, job.job);
+    struct write_job *job = &writer->job;
+    writer->is_busy = false;
+    if (job->failed)
+        return;
+    writer->written = job->written;
+    writer->synced = job->synced;
+
+    size_t unused_count = 0;
+    list_for_each(link, &writer->unused)
+        unused_count++;
+    list_for_each(link, &job->batches) {
+        writer->unwritten_bytes -= CONTAINER_OF(link, struct batch, link)->bytes.size;
+        if (unused_count++ < UNUSED_BATCHES_MAX) {
+            list_remove(link);
+            list_append(&writer->unused, link);
+        }
+    }
+    free_batches(&job->batches);
+}
+
+/* Takes the batches whose segment exists. Returns whether there is anything to do. */
+static bool fill_job(struct writer *writer)
+{
+    struct write_job *job = &writer->job;
+    list_for_each(link, &writer->closed) {
+        struct batch *batch = CONTAINER_OF(link, struct batch, link);
+        if (position_offset(batch->start) == BLOCK_BYTES) {
+            struct segment *segment =
+                catalog_find_segment(writer->catalog, position_segment(batch->start));
+            if (!segment->exists)
+                break;
+            batch->file = segment->file;
+            segment->file = (struct file){0};
+        }
+        list_remove(link);
+        list_append(&job->batches, link);
+    }
+    job->must_sync = writer->sync_wanted > writer->synced;
+    return !list_is_empty(&job->batches) || (job->must_sync && writer->written > writer->synced);
+}
+
+void writer_submit(struct writer *writer)
+{
+    if (writer->is_busy || writer->job.failed || !fill_job(writer))
+        return;
+    writer->is_busy = true;
+    writer->executor->submit(writer->executor, &writer->job.job);
+}
+
+static struct segment *add_segment(struct catalog *catalog, uint64_t number)
+{
+    struct segment *segment = segment_new(number, random_u64());
+    catalog_add_segment(catalog, segment);
+    return segment;
+}
+
+void writer_init(struct writer *writer, struct catalog *catalog, const struct layout *layout,
+                 struct executor *executor, log_position end)
+{
+    *writer = (struct writer){
+        .catalog = catalog,
+        .layout = layout,
+        .executor = executor,
+        .segment = add_segment(catalog, position_segment(end) + 1),
+        .offset = BLOCK_BYTES,
+        .end = end,
+        .written = end,
+        .synced = end,
+        .job = {.job = {run_job, finish_job}, .written = end, .synced = end},
+    };
+    list_init(&writer->closed);
+    list_init(&writer->unused);
+    list_init(&writer->job.batches);
+}
+
+bool writer_start(struct writer *writer, struct error *error)
+{
+    struct segment *segment = writer->segment;
+    if (!segment_file_create(writer->layout, segment->number, segment->salt, &segment->file, error))
+        return false;
+    segment->exists = true;
+    writer_add_marker(writer);
+    fill_job(writer);
+    run_job(&writer->job.job);
+    finish_job(&writer->job.job);
+    if (writer->job.failed)
+        *error = writer->job.error;
+    return !writer->job.failed;
+}
+
+void writer_free(struct writer *writer)
+{
+    assert(!writer->is_busy);
+    writer_close_batch(writer);
+    free_batches(&writer->closed);
+    free_batches(&writer->unused);
+    free_batches(&writer->job.batches);
+    file_close(&writer->job.file);
+    index_builder_free(&writer->index);
+}
+
+void writer_trim(struct writer *writer)
+{
+    free_batches(&writer->unused);
+}
+
+static uint32_t next_offset(const struct writer *writer)
+{
+    return writer->offset + (writer->open ? (uint32_t)writer->open->bytes.size : 0);
+}
+
+log_position writer_position(const struct writer *writer)
+{
+    return writer->open ? position_of(writer->segment->number, next_offset(writer)) : writer->end;
+}
+
+static void open_batch(struct writer *writer)
+{
+    struct batch *batch = list_is_empty(&writer->unused)
+                              ? memory_zalloc(sizeof *batch)
+                              : LIST_POP(&writer->unused, struct batch, link);
+    batch->bytes.size = 0;
+    batch->start = position_of(writer->segment->number, writer->offset);
+    batch->salt = writer->segment->salt;
+    batch->is_marker = false;
+    batch_begin(&batch->bytes);
+    writer->open = batch;
+}
+
+void writer_close_batch(struct writer *writer)
+{
+    assert(writer->group_depth == 0);
+    struct batch *batch = writer->open;
+    if (!batch)
+        return;
+    batch_end(&batch->bytes);
+    assert(batch->bytes.size < UINT32_MAX - writer->offset);
+    writer->offset += (uint32_t)batch->bytes.size;
+    writer->end = batch->start + batch->bytes.size;
+    writer->closed_bytes += batch->bytes.size;
+    writer->unwritten_bytes += batch->bytes.size;
+    list_append(&writer->closed, &batch->link);
+    writer->open = NULL;
+}
+
+void writer_add_marker(struct writer *writer)
+{
+    writer_close_batch(writer);
+    open_batch(writer);
+    writer->open->is_marker = true;
+    writer_close_batch(writer);
+    writer->sync_wanted = writer->end;
+    writer->is_vouched_for = true;
+}
+
+static struct buffer *start_record(struct writer *writer, enum record_type type)
+{
+    if (!writer->open)
+        open_batch(writer);
+    writer->is_vouched_for = false;
+    writer->record_start = record_begin(&writer->open->bytes, type);
+    return &writer->open->bytes;
+}
+
+struct index_item writer_end_record(struct writer *writer)
+{
+    struct buffer *bytes = &writer->open->bytes;
+    record_end(bytes, writer->record_start);
+    return (struct index_item){
+        .offset = writer->offset + (uint32_t)writer->record_start,
+        .size = (uint32_t)(bytes->size - writer->record_start),
+    };
+}
+
+static void end_stretch(struct writer *writer)
+{
+    index_builder_finish(&writer->index, start_record(writer, RECORD_INDEX));
+    struct index_item record = writer_end_record(writer);
+    segment_end_stretch(writer->segment, record.offset, record.size);
+}
+
+struct segment *writer_next_segment(struct writer *writer)
+{
+    uint64_t number = writer->segment->number + 1;
+    struct segment *segment = catalog_find_segment(writer->catalog, number);
+    return segment ? segment : add_segment(writer->catalog, number);
+}
+
+/* A record too large for any segment gets one to itself, and that file grows. */
+static void make_room(struct writer *writer, size_t size_bound)
+{
+    uint64_t offset = next_offset(writer);
+    uint64_t needed = size_bound + writer->index.size_bound + SEGMENT_SLACK_BYTES;
+    bool is_empty = offset <= BLOCK_BYTES + BATCH_HEADER_BYTES;
+    if (offset + needed > writer->layout->segment_size_bytes && !is_empty) {
+        end_stretch(writer);
+        writer_close_batch(writer);
+        writer->segment = writer_next_segment(writer);
+        writer->offset = BLOCK_BYTES;
+        open_batch(writer);
+        return;
+    }
+    if (offset - writer->segment->indexed_end >= STRETCH_TARGET_BYTES ||
+        writer->index.size_bound >=
+            INDEX_TARGET_BYTES + (offset - writer->segment->indexed_end) / 2)
+        end_stretch(writer);
+    if (writer->open && writer->open->bytes.size + size_bound > BATCH_TARGET_BYTES)
+        writer_close_batch(writer);
+}
+
+struct buffer *writer_begin_record(struct writer *writer, enum record_type type, size_t size_bound)
+{
+    if (writer->group_depth == 0)
+        make_room(writer, size_bound);
+    return start_record(writer, type);
+}
+
+void writer_begin_group(struct writer *writer)
+{
+    if (writer->group_depth == 0)
+        make_room(writer, 0);
+    writer->group_depth++;
+}
+
+void writer_end_group(struct writer *writer)
+{
+    assert(writer->group_depth > 0);
+    writer->group_depth--;
+}

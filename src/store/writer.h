@@ -1,0 +1,88 @@
+/* The end of the log. The loop puts records into a batch, and the disk thread checksums, writes
+ * and syncs whole batches. One job is in flight at a time and the next gathers meanwhile, which
+ * is all there is to group commit. */
+#pragma once
+
+#include "base/job.h"
+#include "store/catalog.h"
+#include "store/index.h"
+
+struct batch {
+    struct list link;
+    struct buffer bytes;
+    log_position start;
+    uint64_t salt;
+    struct file file; /* open if this is the first batch of its segment */
+    bool is_marker;
+};
+
+/* The disk thread's, while it is in flight. */
+struct write_job {
+    struct job job;
+    struct list batches;
+    bool must_sync;
+    struct file file;
+    log_position written;
+    log_position synced;
+    bool failed;
+    struct error error;
+};
+
+struct writer {
+    struct catalog *catalog;
+    const struct layout *layout;
+    struct executor *executor;
+
+    struct segment *segment; /* where records go; its file may not exist yet */
+    uint32_t offset;         /* of the open batch, or else of the next */
+    struct batch *open;
+    struct list closed;
+    struct list unused;
+    struct index_builder index;
+    unsigned group_depth;
+    size_t record_start;
+
+    log_position end; /* of the last closed batch */
+    log_position written;
+    log_position synced;
+    log_position sync_wanted;
+    uint64_t closed_bytes;    /* since the start */
+    uint64_t unwritten_bytes; /* of those */
+    bool is_vouched_for;      /* a marker follows the last record */
+
+    bool is_busy;
+    struct write_job job;
+};
+
+/* Continues the log, which ends at `end`, in a new segment. */
+void writer_init(struct writer *writer, struct catalog *catalog, const struct layout *layout,
+                 struct executor *executor, log_position end);
+/* Makes that segment and syncs a marker in it. Blocks. */
+bool writer_start(struct writer *writer, struct error *error);
+void writer_free(struct writer *writer);
+
+/* Returns the buffer to put the payload in. May move on to another batch or segment first. */
+struct buffer *writer_begin_record(struct writer *writer, enum record_type type, size_t size_bound);
+/* Returns an item with the record's offset and size. */
+struct index_item writer_end_record(struct writer *writer);
+
+/* The records between these two share a batch, which is what recovery takes or leaves whole. */
+void writer_begin_group(struct writer *writer);
+void writer_end_group(struct writer *writer);
+
+/* Where the last record ends. */
+log_position writer_position(const struct writer *writer);
+/* The segment after the current one, which is added to the catalog if need be. */
+struct segment *writer_next_segment(struct writer *writer);
+void writer_close_batch(struct writer *writer);
+/* Adds a batch whose only job is to say that everything before it is synced. */
+void writer_add_marker(struct writer *writer);
+/* Hands the closed batches to the disk thread, unless it is busy. */
+void writer_submit(struct writer *writer);
+/* Gives back the memory that is kept for the next batches. */
+void writer_trim(struct writer *writer);
+
+static inline bool writer_has_failed(const struct writer *writer)
+{
+    return !writer->is_busy && writer->job.failed;
+}
