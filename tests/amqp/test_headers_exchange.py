@@ -8,7 +8,7 @@ from tests.harness.channel import Channel
 from tests.harness.errors import channel_error
 from tests.harness.fields import Field, Table
 
-MESSAGES: dict[str, Table | None] = {
+MESSAGES: dict[str, Any] = {
     "bare": None,
     "empty": {},
     "a": {"a": 1},
@@ -43,7 +43,7 @@ def test_a_binding(channel: Channel, arguments: Table, matched: str) -> None:
     exchange = channel.declare_exchange("headers")
     queue = channel.bound_queue(exchange, "ignored", arguments)
     for name, headers in MESSAGES.items():
-        channel.publish(exchange, name, **({} if headers is None else {"headers": headers}))
+        channel.publish(exchange, name, b"", **({} if headers is None else {"headers": headers}))
     assert [message.routing_key for message in channel.drain(queue)] == matched.split()
 
 

@@ -166,7 +166,8 @@ def mutate(parts: list[bytes], rng: random.Random) -> bytes:
             rng.shuffle(parts)
         case 1:
             kind, channel, size = FRAME_START.unpack_from(part)
-            parts[index] = frame(kind, channel, part[FRAME_START.size :][: rng.randrange(size)])
+            payload = parts[index][FRAME_START.size :]
+            parts[index] = frame(kind, channel, payload[: rng.randrange(size)])
         case _:
             part[rng.randrange(len(part))] = rng.choice([0, 1, 0x7F, 0xFF, rng.randrange(256)])
             parts[index] = bytes(part)

@@ -19,7 +19,7 @@ async def round_trip(url: str, name: str, bodies: list[bytes]) -> list[bytes]:
         persistent = aio_pika.DeliveryMode.PERSISTENT
         messages = [aio_pika.Message(body, delivery_mode=persistent) for body in bodies]
         confirms = await asyncio.gather(*(exchange.publish(m, "orders.new") for m in messages))
-        assert {confirm and confirm.name for confirm in confirms} == {"Basic.Ack"}
+        assert {type(confirm).__name__ for confirm in confirms} == {"Ack"}
 
         inbox: asyncio.Queue[AbstractIncomingMessage] = asyncio.Queue()
         await channel.set_qos(prefetch_count=10)

@@ -22,8 +22,9 @@ CAPABILITIES = {"authentication_failure_close": True, "consumer_cancel_notify": 
 class Connection:
     """One socket. Methods wait in their channel's inbox until they are asked for."""
 
-    def __init__(self, host: str, port: int) -> None:
-        self.socket = socket.create_connection((host, port), timeout=PATIENCE_S)
+    def __init__(self, host: str, port: int, source: str | None = None) -> None:
+        source_address = (source, 0) if source else None
+        self.socket = socket.create_connection((host, port), PATIENCE_S, source_address)
         self.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
         self.frame_max = DEFAULT_FRAME_MAX
         self.inboxes: defaultdict[int, deque[Method]] = defaultdict(deque)
