@@ -96,3 +96,9 @@ static inline void amqp_put_frame(struct buffer *out, enum amqp_frame_type type,
     put_bytes(out, payload);
     put_u8(out, AMQP_FRAME_END);
 }
+
+/* AMQP's counts have 32 bits, and a queue's may not fit. */
+static inline void put_count(struct buffer *out, uint64_t count)
+{
+    put_be32(out, count < UINT32_MAX ? (uint32_t)count : UINT32_MAX);
+}

@@ -3,3 +3,5 @@
 
 int command_serve(int argc, char **argv);
 int command_bench(int argc, char **argv);
+
+void print_usage(void);

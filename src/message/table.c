@@ -177,9 +177,14 @@ static double field_float(struct field field)
     return wide.value;
 }
 
+static enum field_kind kind_for_comparing(struct field field)
+{
+    return field.kind == FIELD_BYTES ? FIELD_STRING : field.kind;
+}
+
 bool field_equals(struct field a, struct field b)
 {
-    if (a.kind != b.kind)
+    if (kind_for_comparing(a) != kind_for_comparing(b))
         return false;
     switch (a.kind) {
     case FIELD_BOOLEAN:

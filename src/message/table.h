@@ -47,7 +47,7 @@ void table_put_table(struct buffer *out, const char *name, struct slice table);
 
 /* Of a FIELD_INTEGER, FIELD_BOOLEAN or FIELD_TIMESTAMP. */
 int64_t field_integer(struct field field);
-/* Compares values, whatever their width. */
+/* Compares values, whatever their width. A byte array equals a string of the same bytes. */
 bool field_equals(struct field a, struct field b);
 /* RabbitMQ's name for the type, as its error texts have it. */
 const char *field_type_name(struct field field);

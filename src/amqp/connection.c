@@ -1,0 +1,319 @@
+#include "amqp/connection.h"
+
+#include "amqp/channel.h"
+#include "amqp/consuming.h"
+#include "amqp/handshake.h"
+#include "amqp/methods.h"
+#include "amqp/publishing.h"
+
+enum {
+    HANDSHAKE_TIMEOUT_MS = 10000,
+    CLOSE_OK_TIMEOUT_MS = 5000,
+    HANDSHAKE_FRAME_MAX_BYTES = 16 * KIB,
+    /* A client that asks and asks without reading the answers is made to wait. Deliveries don't
+     * count, or one that publishes before it reads could block itself. */
+    REPLY_BACKLOG_MAX_BYTES = 8 * MIB,
+    SPLICE_MIN_BYTES = 16 * KIB, /* less is cheaper to copy */
+    DEFAULT_SILENT_INTERVALS = 2,
+};
+
+static struct connection *connection_of(struct session *session)
+{
+    return CONTAINER_OF(session, struct connection, session);
+}
+
+static void set_timer(struct connection *connection, uint64_t at_ms)
+{
+    connection->transport->timer_ms = at_ms;
+    transport_touch(connection->transport);
+}
+
+void connection_put_content(struct connection *connection, uint16_t channel,
+                            struct message *message)
+{
+    struct output *output = &connection->transport->output;
+    amqp_put_content_header(&output->bytes, channel, message->body_size,
+                            message_properties(message));
+    size_t part_max_bytes = connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES;
+    for (struct reader body = reader_of(message_body(message)); body.left > 0;) {
+        struct slice part = read_bytes(&body, MIN(body.left, part_max_bytes));
+        if (message->body_size < SPLICE_MIN_BYTES) {
+            amqp_put_frame(&output->bytes, AMQP_FRAME_BODY, channel, part);
+        } else {
+            amqp_put_frame_prefix(&output->bytes, AMQP_FRAME_BODY, channel, part.size);
+            output_splice(output, part, message);
+            put_u8(&output->bytes, AMQP_FRAME_END);
+        }
+    }
+}
+
+void connection_resume(struct connection *connection)
+{
+    connection->transport->is_paused = false;
+    transport_touch(connection->transport);
+}
+
+static void leave_broker(struct connection *connection, enum connection_state next_state)
+{
+    connection->state = next_state;
+    while (channel_slots_count(&connection->channels) > 0)
+        channel_free(channel_slots_last(&connection->channels)->channel);
+    channel_slots_free(&connection->channels);
+    waiter_cancel(&connection->relief);
+    if (connection->client.vhost) {
+        client_leave(&connection->client);
+        log_debug(connection->broker->logger, "connection from %s closed",
+                  connection->transport->peer);
+    }
+    connection->client.vhost = NULL;
+    connection_resume(connection);
+}
+
+void connection_end(struct connection *connection)
+{
+    leave_broker(connection, CONNECTION_ENDED);
+    connection->transport->is_closing = true;
+}
+
+void connection_fail(struct connection *connection, const struct error *error, uint32_t method)
+{
+    if (connection->state >= CONNECTION_AWAITS_CLOSE_OK)
+        return;
+    if (error->code != AMQP_CONNECTION_FORCED)
+        log_warn(connection->broker->logger, "closing the connection from %s: %s - %s",
+                 connection->transport->peer, amqp_reply_name(reply_code_of(error)),
+                 error->message);
+    leave_broker(connection, CONNECTION_AWAITS_CLOSE_OK);
+    put_close(connection_output(connection), 0, error, method);
+    set_timer(connection, connection->broker->clock->now_ms + CLOSE_OK_TIMEOUT_MS);
+}
+
+static void receive_while_closing(struct connection *connection, const struct amqp_frame *frame)
+{
+    struct reader payload = reader_of(frame->payload);
+    uint32_t method = frame->type == AMQP_FRAME_METHOD && frame->channel == 0 ? read_be32(&payload)
+                                                                              : AMQP_NO_METHOD;
+    if (method == AMQP_CONNECTION_CLOSE)
+        amqp_put_method(connection_output(connection), 0, AMQP_CONNECTION_CLOSE_OK);
+    if (method == AMQP_CONNECTION_CLOSE || method == AMQP_CONNECTION_CLOSE_OK)
+        connection_end(connection);
+}
+
+static bool receive_frame(struct call *call, const struct amqp_frame *frame)
+{
+    switch (frame->type) {
+    case AMQP_FRAME_METHOD:
+        return methods_dispatch(call, frame);
+    case AMQP_FRAME_HEADER:
+    case AMQP_FRAME_BODY:
+        return publishing_receive_content(call, frame);
+    case AMQP_FRAME_HEARTBEAT:
+        if (frame->payload.size > 0)
+            return error_set_code(call->error, AMQP_FRAME_ERROR, "a heartbeat has no payload");
+        return frame->channel == 0 || error_set_code(call->error, AMQP_UNEXPECTED_FRAME,
+                                                     "heartbeat on channel %u", frame->channel);
+    default:
+        return error_set_code(call->error, AMQP_FRAME_ERROR, "unknown frame type %u", frame->type);
+    }
+}
+
+/* Returns false if the frame has to wait. */
+static bool handle_frame(struct connection *connection, const struct amqp_frame *frame)
+{
+    if (connection->state == CONNECTION_AWAITS_CLOSE_OK) {
+        receive_while_closing(connection, frame);
+        return true;
+    }
+    struct channel *channel = channel_find(connection, frame->channel);
+    if (channel && channel_is_held(channel))
+        return false;
+    if (channel && channel->is_closing) {
+        channel_receive_while_closing(channel, frame);
+        return true;
+    }
+    struct error error;
+    struct call call = {.connection = connection, .channel = channel, .error = &error};
+    if (!receive_frame(&call, frame))
+        call_report_failure(&call);
+    return true;
+}
+
+/* There is no finding the next frame after this, so no answer is awaited. */
+static void lose_framing(struct connection *connection, enum amqp_frame_status status,
+                         const struct amqp_frame *frame)
+{
+    struct error error;
+    if (status == AMQP_FRAME_TOO_LARGE)
+        error_format(&error, AMQP_FRAME_ERROR,
+                     "frame of type %u has %zu bytes, and frame_max is %u", frame->type,
+                     frame->payload.size, connection->frame_max_bytes);
+    else
+        error_format(&error, AMQP_FRAME_ERROR, "frame of type %u has an invalid end marker",
+                     frame->type);
+    connection_fail(connection, &error, AMQP_NO_METHOD);
+    connection_end(connection);
+}
+
+static bool has_reply_backlog(const struct connection *connection)
+{
+    const struct output *output = &connection->transport->output;
+    size_t size = output_size(output);
+    return size > REPLY_BACKLOG_MAX_BYTES && connection->state == CONNECTION_OPEN &&
+           output->sent_bytes + size - connection->deliveries_end > REPLY_BACKLOG_MAX_BYTES;
+}
+
+/* Returns false if the input must pause. */
+static bool receive_frames(struct connection *connection, struct reader *input)
+{
+    while (connection->state != CONNECTION_ENDED) {
+        if (waiter_is_waiting(&connection->relief))
+            return false;
+        if (has_reply_backlog(connection)) {
+            connection->transport->wants_sent_calls = true;
+            return false;
+        }
+        /* Like RabbitMQ, we let a payload be as large as a whole frame should be. */
+        struct reader rest = *input;
+        struct amqp_frame frame;
+        enum amqp_frame_status status = amqp_frame_read(&rest, connection->frame_max_bytes, &frame);
+        if (status == AMQP_FRAME_INCOMPLETE)
+            break;
+        if (status != AMQP_FRAME_COMPLETE)
+            lose_framing(connection, status, &frame);
+        else if (!handle_frame(connection, &frame))
+            return false;
+        *input = rest;
+    }
+    return true;
+}
+
+static size_t receive(struct session *session, struct slice bytes)
+{
+    struct connection *connection = connection_of(session);
+    struct reader input = reader_of(bytes);
+    if (connection->state == CONNECTION_AWAITS_HEADER && !handshake_greet(connection, &input))
+        return 0;
+    connection->transport->is_paused = !receive_frames(connection, &input);
+    while (!list_is_empty(&connection->confirming_channels))
+        confirms_send(LIST_FIRST(&connection->confirming_channels, struct channel, confirms.link));
+    return bytes.size - input.left;
+}
+
+static void on_sent(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    if (output_size(&connection->transport->output) > DELIVERY_BACKLOG_MAX_BYTES / 2 &&
+        (!connection->transport->is_paused || has_reply_backlog(connection)))
+        return;
+    connection->transport->wants_sent_calls = false;
+    consuming_wake(&connection->starved_consumers);
+    if (connection->transport->is_paused)
+        connection_resume(connection);
+}
+
+static uint64_t silence_limit_ms(const struct connection *connection)
+{
+    const struct amqp_service *service = connection->service;
+    uint64_t interval_ms = connection->heartbeat_s * UINT64_C(1000);
+    if (service->heartbeat_interval_ms == 0)
+        return interval_ms * DEFAULT_SILENT_INTERVALS;
+    return interval_ms * service->heartbeat_timeout_ms / service->heartbeat_interval_ms;
+}
+
+/* While we don't read, silence says nothing. But a peer that doesn't read either is dead. */
+static uint64_t last_sign_of_life_ms(const struct connection *connection)
+{
+    const struct transport *transport = connection->transport;
+    if (!transport->is_paused)
+        return transport->last_read_ms;
+    return has_reply_backlog(connection) ? MAX(transport->last_read_ms, transport->last_write_ms)
+                                         : connection->broker->clock->now_ms;
+}
+
+static void keep_heartbeats(struct connection *connection)
+{
+    struct transport *transport = connection->transport;
+    uint64_t now_ms = connection->broker->clock->now_ms;
+    uint64_t dead_at_ms = last_sign_of_life_ms(connection) + silence_limit_ms(connection);
+    if (now_ms >= dead_at_ms) {
+        log_warn(connection->broker->logger,
+                 "closing the connection from %s: missed heartbeats, with an interval of %u s",
+                 transport->peer, connection->heartbeat_s);
+        connection_end(connection);
+        return;
+    }
+    uint64_t period_ms = connection->heartbeat_s * UINT64_C(1000) / 2;
+    uint64_t beat_at_ms = transport->last_write_ms + period_ms;
+    if (now_ms >= beat_at_ms) {
+        if (output_size(&transport->output) == 0)
+            amqp_put_frame(connection_output(connection), AMQP_FRAME_HEARTBEAT, 0, SLICE(""));
+        beat_at_ms = now_ms + period_ms;
+    }
+    set_timer(connection, MIN(beat_at_ms, dead_at_ms));
+}
+
+void connection_set_open(struct connection *connection, struct vhost *vhost)
+{
+    connection->state = CONNECTION_OPEN;
+    client_init(&connection->client, vhost);
+    set_timer(connection, 0);
+    if (connection->heartbeat_s > 0)
+        keep_heartbeats(connection);
+}
+
+static void on_timer(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    if (connection->state == CONNECTION_OPEN) {
+        keep_heartbeats(connection);
+        return;
+    }
+    if (connection->state < CONNECTION_OPEN)
+        log_warn(connection->broker->logger,
+                 "closing the connection from %s: no handshake within %d s",
+                 connection->transport->peer, HANDSHAKE_TIMEOUT_MS / 1000);
+    connection_end(connection);
+}
+
+static void on_stop(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    struct error error;
+    error_format(&error, AMQP_CONNECTION_FORCED,
+                 "broker forced connection closure with reason 'shutdown'");
+    if (connection->state == CONNECTION_AWAITS_HEADER)
+        connection_end(connection);
+    else
+        connection_fail(connection, &error, AMQP_NO_METHOD);
+}
+
+static void free_session(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    connection_end(connection);
+    free(connection);
+}
+
+static void on_relief(struct waiter *waiter)
+{
+    connection_resume(CONTAINER_OF(waiter, struct connection, relief));
+}
+
+struct session *amqp_session_open(struct protocol *protocol, struct transport *transport)
+{
+    static const struct session_calls calls = {receive, on_sent, on_timer, on_stop, free_session};
+    const struct amqp_service *service = CONTAINER_OF(protocol, struct amqp_service, protocol);
+    struct connection *connection = memory_alloc(sizeof *connection);
+    *connection = (struct connection){
+        .session = {&calls},
+        .service = service,
+        .broker = service->broker,
+        .transport = transport,
+        .frame_max_bytes = HANDSHAKE_FRAME_MAX_BYTES,
+    };
+    list_init(&connection->confirming_channels);
+    list_init(&connection->starved_consumers);
+    waiter_init(&connection->relief, on_relief);
+    set_timer(connection, service->broker->clock->now_ms + HANDSHAKE_TIMEOUT_MS);
+    return &connection->session;
+}

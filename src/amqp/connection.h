@@ -1,0 +1,75 @@
+/* One client's connection: it cuts the input into frames, and passes each to its channel. */
+#pragma once
+
+#include "amqp/frame.h"
+#include "amqp/service.h"
+#include "broker/client.h"
+
+enum {
+    AMQP_CHANNEL_MAX = 2047,
+    AMQP_FRAME_MAX_BYTES = 128 * KIB,
+    AMQP_FRAME_MIN_BYTES = 4096,
+    /* With this much unsent, its consumers get nothing more. */
+    DELIVERY_BACKLOG_MAX_BYTES = 512 * KIB,
+};
+
+enum connection_state {
+    CONNECTION_AWAITS_HEADER,
+    CONNECTION_AWAITS_START_OK,
+    CONNECTION_AWAITS_TUNE_OK,
+    CONNECTION_AWAITS_OPEN,
+    CONNECTION_OPEN,
+    CONNECTION_AWAITS_CLOSE_OK,
+    CONNECTION_ENDED,
+};
+
+struct channel_slot {
+    uint16_t number;
+    struct channel *channel;
+};
+
+DEFINE_DEQUE(channel_slots, struct channel_slot);
+DEFINE_DEQUE_SEARCH(channel_slots, number);
+
+struct connection {
+    struct session session;
+    const struct amqp_service *service;
+    struct broker *broker;
+    struct transport *transport;
+    enum connection_state state;
+    struct client client; /* its vhost is NULL unless the connection is open */
+
+    uint32_t frame_max_bytes;
+    uint16_t channel_max;
+    uint16_t heartbeat_s;
+    bool wants_cancel_notices;
+    bool qos_changes_consumers;
+
+    struct channel_slots channels;
+    struct channel *recent_channel;
+    struct list confirming_channels; /* those with confirms to send once the input is used up */
+    struct list starved_consumers;   /* by the backlog of output */
+    uint64_t deliveries_end;         /* in the stream of output */
+    uint64_t unfinished_body_bytes;
+    size_t consumer_count;
+    struct waiter relief;
+};
+
+/* Where to append frames. */
+static inline struct buffer *connection_output(struct connection *connection)
+{
+    transport_touch(connection->transport);
+    return &connection->transport->output.bytes;
+}
+
+/* The header and body frames that follow a method. */
+void connection_put_content(struct connection *connection, uint16_t channel,
+                            struct message *message);
+/* Has the input looked at again, after whatever paused it. */
+void connection_resume(struct connection *connection);
+/* Starts the heartbeats, now that the handshake is over. */
+void connection_set_open(struct connection *connection, struct vhost *vhost);
+/* Lets go of everything in the broker, and has the socket closed. */
+void connection_end(struct connection *connection);
+/* Likewise, but it sends connection.close and waits for the answer. */
+void connection_fail(struct connection *connection, const struct error *error, uint32_t method);

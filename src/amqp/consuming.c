@@ -1,0 +1,236 @@
+#include "amqp/consuming.h"
+
+#include "amqp/acknowledging.h"
+#include "amqp/channel.h"
+#include "base/random.h"
+#include "broker/arguments.h"
+
+#define GENERATED_TAG_PREFIX "amq.ctag-"
+
+enum {
+    GENERATED_TAG_RANDOM_BYTES = 22,
+    CONSUME_NO_ACK = 2,
+    CONSUME_EXCLUSIVE = 4,
+    CONSUME_NO_WAIT = 8,
+};
+
+/* It outlives its cancellation for as long as it has unacknowledged deliveries. */
+struct subscription {
+    struct consumer consumer;
+    struct channel *channel;
+    bool needs_ack;
+    uint16_t prefetch;
+    size_t unacked_count;
+    struct list channel_link;
+    struct list starved_link;
+    struct slice tag;
+    uint8_t bytes[];
+};
+
+static struct subscription *subscription_of(struct consumer *consumer)
+{
+    return CONTAINER_OF(consumer, struct subscription, consumer);
+}
+
+static bool starve(struct subscription *subscription, struct list *starved)
+{
+    list_remove(&subscription->starved_link);
+    list_append(starved, &subscription->starved_link);
+    return false;
+}
+
+void consuming_wake(struct list *starved)
+{
+    while (!list_is_empty(starved))
+        consumer_wake(&LIST_POP(starved, struct subscription, starved_link)->consumer);
+}
+
+static bool has_room(struct consumer *consumer)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    struct channel *channel = subscription->channel;
+    struct transport *transport = channel->connection->transport;
+    if (output_size(&transport->output) >= DELIVERY_BACKLOG_MAX_BYTES) {
+        transport->wants_sent_calls = true;
+        return starve(subscription, &channel->connection->starved_consumers);
+    }
+    if (!subscription->needs_ack)
+        return true;
+    if (subscription->prefetch > 0 && subscription->unacked_count >= subscription->prefetch)
+        return false;
+    bool is_channel_full = channel->unacked.count >= UNACKED_MAX ||
+                           (channel->shared_prefetch > 0 &&
+                            channel->consumer_unacked_count >= channel->shared_prefetch);
+    return !is_channel_full || starve(subscription, &channel->starved_consumers);
+}
+
+static void deliver(struct consumer *consumer, struct delivery *delivery)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    struct channel *channel = subscription->channel;
+    struct connection *connection = channel->connection;
+    struct buffer *out = connection_output(connection);
+    size_t start = amqp_method_begin(out, channel->number, AMQP_BASIC_DELIVER);
+    put_short_string(out, subscription->tag);
+    put_delivery_fields(out, channel, delivery);
+    amqp_method_end(out, start);
+    connection_put_content(connection, channel->number, delivery->entry.message);
+    const struct output *output = &connection->transport->output;
+    connection->deliveries_end = output->sent_bytes + output_size(output);
+
+    if (subscription->needs_ack) {
+        subscription->unacked_count++;
+        channel->consumer_unacked_count++;
+        acknowledging_await(channel, consumer, delivery);
+    } else {
+        delivery_settle(delivery);
+    }
+}
+
+static void free_if_done(struct subscription *subscription)
+{
+    if (!subscription->consumer.queue && subscription->unacked_count == 0)
+        free(subscription);
+}
+
+void consuming_note_answer(struct consumer *consumer)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    subscription->channel->consumer_unacked_count--;
+    subscription->unacked_count--;
+    consumer_wake(consumer);
+    free_if_done(subscription);
+}
+
+static void forget(struct subscription *subscription)
+{
+    struct channel *channel = subscription->channel;
+    map_remove(&channel->consumers, subscription->tag);
+    list_remove(&subscription->channel_link);
+    list_remove(&subscription->starved_link);
+    channel->connection->consumer_count--;
+    free_if_done(subscription);
+}
+
+static void put_tag_method(struct channel *channel, enum amqp_method method, struct slice tag)
+{
+    struct buffer *out = connection_output(channel->connection);
+    size_t start = amqp_method_begin(out, channel->number, method);
+    put_short_string(out, tag);
+    if (method == AMQP_BASIC_CANCEL)
+        put_u8(out, 1); /* no-wait */
+    amqp_method_end(out, start);
+}
+
+static void on_cancelled(struct consumer *consumer)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    const struct connection *connection = subscription->channel->connection;
+    if (connection->wants_cancel_notices && connection->state == CONNECTION_OPEN)
+        put_tag_method(subscription->channel, AMQP_BASIC_CANCEL, subscription->tag);
+    forget(subscription);
+}
+
+static void stop(struct subscription *subscription)
+{
+    consumer_stop(&subscription->consumer);
+    forget(subscription);
+}
+
+void consuming_end(struct channel *channel)
+{
+    while (!list_is_empty(&channel->subscriptions))
+        stop(LIST_POP(&channel->subscriptions, struct subscription, channel_link));
+}
+
+static bool start(struct call *call, struct queue *queue, struct slice tag, uint8_t flags)
+{
+    static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
+    struct channel *channel = call->channel;
+    struct subscription *subscription = memory_alloc(sizeof *subscription + tag.size);
+    *subscription = (struct subscription){
+        .consumer = {.calls = &calls, .is_exclusive = flags & CONSUME_EXCLUSIVE},
+        .channel = channel,
+        .needs_ack = !(flags & CONSUME_NO_ACK),
+        .prefetch = channel->consumer_prefetch,
+    };
+    if (!consumer_start(&subscription->consumer, queue, call->error)) {
+        free(subscription);
+        return false;
+    }
+    subscription->tag = slice_copy_to(&(uint8_t *){subscription->bytes}, tag);
+    list_init(&subscription->starved_link);
+    list_append(&channel->subscriptions, &subscription->channel_link);
+    map_put(&channel->consumers, subscription->tag, subscription);
+    call->connection->consumer_count++;
+    if (!(flags & CONSUME_NO_WAIT))
+        put_tag_method(channel, AMQP_BASIC_CONSUME_OK, tag);
+    return true;
+}
+
+bool on_basic_consume(struct call *call)
+{
+    read_be16(&call->fields);
+    struct slice queue_name = call_read_text(call);
+    struct slice tag = call_read_text(call);
+    uint8_t flags = read_u8(&call->fields);
+    struct slice arguments = call_read_table(call);
+    if (!call_is_sound(call))
+        return false;
+    if (map_get(&call->channel->consumers, tag))
+        return error_set_code(call->error, AMQP_NOT_ALLOWED, "attempt to reuse consumer tag '%.*s'",
+                              SLICE_ARGS(tag));
+    if (call->connection->consumer_count >= CONSUMERS_MAX)
+        return error_set_code(call->error, AMQP_NOT_ALLOWED,
+                              "reached maximum (%d) of consumers per connection", CONSUMERS_MAX);
+    struct queue *queue = channel_find_queue(call, queue_name);
+    if (!queue ||
+        !arguments_check(&(struct subject){ARGUMENTS_OF_CONSUMER, queue->name, queue->vhost},
+                         arguments, call->error))
+        return false;
+
+    char generated[sizeof GENERATED_TAG_PREFIX + GENERATED_TAG_RANDOM_BYTES] = GENERATED_TAG_PREFIX;
+    if (tag.size == 0) {
+        random_fill_name(generated + strlen(GENERATED_TAG_PREFIX), GENERATED_TAG_RANDOM_BYTES);
+        tag = slice_of_text(generated);
+    }
+    return start(call, queue, tag, flags);
+}
+
+bool on_basic_cancel(struct call *call)
+{
+    struct slice tag = call_read_text(call);
+    bool no_wait = read_u8(&call->fields) & 1;
+    if (!call_is_sound(call))
+        return false;
+    struct subscription *subscription = map_get(&call->channel->consumers, tag);
+    if (subscription)
+        stop(subscription);
+    if (!no_wait)
+        put_tag_method(call->channel, AMQP_BASIC_CANCEL_OK, tag);
+    return true;
+}
+
+bool on_basic_qos(struct call *call)
+{
+    struct channel *channel = call->channel;
+    uint32_t prefetch_size = read_be32(&call->fields);
+    uint16_t prefetch = read_be16(&call->fields);
+    bool is_shared = read_u8(&call->fields) & 1;
+    if (!call_is_sound(call))
+        return false;
+    if (prefetch_size != 0)
+        return error_set_code(call->error, AMQP_NOT_IMPLEMENTED, "prefetch_size!=0 (%u)",
+                              prefetch_size);
+
+    *(is_shared ? &channel->shared_prefetch : &channel->consumer_prefetch) = prefetch;
+    consuming_wake(&channel->starved_consumers);
+    if (!is_shared && call->connection->qos_changes_consumers) {
+        map_for_each(struct subscription, subscription, &channel->consumers) {
+            subscription->prefetch = prefetch;
+            consumer_wake(&subscription->consumer);
+        }
+    }
+    amqp_put_method(connection_output(call->connection), channel->number, AMQP_BASIC_QOS_OK);
+    return true;
+}

@@ -1,0 +1,20 @@
+/* Consumers: starting and cancelling them, what limits them, and their deliveries. */
+#pragma once
+
+#include "amqp/call.h"
+
+enum {
+    UNACKED_MAX = 1000000, /* on one channel, whatever its prefetch */
+    CONSUMERS_MAX = 65535, /* on one connection */
+};
+
+bool on_basic_qos(struct call *call);
+bool on_basic_consume(struct call *call);
+bool on_basic_cancel(struct call *call);
+
+/* Gives back the credit that a delivery to `consumer` took. */
+void consuming_note_answer(struct consumer *consumer);
+/* Wakes a list of starved consumers, and empties it. */
+void consuming_wake(struct list *starved);
+/* Stops all of a channel's consumers. */
+void consuming_end(struct channel *channel);

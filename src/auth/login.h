@@ -1,0 +1,14 @@
+/* Who may connect. There is one user, `guest`, and only on the broker's own machine. */
+#pragma once
+
+#include "base/error.h"
+#include "base/slice.h"
+
+struct login {
+    struct slice user;
+    struct slice password;
+    bool is_from_loopback;
+};
+
+/* The error is for the log. It tells more than the client should be told. */
+bool login_check(const struct login *login, struct error *error);

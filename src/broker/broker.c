@@ -1,0 +1,93 @@
+#include "broker/broker.h"
+
+#include "broker/definitions.h"
+#include "broker/queue.h"
+#include "broker/vhost.h"
+
+struct broker *broker_new(struct store *store, const struct logger *logger,
+                          const struct clock *clock, struct error *error)
+{
+    struct broker *broker = memory_alloc(sizeof *broker);
+    *broker = (struct broker){
+        .store = store,
+        .logger = logger,
+        .clock = clock,
+        .last_serial = store_last_serial(store),
+    };
+    list_init(&broker->commit_waiters);
+    list_init(&broker->relief_waiters);
+    list_init(&broker->scheduled_queues);
+    list_init(&broker->stalled_lanes);
+    if (definitions_load(broker, error))
+        return broker;
+    broker_free(broker);
+    return NULL;
+}
+
+void broker_begin_stop(struct broker *broker)
+{
+    broker->is_stopping = true;
+}
+
+void broker_free(struct broker *broker)
+{
+    map_for_each(struct vhost, vhost, &broker->vhosts)
+        vhost_free(vhost);
+    assert(broker->budget.held_bytes == 0);
+    map_free(&broker->vhosts);
+    routing_free(&broker->routing);
+    free(broker);
+}
+
+static bool is_commit_due(const struct broker *broker)
+{
+    return !list_is_empty(&broker->commit_waiters) &&
+           broker_has_committed(broker,
+                                LIST_FIRST(&broker->commit_waiters, struct waiter, link)->position);
+}
+
+static bool is_relief_due(const struct broker *broker)
+{
+    return !list_is_empty(&broker->relief_waiters) && !store_is_congested(broker->store);
+}
+
+void broker_run(struct broker *broker)
+{
+    while (is_commit_due(broker)) {
+        struct waiter *waiter = LIST_POP(&broker->commit_waiters, struct waiter, link);
+        waiter->wake(waiter);
+    }
+    if (is_relief_due(broker))
+        waiters_wake(&broker->relief_waiters);
+    while (broker->clock->now_ms >= broker->stall_ends_ms && !list_is_empty(&broker->stalled_lanes))
+        queue_schedule(LIST_POP(&broker->stalled_lanes, struct lane, stall_link)->queue);
+
+    struct list due;
+    list_move_all(&due, &broker->scheduled_queues);
+    while (!list_is_empty(&due))
+        queue_dispatch(LIST_POP(&due, struct queue, schedule_link));
+}
+
+uint64_t broker_deadline_ms(const struct broker *broker)
+{
+    if (!list_is_empty(&broker->scheduled_queues) || is_commit_due(broker) || is_relief_due(broker))
+        return 0;
+    return list_is_empty(&broker->stalled_lanes) ? UINT64_MAX : broker->stall_ends_ms;
+}
+
+void broker_await_commit(struct broker *broker, struct waiter *waiter, log_position position)
+{
+    assert(!waiter_is_waiting(waiter));
+    waiter->position = position;
+    struct list *place = broker->commit_waiters.previous;
+    while (place != &broker->commit_waiters &&
+           CONTAINER_OF(place, struct waiter, link)->position > position)
+        place = place->previous;
+    list_insert_after(place, &waiter->link);
+}
+
+void broker_await_relief(struct broker *broker, struct waiter *waiter)
+{
+    assert(!waiter_is_waiting(waiter));
+    list_append(&broker->relief_waiters, &waiter->link);
+}

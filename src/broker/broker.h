@@ -1,0 +1,53 @@
+/* What all virtual hosts share: the store, the clock, the commit gate and the memory budget.
+ * Nothing in this folder does I/O or knows a protocol, and all of it belongs to the loop thread. */
+#pragma once
+
+#include "base/clock.h"
+#include "base/map.h"
+#include "broker/budget.h"
+#include "broker/routing.h"
+#include "broker/waiter.h"
+#include "store/store.h"
+
+struct broker {
+    struct store *store;
+    const struct logger *logger;
+    const struct clock *clock;
+    struct map vhosts;
+    size_t definition_count;           /* queues, exchanges and bindings */
+    log_position definitions_position; /* covers every change to them so far */
+
+    uint64_t last_serial;
+    struct budget budget;
+    struct routing routing;
+
+    struct list commit_waiters; /* by position */
+    struct list relief_waiters;
+    struct list scheduled_queues;
+    struct list stalled_lanes;
+    uint64_t stall_ends_ms;
+    bool is_stopping;
+};
+
+/* Builds what `store` defines. The store must outlive the broker. */
+struct broker *broker_new(struct store *store, const struct logger *logger,
+                          const struct clock *clock, struct error *error);
+/* From here on, clients that leave take no auto-delete queue with them. */
+void broker_begin_stop(struct broker *broker);
+/* Every client must be gone. The store is then ready for store_stop. */
+void broker_free(struct broker *broker);
+
+/* Wakes the waiters that are due, and feeds the consumers that have become ready. */
+void broker_run(struct broker *broker);
+/* When broker_run next has something to do: 0 for now, UINT64_MAX for never. */
+uint64_t broker_deadline_ms(const struct broker *broker);
+
+/* The commit gate. Whatever tells a client that something is safe passes through here. */
+static inline bool broker_has_committed(const struct broker *broker, log_position position)
+{
+    return position <= store_committed(broker->store);
+}
+
+void broker_await_commit(struct broker *broker, struct waiter *waiter, log_position position);
+/* For a publisher that got ahead of the disk. */
+void broker_await_relief(struct broker *broker, struct waiter *waiter);

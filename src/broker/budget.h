@@ -1,0 +1,40 @@
+/* The one memory budget for the messages that queues and consumers hold. As it fills, those who
+ * gain least from memory are the first to make do with the disk. */
+#pragma once
+
+#include "base/memory.h"
+#include "message/message.h"
+
+enum {
+    /* Below this, anyone may keep a message. */
+    BUDGET_IDLE_BYTES = 12 * MIB,
+    /* Below this, queues with consumers may. */
+    BUDGET_ACTIVE_BYTES = 24 * MIB,
+    /* Below this, each of those still gets a small window, so that a busy queue can't push all the
+     * others to the disk. */
+    BUDGET_LIMIT_BYTES = 96 * MIB,
+    SMALL_WINDOW_BYTES = 64 * KIB,
+    /* What a place in a window or among the unacknowledged costs. */
+    HOLD_OVERHEAD_BYTES = 32,
+};
+
+struct budget {
+    size_t held_bytes;
+};
+
+/* A reference that counts. However many hold a message, its bytes count once. */
+static inline struct message *budget_hold(struct budget *budget, struct message *message)
+{
+    budget->held_bytes += HOLD_OVERHEAD_BYTES;
+    if (message->holders++ == 0)
+        budget->held_bytes += message_memory_bytes(message);
+    return message_ref(message);
+}
+
+static inline void budget_release(struct budget *budget, struct message *message)
+{
+    budget->held_bytes -= HOLD_OVERHEAD_BYTES;
+    if (--message->holders == 0)
+        budget->held_bytes -= message_memory_bytes(message);
+    message_unref(message);
+}

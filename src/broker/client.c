@@ -1,0 +1,266 @@
+#include "broker/client.h"
+
+#include "base/random.h"
+#include "broker/arguments.h"
+#include "broker/definitions.h"
+
+#define RESERVED_PREFIX "amq."
+#define GENERATED_PREFIX "amq.gen-"
+
+enum {
+    GENERATED_RANDOM_BYTES = 22
+};
+
+void client_init(struct client *client, struct vhost *vhost)
+{
+    client->vhost = vhost;
+    list_init(&client->exclusive_queues);
+}
+
+void client_leave(struct client *client)
+{
+    while (!list_is_empty(&client->exclusive_queues))
+        vhost_remove_queue(client->vhost,
+                           LIST_POP(&client->exclusive_queues, struct queue, owner_link));
+}
+
+static bool check_room(const struct client *client, struct error *error)
+{
+    return client->vhost->broker->definition_count < DEFINITIONS_MAX ||
+           error_set_code(error, REFUSED_PRECONDITION,
+                          "the limit of %d queues, exchanges and bindings is reached",
+                          DEFINITIONS_MAX);
+}
+
+static bool check_unreserved(const char *kind, struct slice name, struct error *error)
+{
+    return !slice_starts_with(name, SLICE(RESERVED_PREFIX)) ||
+           error_set_code(error, REFUSED_ACCESS, "%s name '%.*s' contains reserved prefix 'amq.*'",
+                          kind, SLICE_ARGS(name));
+}
+
+static bool report_locked(const struct queue *queue, struct error *error)
+{
+    return error_set_code(error, REFUSED_LOCKED,
+                          "cannot obtain exclusive access to locked " RESOURCE_FORMAT
+                          ". It could be originally declared on another connection or the "
+                          "exclusive property value does not match that of the original "
+                          "declaration.",
+                          QUEUE_ARGS(queue));
+}
+
+static bool check_access(const struct client *client, const struct queue *queue,
+                         struct error *error)
+{
+    return !queue->owner || queue->owner == client || report_locked(queue, error);
+}
+
+static void *find(const struct client *client, const struct map *map, const char *kind,
+                  struct slice name, struct error *error)
+{
+    void *found = map_get(map, name);
+    if (!found)
+        error_format(error, REFUSED_NOT_FOUND, "no " RESOURCE_FORMAT,
+                     RESOURCE_ARGS(kind, name, client->vhost));
+    return found;
+}
+
+struct queue *client_find_queue(const struct client *client, struct slice name, struct error *error)
+{
+    struct queue *queue = find(client, &client->vhost->queues, "queue", name, error);
+    return queue && check_access(client, queue, error) ? queue : NULL;
+}
+
+static bool queue_matches(const struct queue *queue, const struct queue_declaration *declaration,
+                          struct error *error)
+{
+    if (declaration->owner != queue->owner)
+        return report_locked(queue, error);
+    struct subject subject = {ARGUMENTS_OF_QUEUE, queue->name, queue->vhost};
+    return flag_matches(&subject, "durable", declaration->is_durable, queue->destination.is_durable,
+                        error) &&
+           flag_matches(&subject, "auto_delete", declaration->is_auto_delete, queue->is_auto_delete,
+                        error) &&
+           arguments_match(&subject, declaration->arguments, queue->arguments, error);
+}
+
+struct queue *client_declare_queue(struct client *client, struct queue_declaration declaration,
+                                   struct error *error)
+{
+    struct vhost *vhost = client->vhost;
+    char generated[sizeof GENERATED_PREFIX + GENERATED_RANDOM_BYTES] = GENERATED_PREFIX;
+    if (!check_unreserved("queue", declaration.name, error))
+        return NULL;
+    if (declaration.name.size == 0) {
+        random_fill_name(generated + strlen(GENERATED_PREFIX), GENERATED_RANDOM_BYTES);
+        declaration.name = slice_of_text(generated);
+    }
+    declaration.is_durable = declaration.is_durable && !declaration.owner;
+
+    struct queue *queue = map_get(&vhost->queues, declaration.name);
+    if (queue)
+        return queue_matches(queue, &declaration, error) ? queue : NULL;
+    struct subject subject = {ARGUMENTS_OF_QUEUE, declaration.name, vhost};
+    if (!arguments_check(&subject, declaration.arguments, error) || !check_room(client, error))
+        return NULL;
+
+    queue = vhost_add_queue(vhost, store_new_id(vhost->broker->store), &declaration);
+    if (declaration.owner)
+        list_append(&client->exclusive_queues, &queue->owner_link);
+    if (declaration.is_durable)
+        definitions_save_queue(queue);
+    return queue;
+}
+
+bool client_delete_queue(struct client *client, struct slice name, bool if_unused, bool if_empty,
+                         uint64_t *message_count, struct error *error)
+{
+    struct queue *queue = map_get(&client->vhost->queues, name);
+    *message_count = queue ? queue_ready_count(queue) : 0;
+    if (!queue)
+        return true;
+    if (!check_access(client, queue, error))
+        return false;
+    if (if_empty && *message_count > 0)
+        return error_set_code(error, REFUSED_PRECONDITION, RESOURCE_FORMAT " not empty",
+                              QUEUE_ARGS(queue));
+    if (if_unused && queue->consumer_count > 0)
+        return error_set_code(error, REFUSED_PRECONDITION, RESOURCE_FORMAT " in use",
+                              QUEUE_ARGS(queue));
+    vhost_remove_queue(client->vhost, queue);
+    return true;
+}
+
+static bool check_not_default(struct slice exchange, struct error *error)
+{
+    return exchange.size > 0 ||
+           error_set_code(error, REFUSED_ACCESS, "operation not permitted on the default exchange");
+}
+
+struct exchange *client_find_exchange(const struct client *client, struct slice name,
+                                      struct error *error)
+{
+    return check_not_default(name, error)
+               ? find(client, &client->vhost->exchanges, "exchange", name, error)
+               : NULL;
+}
+
+static bool exchange_matches(const struct exchange *exchange, const struct exchange_type *type,
+                             const struct exchange_declaration *declaration, struct error *error)
+{
+    struct subject subject = {ARGUMENTS_OF_EXCHANGE, exchange->name, exchange->vhost};
+    return text_matches(&subject, "type", type->name, exchange->type->name, error) &&
+           flag_matches(&subject, "durable", declaration->is_durable,
+                        exchange->destination.is_durable, error) &&
+           flag_matches(&subject, "auto_delete", declaration->is_auto_delete,
+                        exchange->is_auto_delete, error) &&
+           flag_matches(&subject, "internal", declaration->is_internal, exchange->is_internal,
+                        error) &&
+           arguments_match(&subject, declaration->arguments, exchange->arguments, error);
+}
+
+bool client_declare_exchange(struct client *client, const struct exchange_declaration *declaration,
+                             struct error *error)
+{
+    struct vhost *vhost = client->vhost;
+    const struct exchange_type *type = exchange_type_find(declaration->type);
+    if (!type)
+        return error_set_code(error, REFUSED_PRECONDITION, "unknown exchange type '%.*s'",
+                              SLICE_ARGS(declaration->type));
+    if (!check_not_default(declaration->name, error))
+        return false;
+    struct exchange *exchange = map_get(&vhost->exchanges, declaration->name);
+    if (exchange)
+        return exchange_matches(exchange, type, declaration, error);
+
+    struct subject subject = {ARGUMENTS_OF_EXCHANGE, declaration->name, vhost};
+    if (!check_unreserved("exchange", declaration->name, error) ||
+        !arguments_check(&subject, declaration->arguments, error) || !check_room(client, error))
+        return false;
+    exchange = vhost_add_exchange(vhost, store_new_id(vhost->broker->store), type, declaration);
+    if (declaration->is_durable)
+        definitions_save_exchange(exchange);
+    return true;
+}
+
+bool client_delete_exchange(struct client *client, struct slice name, bool if_unused,
+                            struct error *error)
+{
+    if (!check_not_default(name, error))
+        return false;
+    if (slice_starts_with(name, SLICE(RESERVED_PREFIX)))
+        return error_set_code(error, REFUSED_ACCESS,
+                              "deletion of system " RESOURCE_FORMAT " not allowed",
+                              RESOURCE_ARGS("exchange", name, client->vhost));
+    struct exchange *exchange = map_get(&client->vhost->exchanges, name);
+    if (!exchange)
+        return true;
+    if (if_unused && !list_is_empty(&exchange->bindings))
+        return error_set_code(error, REFUSED_PRECONDITION, RESOURCE_FORMAT " in use",
+                              EXCHANGE_ARGS(exchange));
+    vhost_remove_exchange(client->vhost, exchange);
+    return true;
+}
+
+/* A binding that is not in effect, for comparing or attaching. */
+static struct binding *resolve(const struct client *client, const struct binding_request *request,
+                               struct error *error)
+{
+    const struct vhost *vhost = client->vhost;
+    if (!request->leads_to_queue && !check_not_default(request->destination, error))
+        return NULL;
+    struct exchange *source = client_find_exchange(client, request->source, error);
+    if (!source)
+        return NULL;
+    struct destination *destination =
+        request->leads_to_queue
+            ? find(client, &vhost->queues, "queue", request->destination, error)
+            : find(client, &vhost->exchanges, "exchange", request->destination, error);
+    return destination ? binding_new(source, destination, request->key, request->arguments) : NULL;
+}
+
+static bool check_destination(const struct client *client, const struct binding *binding,
+                              struct error *error)
+{
+    return !binding->destination->is_queue ||
+           check_access(client, queue_of(binding->destination), error);
+}
+
+bool client_bind(struct client *client, const struct binding_request *request, struct error *error)
+{
+    struct binding *binding = resolve(client, request, error);
+    if (!binding)
+        return false;
+    const struct exchange *source = binding->source;
+    bool exists = binding_find_equal(binding) != NULL;
+    bool ok =
+        check_destination(client, binding, error) &&
+        (!source->type->check_binding || source->type->check_binding(binding->arguments, error)) &&
+        (exists || check_room(client, error));
+    if (!ok || exists) {
+        free(binding);
+        return ok;
+    }
+    vhost_add_binding(client->vhost, binding);
+    if (source->destination.is_durable && binding->destination->is_durable) {
+        binding->id = store_new_id(client->vhost->broker->store);
+        definitions_save_binding(binding);
+    }
+    return true;
+}
+
+bool client_unbind(struct client *client, const struct binding_request *request,
+                   struct error *error)
+{
+    struct binding *sought = resolve(client, request, error);
+    if (!sought)
+        return error->code == REFUSED_NOT_FOUND;
+    struct binding *binding = binding_find_equal(sought);
+    free(sought);
+    if (!binding)
+        return true;
+    if (!check_destination(client, binding, error))
+        return false;
+    vhost_remove_binding(client->vhost, binding);
+    return true;
+}

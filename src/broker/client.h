@@ -1,0 +1,59 @@
+/* What a connection may ask of its virtual host, whatever its protocol, by RabbitMQ's rules.
+ * Failures have an `enum refusal` as their code, and change nothing. Before it reports a change to
+ * queues, exchanges or bindings, the caller awaits `broker->definitions_position`. */
+#pragma once
+
+#include "broker/refusal.h"
+#include "broker/vhost.h"
+
+enum {
+    DEFINITIONS_MAX = 2000000 /* queues, exchanges and bindings, in all */
+};
+
+struct client {
+    struct vhost *vhost;
+    struct list exclusive_queues;
+};
+
+struct binding_request {
+    struct slice source;
+    struct slice destination;
+    bool leads_to_queue;
+    struct slice key;
+    struct slice arguments;
+};
+
+struct publication {
+    bool is_routed;
+    bool must_pause;       /* until broker_await_relief says otherwise */
+    log_position position; /* must be committed before the publisher is told */
+};
+
+void client_init(struct client *client, struct vhost *vhost);
+/* Deletes its exclusive queues. */
+void client_leave(struct client *client);
+
+/* Fails for another client's exclusive queue too. */
+struct queue *client_find_queue(const struct client *client, struct slice name,
+                                struct error *error);
+/* Makes up a name if it is empty. `owner` is NULL or this client. */
+struct queue *client_declare_queue(struct client *client, struct queue_declaration declaration,
+                                   struct error *error);
+/* A queue that doesn't exist counts as deleted. */
+bool client_delete_queue(struct client *client, struct slice name, bool if_unused, bool if_empty,
+                         uint64_t *message_count, struct error *error);
+
+struct exchange *client_find_exchange(const struct client *client, struct slice name,
+                                      struct error *error);
+bool client_declare_exchange(struct client *client, const struct exchange_declaration *declaration,
+                             struct error *error);
+bool client_delete_exchange(struct client *client, struct slice name, bool if_unused,
+                            struct error *error);
+
+bool client_bind(struct client *client, const struct binding_request *request, struct error *error);
+bool client_unbind(struct client *client, const struct binding_request *request,
+                   struct error *error);
+
+/* Routes `message`, and stores it if need be. Queues take their own references. */
+bool client_publish(struct client *client, struct message *message, struct publication *publication,
+                    struct error *error);

@@ -1,0 +1,178 @@
+#include "broker/definitions.h"
+
+#include <inttypes.h>
+
+#include "base/reader.h"
+
+enum definition_kind {
+    DEFINITION_VHOST = 1,
+    DEFINITION_EXCHANGE = 2,
+    DEFINITION_QUEUE = 3,
+    DEFINITION_BINDING = 4,
+};
+
+enum {
+    FLAG_AUTO_DELETE = 1,
+    FLAG_INTERNAL = 2,
+};
+
+static void save(struct broker *broker, uint64_t id, enum definition_kind kind,
+                 struct buffer *fields)
+{
+    broker->definitions_position =
+        store_define(broker->store, &(struct stored_definition){id, kind, buffer_slice(fields)});
+    buffer_free(fields);
+}
+
+void definitions_save_vhost(const struct vhost *vhost)
+{
+    struct buffer fields = {0};
+    put_var_string(&fields, vhost->name);
+    save(vhost->broker, vhost->id, DEFINITION_VHOST, &fields);
+}
+
+void definitions_save_exchange(const struct exchange *exchange)
+{
+    struct buffer fields = {0};
+    put_varint(&fields, exchange->vhost->id);
+    put_varint(&fields, (exchange->is_auto_delete ? FLAG_AUTO_DELETE : 0) |
+                            (exchange->is_internal ? FLAG_INTERNAL : 0));
+    put_var_string(&fields, exchange->name);
+    put_var_string(&fields, slice_of_text(exchange->type->name));
+    put_var_string(&fields, exchange->arguments);
+    save(exchange->vhost->broker, exchange->destination.id, DEFINITION_EXCHANGE, &fields);
+}
+
+void definitions_save_queue(const struct queue *queue)
+{
+    struct buffer fields = {0};
+    put_varint(&fields, queue->vhost->id);
+    put_varint(&fields, queue->is_auto_delete ? FLAG_AUTO_DELETE : 0);
+    put_var_string(&fields, queue->name);
+    put_var_string(&fields, queue->arguments);
+    save(queue->broker, queue->destination.id, DEFINITION_QUEUE, &fields);
+}
+
+void definitions_save_binding(const struct binding *binding)
+{
+    struct buffer fields = {0};
+    put_varint(&fields, binding->source->destination.id);
+    put_varint(&fields, binding->destination->id);
+    put_var_string(&fields, binding->key);
+    put_var_string(&fields, binding->arguments);
+    save(binding->source->vhost->broker, binding->id, DEFINITION_BINDING, &fields);
+}
+
+void definitions_erase(struct broker *broker, uint64_t id)
+{
+    broker->definitions_position = store_undefine(broker->store, id);
+}
+
+/* A definition refers only to lower ids, so one pass in order of id resolves everything. */
+struct loading {
+    struct broker *broker;
+    struct map vhosts;
+    struct map destinations;
+};
+
+static void *read_reference(struct reader *fields, const struct map *by_id)
+{
+    uint64_t id = read_varint(fields);
+    return map_get(by_id, map_key_of_id(&id));
+}
+
+static void note_destination(struct loading *loading, struct destination *destination)
+{
+    map_put(&loading->destinations, map_key_of_id(&destination->id), destination);
+}
+
+static bool load_vhost(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct slice name = read_var_string(fields);
+    if (!reader_is_done(fields))
+        return false;
+    struct vhost *vhost = vhost_new(loading->broker, id, name);
+    map_put(&loading->vhosts, map_key_of_id(&vhost->id), vhost);
+    return true;
+}
+
+static bool load_exchange(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct vhost *vhost = read_reference(fields, &loading->vhosts);
+    uint64_t flags = read_varint(fields);
+    struct exchange_declaration declaration = {
+        .is_durable = true,
+        .is_auto_delete = flags & FLAG_AUTO_DELETE,
+        .is_internal = flags & FLAG_INTERNAL,
+    };
+    declaration.name = read_var_string(fields);
+    const struct exchange_type *type = exchange_type_find(read_var_string(fields));
+    declaration.arguments = read_var_string(fields);
+    if (!vhost || !type || flags > (FLAG_AUTO_DELETE | FLAG_INTERNAL) || !reader_is_done(fields))
+        return false;
+    note_destination(loading, &vhost_add_exchange(vhost, id, type, &declaration)->destination);
+    return true;
+}
+
+static bool load_queue(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct vhost *vhost = read_reference(fields, &loading->vhosts);
+    uint64_t flags = read_varint(fields);
+    struct queue_declaration declaration = {
+        .is_durable = true,
+        .is_auto_delete = flags & FLAG_AUTO_DELETE,
+    };
+    declaration.name = read_var_string(fields);
+    declaration.arguments = read_var_string(fields);
+    if (!vhost || flags > FLAG_AUTO_DELETE || !reader_is_done(fields))
+        return false;
+    note_destination(loading, &vhost_add_queue(vhost, id, &declaration)->destination);
+    return true;
+}
+
+static bool load_binding(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct destination *source = read_reference(fields, &loading->destinations);
+    struct destination *destination = read_reference(fields, &loading->destinations);
+    struct slice key = read_var_string(fields);
+    struct slice arguments = read_var_string(fields);
+    if (!source || source->is_queue || !destination || !reader_is_done(fields))
+        return false;
+    struct binding *binding = binding_new(exchange_of(source), destination, key, arguments);
+    binding->id = id;
+    vhost_add_binding(binding->source->vhost, binding);
+    return true;
+}
+
+static bool (*const loaders[])(struct loading *loading, uint64_t id, struct reader *fields) = {
+    [DEFINITION_VHOST] = load_vhost,
+    [DEFINITION_EXCHANGE] = load_exchange,
+    [DEFINITION_QUEUE] = load_queue,
+    [DEFINITION_BINDING] = load_binding,
+};
+
+static bool load(struct loading *loading, const struct stored_definition *definition,
+                 struct error *error)
+{
+    struct reader fields = reader_of(definition->bytes);
+    bool is_known = definition->kind < COUNT_OF(loaders) && loaders[definition->kind];
+    return (is_known && loaders[definition->kind](loading, definition->id, &fields)) ||
+           error_set(error,
+                     "this release can't read stored definition %" PRIu64 ", of kind %" PRIu64
+                     "; run a newer StoatMQ",
+                     definition->id, definition->kind);
+}
+
+bool definitions_load(struct broker *broker, struct error *error)
+{
+    struct loading loading = {.broker = broker};
+    struct stored_definitions definitions = {0};
+    store_list_definitions(broker->store, &definitions);
+    bool ok = true;
+    for (size_t i = 0; ok && i < stored_definitions_count(&definitions); i++)
+        ok = load(&loading, stored_definitions_at(&definitions, i), error);
+    stored_definitions_free(&definitions);
+    map_free(&loading.vhosts);
+    map_free(&loading.destinations);
+    return ok;
+}

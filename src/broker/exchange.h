@@ -1,0 +1,91 @@
+/* Exchanges, and the bindings that lead from them. */
+#pragma once
+
+#include "base/map.h"
+#include "broker/routing.h"
+
+struct binding;
+struct exchange;
+struct vhost;
+
+/* Only `name` and `route` are required. */
+struct exchange_type {
+    const char *name;
+    bool (*check_binding)(struct slice arguments, struct error *error);
+    /* They keep `exchange->index` in step, and leave it NULL when there are no bindings. */
+    void (*add)(struct exchange *exchange, struct binding *binding);
+    void (*remove)(struct exchange *exchange, struct binding *binding);
+    /* Calls routing_reach for the destination of each binding that matches. */
+    void (*route)(struct exchange *exchange, const struct message *message,
+                  struct routing *routing);
+};
+
+extern const struct exchange_type exchange_type_direct;
+extern const struct exchange_type exchange_type_fanout;
+extern const struct exchange_type exchange_type_headers;
+extern const struct exchange_type exchange_type_topic;
+
+struct exchange_declaration {
+    struct slice name;
+    struct slice type;
+    struct slice arguments;
+    bool is_durable;
+    bool is_auto_delete;
+    bool is_internal;
+};
+
+struct exchange {
+    struct destination destination;
+    struct vhost *vhost;
+    const struct exchange_type *type;
+    struct slice name;
+    struct slice arguments;
+    bool is_auto_delete;
+    bool is_internal;
+
+    struct list bindings; /* those that lead from it, oldest first */
+    struct map bindings_by_identity;
+    void *index;             /* its type's */
+    struct list doomed_link; /* while a deletion cascades */
+    uint8_t bytes[];
+};
+
+struct binding {
+    struct destination *destination;
+    struct exchange *source;
+    uint64_t id; /* of its definition; 0 unless both of its ends are durable */
+    struct slice key;
+    struct slice arguments; /* sorted */
+    struct list source_link;
+    struct list destination_link;
+    struct list index_link; /* these two are for the source's type */
+    void *index_node;
+    size_t identity_size;
+    uint8_t identity[]; /* the destination's id, the key and the arguments */
+};
+
+/* NULL if there is none of that name. */
+const struct exchange_type *exchange_type_find(struct slice name);
+
+struct exchange *exchange_new(struct vhost *vhost, uint64_t id, const struct exchange_type *type,
+                              const struct exchange_declaration *declaration);
+/* It must have no bindings from it. */
+void exchange_free(struct exchange *exchange);
+
+static inline struct exchange *exchange_of(struct destination *destination)
+{
+    assert(!destination->is_queue);
+    return CONTAINER_OF(destination, struct exchange, destination);
+}
+
+/* A binding that isn't in effect yet. Unless binding_attach takes it, it needs only `free`. */
+struct binding *binding_new(struct exchange *source, struct destination *destination,
+                            struct slice key, struct slice arguments);
+/* The binding in effect that equals `binding`, or NULL. */
+struct binding *binding_find_equal(const struct binding *binding);
+void binding_attach(struct binding *binding);
+/* Frees it too. */
+void binding_detach(struct binding *binding);
+
+/* For exchange types: reaches what a list of bindings, joined by `index_link`, leads to. */
+void bindings_reach(struct list *bindings, struct routing *routing);

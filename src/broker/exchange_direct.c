@@ -1,0 +1,51 @@
+/* A binding matches if its key is the routing key. The index is a map of buckets by key. */
+#include "broker/exchange.h"
+
+struct bucket {
+    struct list bindings;
+    uint8_t key[];
+};
+
+static void add(struct exchange *exchange, struct binding *binding)
+{
+    if (!exchange->index)
+        exchange->index = memory_zalloc(sizeof(struct map));
+    struct bucket *bucket = map_get(exchange->index, binding->key);
+    if (!bucket) {
+        bucket = memory_alloc(sizeof *bucket + binding->key.size);
+        list_init(&bucket->bindings);
+        map_put(exchange->index, slice_copy_to(&(uint8_t *){bucket->key}, binding->key), bucket);
+    }
+    list_append(&bucket->bindings, &binding->index_link);
+    binding->index_node = bucket;
+}
+
+static void remove_binding(struct exchange *exchange, struct binding *binding)
+{
+    struct map *buckets = exchange->index;
+    struct bucket *bucket = binding->index_node;
+    list_remove(&binding->index_link);
+    if (!list_is_empty(&bucket->bindings))
+        return;
+    map_remove(buckets, binding->key);
+    free(bucket);
+    if (buckets->count == 0) {
+        free(buckets);
+        exchange->index = NULL;
+    }
+}
+
+static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+{
+    struct bucket *bucket =
+        exchange->index ? map_get(exchange->index, message_routing_key(message)) : NULL;
+    if (bucket)
+        bindings_reach(&bucket->bindings, routing);
+}
+
+const struct exchange_type exchange_type_direct = {
+    .name = "direct",
+    .add = add,
+    .remove = remove_binding,
+    .route = route,
+};

@@ -1,0 +1,11 @@
+/* Every binding matches. */
+#include "broker/exchange.h"
+
+static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+{
+    (void)message;
+    list_for_each(link, &exchange->bindings)
+        routing_reach(routing, CONTAINER_OF(link, struct binding, source_link)->destination);
+}
+
+const struct exchange_type exchange_type_fanout = {.name = "fanout", .route = route};

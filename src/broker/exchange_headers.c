@@ -1,0 +1,77 @@
+/* A binding matches if all, or any, of its arguments are among the message's headers. */
+#include "broker/exchange.h"
+#include "broker/refusal.h"
+#include "message/properties.h"
+#include "message/table.h"
+
+static const struct match_mode {
+    const char *name;
+    bool needs_all;
+    bool counts_x; /* arguments whose name starts with "x-" */
+} match_modes[] = {
+    {"all", true, false},
+    {"any", false, false},
+    {"all-with-x", true, true},
+    {"any-with-x", false, true},
+};
+
+static const struct match_mode *mode_of(struct slice arguments)
+{
+    struct field field;
+    if (!table_find(arguments, SLICE("x-match"), &field))
+        return &match_modes[0];
+    for (size_t i = 0; i < COUNT_OF(match_modes) && field.kind == FIELD_STRING; i++)
+        if (slice_equals(field.bytes, slice_of_text(match_modes[i].name)))
+            return &match_modes[i];
+    return NULL;
+}
+
+static bool check_binding(struct slice arguments, struct error *error)
+{
+    if (mode_of(arguments))
+        return true;
+    struct field field;
+    table_find(arguments, SLICE("x-match"), &field);
+    if (field.kind != FIELD_STRING)
+        return error_set_code(error, REFUSED_PRECONDITION,
+                              "Invalid x-match field type %s; expected longstr",
+                              field_type_name(field));
+    return error_set_code(
+        error, REFUSED_PRECONDITION,
+        "Invalid x-match field value <<\"%.*s\">>; expected all, any, all-with-x, or any-with-x",
+        SLICE_ARGS(field.bytes));
+}
+
+static bool matches(struct slice arguments, struct slice headers)
+{
+    const struct match_mode *mode = mode_of(arguments);
+    struct reader table = reader_of(arguments);
+    struct slice name;
+    for (struct field wanted; table_next(&table, &name, &wanted);) {
+        if (slice_starts_with(name, SLICE("x-")) &&
+            (!mode->counts_x || slice_equals(name, SLICE("x-match"))))
+            continue;
+        struct field header;
+        bool is_there = table_find(headers, name, &header) &&
+                        (wanted.kind == FIELD_VOID || field_equals(wanted, header));
+        if (is_there != mode->needs_all)
+            return is_there;
+    }
+    return mode->needs_all;
+}
+
+static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+{
+    struct slice headers = properties_get(message_properties(message), PROPERTY_HEADERS);
+    list_for_each(link, &exchange->bindings) {
+        struct binding *binding = CONTAINER_OF(link, struct binding, source_link);
+        if (matches(binding->arguments, headers))
+            routing_reach(routing, binding->destination);
+    }
+}
+
+const struct exchange_type exchange_type_headers = {
+    .name = "headers",
+    .check_binding = check_binding,
+    .route = route,
+};

@@ -1,0 +1,160 @@
+/* A binding's key is a pattern of words between dots: `*` stands for one word, `#` for any number.
+ * The patterns form a trie, which is walked with a set of states and not by backtracking, so that
+ * no pattern can make a match take exponential time. */
+#include "broker/exchange.h"
+
+struct node {
+    struct node *parent;
+    struct map children; /* by word, but for these two: */
+    struct node *star;
+    struct node *hash;
+    struct list bindings;
+    uint64_t entered_at; /* the last step that made it a state */
+    size_t word_size;
+    uint8_t word[];
+};
+
+DEFINE_DEQUE(states, struct node *);
+
+struct trie {
+    struct node *root;
+    uint64_t step;
+    struct states states;
+};
+
+/* The empty key has no words, but "." has two. */
+struct words {
+    struct slice rest;
+    bool has_more;
+};
+
+static struct words words_of(struct slice key)
+{
+    return (struct words){key, key.size > 0};
+}
+
+static bool words_next(struct words *words, struct slice *word)
+{
+    if (!words->has_more)
+        return false;
+    const uint8_t *dot = memchr(words->rest.data, '.', words->rest.size);
+    *word = slice_of(words->rest.data, dot ? (size_t)(dot - words->rest.data) : words->rest.size);
+    words->has_more = dot != NULL;
+    if (dot)
+        words->rest = slice_of(dot + 1, words->rest.size - word->size - 1);
+    return true;
+}
+
+static struct node *node_new(struct node *parent, struct slice word)
+{
+    struct node *node = memory_alloc(sizeof *node + word.size);
+    *node = (struct node){.parent = parent, .word_size = word.size};
+    list_init(&node->bindings);
+    slice_copy_to(&(uint8_t *){node->word}, word);
+    return node;
+}
+
+/* NULL for an ordinary word. */
+static struct node **wildcard_slot(struct node *node, struct slice word)
+{
+    if (slice_equals(word, SLICE("*")))
+        return &node->star;
+    return slice_equals(word, SLICE("#")) ? &node->hash : NULL;
+}
+
+static struct node *open_child(struct node *node, struct slice word)
+{
+    struct node **slot = wildcard_slot(node, word);
+    struct node *child = slot ? *slot : map_get(&node->children, word);
+    if (child)
+        return child;
+    child = node_new(node, word);
+    if (slot)
+        *slot = child;
+    else
+        map_put(&node->children, slice_of(child->word, child->word_size), child);
+    return child;
+}
+
+static void add(struct exchange *exchange, struct binding *binding)
+{
+    struct trie *trie = exchange->index;
+    if (!trie) {
+        exchange->index = trie = memory_zalloc(sizeof *trie);
+        trie->root = node_new(NULL, SLICE(""));
+    }
+    struct node *node = trie->root;
+    struct words words = words_of(binding->key);
+    for (struct slice word; words_next(&words, &word);)
+        node = open_child(node, word);
+    list_append(&node->bindings, &binding->index_link);
+    binding->index_node = node;
+}
+
+static bool is_bare(const struct node *node)
+{
+    return list_is_empty(&node->bindings) && node->children.count == 0 && !node->star &&
+           !node->hash;
+}
+
+static void remove_binding(struct exchange *exchange, struct binding *binding)
+{
+    list_remove(&binding->index_link);
+    struct node *node = binding->index_node;
+    while (node->parent && is_bare(node)) {
+        struct node *parent = node->parent;
+        struct slice word = slice_of(node->word, node->word_size);
+        struct node **slot = wildcard_slot(parent, word);
+        if (slot)
+            *slot = NULL;
+        else
+            map_remove(&parent->children, word);
+        free(node);
+        node = parent;
+    }
+    if (is_bare(node)) {
+        struct trie *trie = exchange->index;
+        states_free(&trie->states);
+        free(trie->root);
+        free(trie);
+        exchange->index = NULL;
+    }
+}
+
+/* A `#` below a state is a state too, since it may stand for no words. */
+static void enter(struct trie *trie, struct node *node)
+{
+    for (; node && node->entered_at != trie->step; node = node->hash) {
+        node->entered_at = trie->step;
+        states_push(&trie->states, node);
+    }
+}
+
+static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+{
+    struct trie *trie = exchange->index;
+    if (!trie)
+        return;
+    trie->step++;
+    enter(trie, trie->root);
+    struct words words = words_of(message_routing_key(message));
+    for (struct slice word; states_count(&trie->states) > 0 && words_next(&words, &word);) {
+        trie->step++;
+        for (size_t left = states_count(&trie->states); left > 0; left--) {
+            struct node *node = states_pop_first(&trie->states);
+            enter(trie, map_get(&node->children, word));
+            enter(trie, node->star);
+            if (node->parent && node->parent->hash == node)
+                enter(trie, node);
+        }
+    }
+    while (states_count(&trie->states) > 0)
+        bindings_reach(&states_pop_first(&trie->states)->bindings, routing);
+}
+
+const struct exchange_type exchange_type_topic = {
+    .name = "topic",
+    .add = add,
+    .remove = remove_binding,
+    .route = route,
+};

@@ -1,0 +1,242 @@
+#include "broker/lane.h"
+
+#include "broker/queue.h"
+#include "broker/refusal.h"
+#include "broker/vhost.h"
+
+enum {
+    READ_AHEAD_BYTES = MIB,
+    STALL_MS = 5000,
+    KEPT_WINDOW_SLOTS = 8, /* an empty window of more gives its memory back */
+};
+
+void lane_init(struct lane *lane, struct queue *queue, enum lane_kind kind)
+{
+    *lane = (struct lane){.queue = queue, .kind = kind};
+    list_init(&lane->stall_link);
+    lane->stored = store_find_lane(queue->broker->store, queue->destination.id, kind);
+    if (!lane->stored)
+        return;
+    struct lane_contents contents = store_lane_contents(lane->stored);
+    range_set_add_all(&lane->cold, contents.numbers);
+    lane->cold_body_bytes = contents.body_bytes;
+    lane->count = range_set_size(&lane->cold);
+    lane->next_number = contents.next_number;
+    lane->delivered_below = contents.delivered_below;
+}
+
+static struct budget *budget_of(const struct lane *lane)
+{
+    return &lane->queue->broker->budget;
+}
+
+static void end_fetch(struct lane *lane)
+{
+    budget_of(lane)->held_bytes -= lane->fetch_reserved_bytes;
+    lane->fetch_reserved_bytes = 0;
+    lane->fetch = NULL;
+}
+
+static void release_entries(struct lane *lane, struct entries *entries)
+{
+    while (entries_count(entries) > 0)
+        budget_release(budget_of(lane), entries_pop_last(entries).message);
+    entries_free(entries);
+}
+
+void lane_free(struct lane *lane)
+{
+    if (lane->fetch)
+        store_fetch_cancel(lane->fetch);
+    end_fetch(lane);
+    list_remove(&lane->stall_link);
+    release_entries(lane, &lane->window);
+    release_entries(lane, &lane->returned);
+    range_set_free(&lane->cold);
+    lane->count = 0;
+    lane->memory_bytes = 0;
+    lane->cold_body_bytes = 0;
+}
+
+bool lane_has_room(const struct lane *lane, const struct message *message)
+{
+    if (!range_set_is_empty(&lane->cold))
+        return false;
+    size_t held_bytes = budget_of(lane)->held_bytes;
+    size_t wanted_bytes = held_bytes + message_memory_bytes(message);
+    if (wanted_bytes < BUDGET_IDLE_BYTES)
+        return true;
+    if (lane->queue->consumer_count == 0)
+        return false;
+    return wanted_bytes < BUDGET_ACTIVE_BYTES ||
+           (lane->memory_bytes < SMALL_WINDOW_BYTES && held_bytes < BUDGET_LIMIT_BYTES);
+}
+
+struct store_target lane_next_target(struct lane *lane)
+{
+    const struct queue *queue = lane->queue;
+    if (!lane->stored)
+        lane->stored = store_open_lane(queue->broker->store, queue->destination.id, lane->kind);
+    return (struct store_target){lane->stored, lane->next_number};
+}
+
+static void heap_push(struct entries *heap, struct entry entry)
+{
+    size_t at = entries_count(heap);
+    entries_push(heap, entry);
+    for (; at > 0 && entries_at(heap, (at - 1) / 2)->number > entry.number; at = (at - 1) / 2)
+        *entries_at(heap, at) = *entries_at(heap, (at - 1) / 2);
+    *entries_at(heap, at) = entry;
+}
+
+static struct entry heap_pop(struct entries *heap)
+{
+    struct entry lowest = *entries_first(heap);
+    struct entry moved = entries_pop_last(heap);
+    size_t count = entries_count(heap);
+    size_t at = 0;
+    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
+        if (child + 1 < count &&
+            entries_at(heap, child + 1)->number < entries_at(heap, child)->number)
+            child++;
+        if (moved.number < entries_at(heap, child)->number)
+            break;
+        *entries_at(heap, at) = *entries_at(heap, child);
+    }
+    if (count > 0)
+        *entries_at(heap, at) = moved;
+    return lowest;
+}
+
+static void put_in_memory(struct lane *lane, struct entry entry)
+{
+    const struct entry *last = entries_last(&lane->window);
+    if (!last || last->number < entry.number)
+        entries_push(&lane->window, entry);
+    else
+        heap_push(&lane->returned, entry);
+    lane->memory_bytes += message_memory_bytes(entry.message);
+}
+
+static void put_cold(struct lane *lane, uint64_t number, size_t body_size)
+{
+    range_set_add(&lane->cold, range_of_one(number));
+    lane->cold_body_bytes += body_size;
+}
+
+void lane_put(struct lane *lane, struct entry entry, size_t body_size)
+{
+    if (entry.message)
+        put_in_memory(lane, entry);
+    else
+        put_cold(lane, entry.number, body_size);
+    lane->count++;
+}
+
+static bool is_returned_first(const struct lane *lane)
+{
+    const struct entry *returned = entries_first(&lane->returned);
+    const struct entry *head = entries_first(&lane->window);
+    return returned && (!head || returned->number < head->number);
+}
+
+const struct entry *lane_peek(const struct lane *lane)
+{
+    const struct entry *first =
+        entries_first(is_returned_first(lane) ? &lane->returned : &lane->window);
+    if (!first || range_set_is_empty(&lane->cold))
+        return first;
+    return first->number < range_set_lowest(&lane->cold) ? first : NULL;
+}
+
+struct entry lane_pop(struct lane *lane)
+{
+    struct entries *from = is_returned_first(lane) ? &lane->returned : &lane->window;
+    struct entry entry = from == &lane->window ? entries_pop_first(from) : heap_pop(from);
+    if (entries_count(from) == 0 && from->raw.capacity > KEPT_WINDOW_SLOTS)
+        entries_free(from);
+    lane->memory_bytes -= message_memory_bytes(entry.message);
+    lane->count--;
+    return entry;
+}
+
+static void stall(struct lane *lane, const struct error *error)
+{
+    struct broker *broker = lane->queue->broker;
+    if (!lane->is_failing)
+        log_error(broker->logger, RESOURCE_FORMAT " is held up by a message that it can't read: %s",
+                  QUEUE_ARGS(lane->queue), error->message);
+    if (list_is_empty(&broker->stalled_lanes))
+        broker->stall_ends_ms = broker->clock->now_ms + STALL_MS;
+    list_append(&broker->stalled_lanes, &lane->stall_link);
+}
+
+static void on_fetched(void *context, struct fetched_messages *messages, const struct error *error)
+{
+    struct lane *lane = context;
+    end_fetch(lane);
+    if (error)
+        stall(lane, error);
+    lane->is_failing = error != NULL;
+    for (size_t i = 0; i < fetched_messages_count(messages); i++) {
+        const struct fetched_message *fetched = fetched_messages_at(messages, i);
+        range_set_remove(&lane->cold, range_of_one(fetched->number));
+        lane->cold_body_bytes -= fetched->message->body_size;
+        put_in_memory(lane, (struct entry){fetched->number, true,
+                                           budget_hold(budget_of(lane), fetched->message)});
+    }
+    queue_schedule(lane->queue);
+}
+
+/* With the budget spent, it is one message at a time. */
+static size_t read_ahead_bytes(const struct lane *lane)
+{
+    size_t held_bytes = budget_of(lane)->held_bytes;
+    bool is_active = lane->queue->consumer_count > 0;
+    if (held_bytes < (is_active ? BUDGET_ACTIVE_BYTES : BUDGET_IDLE_BYTES))
+        return READ_AHEAD_BYTES;
+    return held_bytes < (is_active ? BUDGET_LIMIT_BYTES : BUDGET_ACTIVE_BYTES) ? SMALL_WINDOW_BYTES
+                                                                               : 1;
+}
+
+void lane_read_ahead(struct lane *lane)
+{
+    if (range_set_is_empty(&lane->cold) || lane->fetch || lane_is_stalled(lane))
+        return;
+    size_t limit_bytes = read_ahead_bytes(lane);
+    if (lane_peek(lane) && lane->memory_bytes >= limit_bytes)
+        return;
+    lane->fetch_reserved_bytes = limit_bytes;
+    budget_of(lane)->held_bytes += limit_bytes;
+    lane->fetch = store_fetch(
+        lane->queue->broker->store,
+        &(struct fetch_request){lane->stored, &lane->cold, limit_bytes, on_fetched, lane});
+}
+
+void lane_shed(struct lane *lane)
+{
+    struct entries sources[] = {lane->window, lane->returned};
+    lane->window = lane->returned = (struct entries){0};
+    lane->memory_bytes = 0;
+    for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        while (entries_count(&sources[i]) > 0) {
+            struct entry entry = entries_pop_first(&sources[i]);
+            if (entry.is_stored) {
+                put_cold(lane, entry.number, entry.message->body_size);
+                budget_release(budget_of(lane), entry.message);
+            } else {
+                put_in_memory(lane, entry);
+            }
+        }
+        entries_free(&sources[i]);
+    }
+}
+
+void lane_purge(struct lane *lane)
+{
+    lane_shed(lane);
+    for (size_t i = 0; i < ranges_count(&lane->cold.ranges); i++)
+        store_settle(lane->queue->broker->store, lane->stored, *ranges_at(&lane->cold.ranges, i),
+                     i == 0 ? lane->cold_body_bytes : 0);
+    lane_free(lane);
+}

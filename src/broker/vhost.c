@@ -1,0 +1,167 @@
+#include "broker/vhost.h"
+
+#include "broker/definitions.h"
+
+static const struct {
+    const char *name;
+    const struct exchange_type *type;
+} standard_exchanges[] = {
+    {"amq.direct", &exchange_type_direct},   {"amq.fanout", &exchange_type_fanout},
+    {"amq.headers", &exchange_type_headers}, {"amq.match", &exchange_type_headers},
+    {"amq.topic", &exchange_type_topic},
+};
+
+struct vhost *vhost_find(const struct broker *broker, struct slice name)
+{
+    return map_get(&broker->vhosts, name);
+}
+
+struct vhost *vhost_new(struct broker *broker, uint64_t id, struct slice name)
+{
+    struct vhost *vhost = memory_alloc(sizeof *vhost + name.size);
+    *vhost = (struct vhost){.broker = broker, .id = id};
+    vhost->name = slice_copy_to(&(uint8_t *){vhost->bytes}, name);
+    map_put(&broker->vhosts, vhost->name, vhost);
+    return vhost;
+}
+
+struct vhost *vhost_declare(struct broker *broker, struct slice name)
+{
+    struct vhost *vhost = vhost_find(broker, name);
+    if (vhost)
+        return vhost;
+    store_group_begin(broker->store);
+    vhost = vhost_new(broker, store_new_id(broker->store), name);
+    definitions_save_vhost(vhost);
+    for (size_t i = 0; i < COUNT_OF(standard_exchanges); i++) {
+        struct exchange_declaration declaration = {
+            .name = slice_of_text(standard_exchanges[i].name),
+            .is_durable = true,
+        };
+        definitions_save_exchange(vhost_add_exchange(vhost, store_new_id(broker->store),
+                                                     standard_exchanges[i].type, &declaration));
+    }
+    store_group_end(broker->store);
+    return vhost;
+}
+
+void vhost_free(struct vhost *vhost)
+{
+    map_for_each(struct exchange, exchange, &vhost->exchanges)
+        list_for_each(link, &exchange->bindings)
+            binding_detach(CONTAINER_OF(link, struct binding, source_link));
+    map_for_each(struct exchange, exchange, &vhost->exchanges)
+        exchange_free(exchange);
+    map_for_each(struct queue, queue, &vhost->queues) {
+        queue_close(queue);
+        queue_unref(queue);
+    }
+    map_free(&vhost->exchanges);
+    map_free(&vhost->queues);
+    free(vhost);
+}
+
+struct queue *vhost_add_queue(struct vhost *vhost, uint64_t id,
+                              const struct queue_declaration *declaration)
+{
+    struct queue *queue = queue_new(vhost, id, declaration);
+    map_put(&vhost->queues, queue->name, queue);
+    vhost->broker->definition_count++;
+    return queue;
+}
+
+struct exchange *vhost_add_exchange(struct vhost *vhost, uint64_t id,
+                                    const struct exchange_type *type,
+                                    const struct exchange_declaration *declaration)
+{
+    struct exchange *exchange = exchange_new(vhost, id, type, declaration);
+    map_put(&vhost->exchanges, exchange->name, exchange);
+    vhost->broker->definition_count++;
+    return exchange;
+}
+
+void vhost_add_binding(struct vhost *vhost, struct binding *binding)
+{
+    binding_attach(binding);
+    vhost->broker->definition_count++;
+}
+
+/* A list of exchanges stands in for recursion, since a client chooses how long the chain is. */
+struct removal {
+    struct vhost *vhost;
+    struct list doomed;
+};
+
+static void removal_begin(struct removal *removal, struct vhost *vhost)
+{
+    removal->vhost = vhost;
+    list_init(&removal->doomed);
+    store_group_begin(vhost->broker->store);
+}
+
+static void forget(struct removal *removal, uint64_t id, bool is_durable)
+{
+    removal->vhost->broker->definition_count--;
+    if (is_durable)
+        definitions_erase(removal->vhost->broker, id);
+}
+
+static void unbind(struct removal *removal, struct binding *binding)
+{
+    struct exchange *source = binding->source;
+    forget(removal, binding->id, binding->id != 0);
+    binding_detach(binding);
+    if (source->is_auto_delete && list_is_empty(&source->bindings) &&
+        !list_is_linked(&source->doomed_link) && !removal->vhost->broker->is_stopping)
+        list_append(&removal->doomed, &source->doomed_link);
+}
+
+static void unbind_destination(struct removal *removal, struct destination *destination)
+{
+    list_for_each(link, &destination->bindings)
+        unbind(removal, CONTAINER_OF(link, struct binding, destination_link));
+}
+
+static void removal_end(struct removal *removal)
+{
+    while (!list_is_empty(&removal->doomed)) {
+        /* It stays on the list meanwhile, so that losing its bindings doesn't doom it again. */
+        struct exchange *exchange = LIST_FIRST(&removal->doomed, struct exchange, doomed_link);
+        list_for_each(link, &exchange->bindings)
+            unbind(removal, CONTAINER_OF(link, struct binding, source_link));
+        unbind_destination(removal, &exchange->destination);
+        list_pop(&removal->doomed);
+        forget(removal, exchange->destination.id, exchange->destination.is_durable);
+        map_remove(&removal->vhost->exchanges, exchange->name);
+        exchange_free(exchange);
+    }
+    store_group_end(removal->vhost->broker->store);
+}
+
+void vhost_remove_queue(struct vhost *vhost, struct queue *queue)
+{
+    struct removal removal;
+    removal_begin(&removal, vhost);
+    map_remove(&vhost->queues, queue->name);
+    unbind_destination(&removal, &queue->destination);
+    queue_close(queue);
+    forget(&removal, queue->destination.id, queue->destination.is_durable);
+    queue_unref(queue);
+    removal_end(&removal);
+}
+
+void vhost_remove_exchange(struct vhost *vhost, struct exchange *exchange)
+{
+    struct removal removal;
+    removal_begin(&removal, vhost);
+    list_append(&removal.doomed, &exchange->doomed_link);
+    removal_end(&removal);
+}
+
+void vhost_remove_binding(struct vhost *vhost, struct binding *binding)
+{
+    struct removal removal;
+    removal_begin(&removal, vhost);
+    unbind(&removal, binding);
+    removal_end(&removal);
+}

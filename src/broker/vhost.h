@@ -1,0 +1,36 @@
+/* A virtual host: the owner of queues, exchanges and bindings. It keeps the store's definitions in
+ * step with them, and asks no questions; client.h is the side that does. */
+#pragma once
+
+#include "broker/exchange.h"
+#include "broker/queue.h"
+
+struct vhost {
+    struct broker *broker;
+    uint64_t id;
+    struct slice name;
+    struct map queues;
+    struct map exchanges; /* without the default one, which is only a rule */
+    uint8_t bytes[];
+};
+
+struct vhost *vhost_find(const struct broker *broker, struct slice name);
+/* Unless it exists, creates it, durably and with the standard exchanges. */
+struct vhost *vhost_declare(struct broker *broker, struct slice name);
+/* Frees all that it owns, and changes nothing that is durable. */
+void vhost_free(struct vhost *vhost);
+
+/* These four only put into memory. A new thing that is durable also needs definitions.h. */
+struct vhost *vhost_new(struct broker *broker, uint64_t id, struct slice name);
+struct queue *vhost_add_queue(struct vhost *vhost, uint64_t id,
+                              const struct queue_declaration *declaration);
+struct exchange *vhost_add_exchange(struct vhost *vhost, uint64_t id,
+                                    const struct exchange_type *type,
+                                    const struct exchange_declaration *declaration);
+void vhost_add_binding(struct vhost *vhost, struct binding *binding);
+
+/* Each takes along the bindings of what it removes, and any auto-delete exchange that so loses its
+ * last. After a crash, all of that has happened or none. */
+void vhost_remove_queue(struct vhost *vhost, struct queue *queue);
+void vhost_remove_exchange(struct vhost *vhost, struct exchange *exchange);
+void vhost_remove_binding(struct vhost *vhost, struct binding *binding);

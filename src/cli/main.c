@@ -1,0 +1,43 @@
+#include <stdio.h>
+#include <string.h>
+#include <sysexits.h>
+
+#include "base/memory.h"
+#include "cli/commands.h"
+
+static const struct {
+    const char *name;
+    int (*run)(int argc, char **argv);
+    const char *summary;
+} commands[] = {
+    {"bench", command_bench, "put load on an AMQP broker, and measure it"},
+};
+
+void print_usage(void)
+{
+    printf("Usage: stoatmq [--config FILE]...\n"
+           "       stoatmq COMMAND [--help]\n"
+           "\n"
+           "Without a command, runs the broker until SIGTERM or SIGINT.\n"
+           "\n"
+           "Options:\n"
+           "  -c, --config FILE  read settings from FILE; a later file overrides an earlier one\n"
+           "                     (default: stoatmq.yaml or cometmq.yaml, if one is here)\n"
+           "  -h, --help         show this text\n"
+           "      --version      show the version\n"
+           "\n"
+           "Commands:\n");
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        printf("  %-17s  %s\n", commands[i].name, commands[i].summary);
+}
+
+int main(int argc, char **argv)
+{
+    if (argc < 2 || argv[1][0] == '-')
+        return command_serve(argc, argv);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        if (strcmp(argv[1], commands[i].name) == 0)
+            return commands[i].run(argc - 1, argv + 1);
+    fprintf(stderr, "stoatmq: there is no command '%s'; see stoatmq --help\n", argv[1]);
+    return EX_USAGE;
+}

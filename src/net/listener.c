@@ -1,0 +1,143 @@
+#include "net/listener.h"
+
+#include <errno.h>
+#include <netdb.h>
+#include <netinet/tcp.h>
+#include <unistd.h>
+
+#include "net/address.h"
+#include "net/socket.h"
+
+enum {
+    ACCEPTS_PER_TURN = 64,
+    WARNING_INTERVAL_MS = 60000,
+};
+
+struct listener {
+    uv_poll_t poll;
+    struct network *network;
+    struct protocol *protocol;
+    int fd;
+    struct list link;
+};
+
+/* New clients wait in the kernel's backlog meanwhile. */
+static void pause_accepting(struct network *network, const char *reason)
+{
+    if (network->clock->now_ms >= network->next_warning_ms) {
+        log_warn(network->logger, "not accepting connections beyond the current %zu: %s",
+                 network->connection_count, reason);
+        network->next_warning_ms = network->clock->now_ms + WARNING_INTERVAL_MS;
+    }
+    list_for_each(link, &network->listeners)
+        uv_poll_stop(&CONTAINER_OF(link, struct listener, link)->poll);
+    network->has_paused_accepting = true;
+    network_schedule_sweep(network);
+}
+
+static void on_connectable(uv_poll_t *poll, int status, int events)
+{
+    (void)status, (void)events;
+    struct listener *listener = CONTAINER_OF(poll, struct listener, poll);
+    struct network *network = listener->network;
+    clock_update(network->clock);
+    for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
+        if (network->connection_count >= network->connection_limit) {
+            pause_accepting(network, "the limit on open files (ulimit -n) allows no more");
+            return;
+        }
+        struct sockaddr_storage peer;
+        int fd = accept4(listener->fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer},
+                         SOCK_NONBLOCK | SOCK_CLOEXEC);
+        if (fd < 0) {
+            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
+                pause_accepting(network, uv_strerror(-errno));
+            return;
+        }
+        socket_open(network, fd, (struct sockaddr *)&peer, listener->protocol);
+    }
+}
+
+void listeners_resume(struct network *network)
+{
+    if (!network->has_paused_accepting)
+        return;
+    network->has_paused_accepting = false;
+    list_for_each(link, &network->listeners)
+        uv_poll_start(&CONTAINER_OF(link, struct listener, link)->poll, UV_READABLE,
+                      on_connectable);
+}
+
+static bool enable(int fd, int level, int option)
+{
+    return setsockopt(fd, level, option, &(int){1}, sizeof(int)) == 0;
+}
+
+/* Accepted sockets inherit the options. Keep-alive finds dead peers that use no heartbeats. */
+static int open_listening(const struct addrinfo *address)
+{
+    int fd = socket(address->ai_family, SOCK_STREAM | SOCK_NONBLOCK | SOCK_CLOEXEC, 0);
+    if (fd < 0)
+        return -errno;
+    if (enable(fd, SOL_SOCKET, SO_REUSEADDR) && enable(fd, SOL_SOCKET, SO_KEEPALIVE) &&
+        enable(fd, IPPROTO_TCP, TCP_NODELAY) &&
+        bind(fd, address->ai_addr, address->ai_addrlen) == 0 && listen(fd, SOMAXCONN) == 0)
+        return fd;
+    int failure = errno;
+    close(fd);
+    return -failure;
+}
+
+/* A name such as localhost often has both kinds of address, and every client can do IPv4. */
+static const struct addrinfo *prefer_ipv4(const struct addrinfo *addresses)
+{
+    for (const struct addrinfo *address = addresses; address; address = address->ai_next)
+        if (address->ai_family == AF_INET)
+            return address;
+    return addresses;
+}
+
+bool network_listen(struct network *network, const char *host, uint16_t port,
+                    struct protocol *protocol, struct buffer *address, struct error *error)
+{
+    char service[sizeof "65535"];
+    snprintf(service, sizeof service, "%u", port);
+    struct addrinfo hints = {.ai_flags = AI_NUMERICSERV, .ai_socktype = SOCK_STREAM};
+    struct addrinfo *found;
+    int result = getaddrinfo(host, service, &hints, &found);
+    if (result != 0)
+        return error_set(error, "can't listen on %s: %s", host, gai_strerror(result));
+    char text[ADDRESS_MAX_BYTES];
+    address_format(prefer_ipv4(found)->ai_addr, text, sizeof text);
+    int fd = open_listening(prefer_ipv4(found));
+    freeaddrinfo(found);
+    if (fd < 0)
+        return error_set_errno(error, -fd, "can't listen on %s", text);
+
+    struct listener *listener = memory_alloc(sizeof *listener);
+    *listener = (struct listener){.network = network, .protocol = protocol, .fd = fd};
+    result = uv_poll_init(network->loop, &listener->poll, fd);
+    if (result < 0) {
+        close(fd);
+        free(listener);
+        return error_set_errno(error, -result, "can't listen on %s", text);
+    }
+    uv_poll_start(&listener->poll, UV_READABLE, on_connectable);
+    list_append(&network->listeners, &listener->link);
+    put_bytes(address, slice_of_text(text));
+    return true;
+}
+
+static void on_closed(uv_handle_t *handle)
+{
+    free(CONTAINER_OF(handle, struct listener, poll));
+}
+
+void listeners_close(struct network *network)
+{
+    while (!list_is_empty(&network->listeners)) {
+        struct listener *listener = LIST_POP(&network->listeners, struct listener, link);
+        uv_close((uv_handle_t *)&listener->poll, on_closed);
+        close(listener->fd);
+    }
+}

@@ -1,0 +1,77 @@
+#include "net/network.h"
+
+#include <sys/resource.h>
+
+#include "net/listener.h"
+#include "net/socket.h"
+
+enum {
+    RESERVED_DESCRIPTORS = 48, /* clients must not take the ones that the store needs */
+    SWEEP_MS = 250,
+};
+
+static size_t raise_descriptor_limit(void)
+{
+    struct rlimit limit;
+    getrlimit(RLIMIT_NOFILE, &limit);
+    if (setrlimit(RLIMIT_NOFILE, &(struct rlimit){limit.rlim_max, limit.rlim_max}) == 0)
+        return limit.rlim_max;
+    return limit.rlim_cur;
+}
+
+void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
+                  const struct logger *logger)
+{
+    size_t descriptors = raise_descriptor_limit();
+    *network = (struct network){
+        .loop = loop,
+        .clock = clock,
+        .logger = logger,
+        .connection_limit = MAX(descriptors, RESERVED_DESCRIPTORS + 1) - RESERVED_DESCRIPTORS,
+    };
+    list_init(&network->listeners);
+    list_init(&network->connections);
+    list_init(&network->touched);
+    list_init(&network->warm);
+    uv_timer_init(loop, &network->sweep_timer);
+}
+
+static void on_sweep(uv_timer_t *timer)
+{
+    struct network *network = CONTAINER_OF(timer, struct network, sweep_timer);
+    sockets_cool(network);
+    listeners_resume(network);
+}
+
+void network_schedule_sweep(struct network *network)
+{
+    if (!uv_is_active((uv_handle_t *)&network->sweep_timer))
+        uv_timer_start(&network->sweep_timer, on_sweep, SWEEP_MS, 0);
+}
+
+void network_flush(struct network *network)
+{
+    struct list due;
+    list_move_all(&due, &network->touched);
+    while (!list_is_empty(&due))
+        socket_flush(LIST_POP(&due, struct transport, touched_link));
+}
+
+bool network_is_pending(const struct network *network)
+{
+    return !list_is_empty(&network->touched);
+}
+
+void network_stop(struct network *network)
+{
+    listeners_close(network);
+    sockets_stop(network);
+}
+
+void network_close(struct network *network)
+{
+    listeners_close(network);
+    sockets_close(network);
+    uv_close((uv_handle_t *)&network->sweep_timer, NULL);
+    buffer_free(&network->input);
+}

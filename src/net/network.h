@@ -1,0 +1,44 @@
+/* Listening sockets and their connections, on a libuv loop. */
+#pragma once
+
+#include <uv.h>
+
+#include "base/clock.h"
+#include "base/error.h"
+#include "base/logger.h"
+#include "net/transport.h"
+
+struct network {
+    uv_loop_t *loop;
+    struct clock *clock;
+    const struct logger *logger;
+
+    struct list listeners;
+    struct list connections;
+    size_t connection_count;
+    size_t connection_limit;
+    bool has_paused_accepting;
+    uint64_t next_warning_ms;
+
+    struct list touched; /* transports */
+    struct buffer input; /* shared, so that an idle connection needs none */
+    struct list warm;    /* connections that keep an output buffer although it is empty */
+    size_t warm_count;
+    uv_timer_t sweep_timer;
+};
+
+void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
+                  const struct logger *logger);
+/* Binds now, and serves once the loop runs. Appends the bound address to `address`. */
+bool network_listen(struct network *network, const char *host, uint16_t port,
+                    struct protocol *protocol, struct buffer *address, struct error *error);
+
+/* Ends a turn: acts on what sessions have changed, with one write for each connection. */
+void network_flush(struct network *network);
+/* Whether network_flush has more to do already. */
+bool network_is_pending(const struct network *network);
+
+/* Stops listening, and has each session say goodbye. */
+void network_stop(struct network *network);
+/* Drops the connections that remain. The loop must run once more, to free the handles. */
+void network_close(struct network *network);

@@ -1,0 +1,40 @@
+/* What is waiting to be sent on a connection: a buffer, with large bodies spliced in by reference.
+ * All zeros is empty. */
+#pragma once
+
+#include <sys/uio.h>
+
+#include "base/buffer.h"
+#include "base/deque.h"
+#include "message/message.h"
+
+struct splice {
+    size_t at; /* it goes before this byte of the buffer */
+    struct slice bytes;
+    struct message *owner;
+};
+
+DEFINE_DEQUE(splices, struct splice);
+
+struct output {
+    struct buffer bytes; /* append to it freely */
+    size_t start;        /* what lies before this is sent */
+    struct splices splices;
+    size_t spliced_bytes;
+    uint64_t sent_bytes; /* ever */
+};
+
+/* Drops what is unsent, and leaves it usable. */
+void output_free(struct output *output);
+
+static inline size_t output_size(const struct output *output)
+{
+    return output->bytes.size - output->start + output->spliced_bytes;
+}
+
+/* Appends `bytes`, which lie in `owner`, without copying them. */
+void output_splice(struct output *output, struct slice bytes, struct message *owner);
+
+/* Describes the front of it, and returns how many vectors that took. */
+size_t output_peek(const struct output *output, struct iovec *vectors, size_t capacity);
+void output_consume(struct output *output, size_t size);

@@ -1,0 +1,279 @@
+#include "net/socket.h"
+
+#include <errno.h>
+#include <unistd.h>
+
+#include "net/address.h"
+
+enum {
+    READ_BYTES = 256 * KIB, /* for each socket and turn */
+    /* A longer unfinished frame is completed in place, not copied to the shared buffer. */
+    CARRY_MAX_BYTES = 16 * KIB,
+    WRITE_VECTORS = 128,
+    WARM_MAX_COUNT = 64,
+    /* Closing with unread input would reset the connection, and the peer might lose our last
+     * words. So we read on until it closes, or has taken nothing for this long. */
+    LINGER_MS = 5000,
+};
+
+struct socket {
+    struct transport transport;
+    struct network *network;
+    struct session *session; /* NULL while it lingers */
+    int fd;
+    int events;
+    uv_poll_t poll;
+    uv_timer_t timer;
+    uint64_t timer_ms;
+    struct buffer input; /* what the session has not used yet */
+    bool was_paused;
+    bool has_input_ended;
+    bool has_output_ended;
+    bool is_broken;
+    struct list link;
+    struct list warm_link;
+};
+
+static void end_session(struct socket *socket)
+{
+    if (socket->session)
+        socket->session->calls->free(socket->session);
+    socket->session = NULL;
+    socket->transport.is_closing = true;
+    buffer_free(&socket->input);
+}
+
+static void cool(struct socket *socket)
+{
+    if (!list_is_linked(&socket->warm_link))
+        return;
+    list_remove(&socket->warm_link);
+    socket->network->warm_count--;
+    if (output_size(&socket->transport.output) == 0)
+        output_free(&socket->transport.output);
+}
+
+static void on_timer_closed(uv_handle_t *handle)
+{
+    free(CONTAINER_OF(handle, struct socket, timer));
+}
+
+static void on_poll_closed(uv_handle_t *handle)
+{
+    uv_close((uv_handle_t *)&CONTAINER_OF(handle, struct socket, poll)->timer, on_timer_closed);
+}
+
+static void destroy(struct socket *socket)
+{
+    end_session(socket);
+    cool(socket);
+    output_free(&socket->transport.output);
+    list_remove(&socket->transport.touched_link);
+    list_remove(&socket->link);
+    socket->network->connection_count--;
+    uv_timer_stop(&socket->timer);
+    uv_close((uv_handle_t *)&socket->poll, on_poll_closed);
+    close(socket->fd);
+}
+
+/* `input` is the socket's own buffer or the shared one. The rest ends up in the former. */
+static void feed(struct socket *socket, struct buffer *input)
+{
+    size_t used = socket->session->calls->receive(socket->session, buffer_slice(input));
+    socket->was_paused = socket->transport.is_paused;
+    if (used == input->size) {
+        buffer_free(&socket->input);
+    } else if (input == &socket->input) {
+        buffer_drop_front(input, used);
+    } else {
+        socket->input.size = 0;
+        put_bytes(&socket->input, slice_of(input->data + used, input->size - used));
+    }
+}
+
+static void read_some(struct socket *socket)
+{
+    struct buffer *input = &socket->input;
+    if (input->size <= CARRY_MAX_BYTES) {
+        input = &socket->network->input;
+        input->size = 0;
+        put_bytes(input, buffer_slice(&socket->input));
+    }
+    ssize_t count = recv(socket->fd, buffer_reserve(input, READ_BYTES), READ_BYTES, 0);
+    if (count == 0) {
+        socket->has_input_ended = true;
+    } else if (count < 0) {
+        socket->is_broken = errno != EAGAIN && errno != EINTR;
+    } else if (!socket->transport.is_closing) {
+        input->size += (size_t)count;
+        socket->transport.last_read_ms = socket->network->clock->now_ms;
+        feed(socket, input);
+    }
+}
+
+static void on_ready(uv_poll_t *poll, int status, int events)
+{
+    struct socket *socket = CONTAINER_OF(poll, struct socket, poll);
+    clock_update(socket->network->clock);
+    if (status < 0)
+        socket->is_broken = true;
+    else if (events & UV_READABLE)
+        read_some(socket);
+    transport_touch(&socket->transport);
+}
+
+static void on_timer(uv_timer_t *timer)
+{
+    struct socket *socket = CONTAINER_OF(timer, struct socket, timer);
+    struct clock *clock = socket->network->clock;
+    clock_update(clock);
+    socket->timer_ms = 0;
+    if (socket->transport.timer_ms != 0 && clock->now_ms >= socket->transport.timer_ms) {
+        socket->transport.timer_ms = 0;
+        if (socket->session)
+            socket->session->calls->on_timer(socket->session);
+        else
+            socket->is_broken = true;
+    }
+    transport_touch(&socket->transport);
+    uv_stop(timer->loop); /* or libuv would wait for events before the turn ends */
+}
+
+/* Returns whether anything went out. */
+static bool write_some(struct socket *socket)
+{
+    struct output *output = &socket->transport.output;
+    struct iovec vectors[WRITE_VECTORS];
+    struct msghdr header = {
+        .msg_iov = vectors,
+        .msg_iovlen = output_peek(output, vectors, COUNT_OF(vectors)),
+    };
+    ssize_t count = sendmsg(socket->fd, &header, MSG_NOSIGNAL);
+    if (count < 0) {
+        socket->is_broken = errno != EAGAIN && errno != EINTR;
+        return false;
+    }
+    output_consume(output, (size_t)count);
+    socket->transport.last_write_ms = socket->network->clock->now_ms;
+    return true;
+}
+
+/* A busy connection keeps its buffer for the next turn, rather than growing a new one. */
+static void keep_or_free_output(struct socket *socket)
+{
+    struct network *network = socket->network;
+    if (list_is_linked(&socket->warm_link))
+        return;
+    if (network->warm_count == WARM_MAX_COUNT) {
+        output_free(&socket->transport.output);
+        return;
+    }
+    list_append(&network->warm, &socket->warm_link);
+    network->warm_count++;
+    network_schedule_sweep(network);
+}
+
+static void send_output(struct socket *socket)
+{
+    struct transport *transport = &socket->transport;
+    if (socket->is_broken || output_size(&transport->output) == 0 || !write_some(socket))
+        return;
+    if (output_size(&transport->output) == 0)
+        keep_or_free_output(socket);
+    if (!socket->session)
+        transport->timer_ms = transport->last_write_ms + LINGER_MS;
+    else if (transport->wants_sent_calls)
+        socket->session->calls->on_sent(socket->session);
+}
+
+static void watch(struct socket *socket)
+{
+    const struct transport *transport = &socket->transport;
+    bool wants_input = !socket->has_input_ended && (transport->is_closing || !socket->was_paused);
+    int events =
+        (wants_input ? UV_READABLE : 0) | (output_size(&transport->output) > 0 ? UV_WRITABLE : 0);
+    if (events != socket->events)
+        uv_poll_start(&socket->poll, events, on_ready);
+    socket->events = events;
+
+    /* A timer that is too early costs one spare call, and spares moving it on every turn. */
+    uint64_t now_ms = socket->network->clock->now_ms;
+    if (transport->timer_ms != 0 &&
+        (socket->timer_ms == 0 || transport->timer_ms < socket->timer_ms)) {
+        socket->timer_ms = transport->timer_ms;
+        uv_timer_start(&socket->timer, on_timer, MAX(socket->timer_ms, now_ms + 1) - now_ms, 0);
+    }
+}
+
+void socket_flush(struct transport *transport)
+{
+    struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
+    if (socket->was_paused && !transport->is_paused && !transport->is_closing) {
+        transport->last_read_ms = socket->network->clock->now_ms;
+        feed(socket, &socket->input);
+    }
+    if (socket->session && (transport->is_closing || socket->has_input_ended)) {
+        end_session(socket);
+        transport->timer_ms = socket->network->clock->now_ms + LINGER_MS;
+    }
+    send_output(socket);
+
+    bool is_finished = !socket->session && output_size(&transport->output) == 0;
+    if (socket->is_broken || (is_finished && socket->has_input_ended)) {
+        destroy(socket);
+        return;
+    }
+    if (is_finished && !socket->has_output_ended) {
+        shutdown(socket->fd, SHUT_WR);
+        socket->has_output_ended = true;
+    }
+    watch(socket);
+}
+
+void socket_open(struct network *network, int fd, const struct sockaddr *peer,
+                 struct protocol *protocol)
+{
+    struct socket *socket = memory_alloc(sizeof *socket);
+    *socket = (struct socket){.network = network, .fd = fd};
+    int result = uv_poll_init(network->loop, &socket->poll, fd);
+    if (result < 0) {
+        log_warn(network->logger, "dropped a new connection: %s", uv_strerror(result));
+        close(fd);
+        free(socket);
+        return;
+    }
+    uv_timer_init(network->loop, &socket->timer);
+    list_init(&socket->warm_link);
+    list_append(&network->connections, &socket->link);
+    network->connection_count++;
+
+    struct transport *transport = &socket->transport;
+    address_format(peer, transport->peer, sizeof transport->peer);
+    transport->is_loopback = address_is_loopback(peer);
+    transport->last_read_ms = transport->last_write_ms = network->clock->now_ms;
+    transport->touched = &network->touched;
+    list_init(&transport->touched_link);
+    socket->session = protocol->open(protocol, transport);
+    transport_touch(transport);
+}
+
+void sockets_stop(struct network *network)
+{
+    list_for_each(link, &network->connections) {
+        struct session *session = CONTAINER_OF(link, struct socket, link)->session;
+        if (session)
+            session->calls->on_stop(session);
+    }
+}
+
+void sockets_close(struct network *network)
+{
+    list_for_each(link, &network->connections)
+        destroy(CONTAINER_OF(link, struct socket, link));
+}
+
+void sockets_cool(struct network *network)
+{
+    list_for_each(link, &network->warm)
+        cool(CONTAINER_OF(link, struct socket, warm_link));
+}

@@ -1,0 +1,57 @@
+/* The seam between a protocol and its socket. A session gets bytes through its calls, and answers
+ * by changing its transport, which the network acts on at the end of the turn. So a session does
+ * no I/O, is never freed inside a call, and can be tested with a transport that is only a struct.
+ */
+#pragma once
+
+#include "base/list.h"
+#include "net/output.h"
+
+enum {
+    ADDRESS_MAX_BYTES = 56
+};
+
+struct transport {
+    /* The session's to change, with a transport_touch afterwards. */
+    struct output output;
+    bool is_paused;        /* it wants no input. On resuming it gets what it left, first. */
+    bool is_closing;       /* it is to be freed, and the socket closed once the output is sent */
+    bool wants_sent_calls; /* `on_sent` */
+    uint64_t timer_ms;     /* when to call `on_timer`; 0 for never */
+
+    /* For it to read. */
+    char peer[ADDRESS_MAX_BYTES];
+    bool is_loopback;
+    uint64_t last_read_ms;
+    uint64_t last_write_ms;
+
+    struct list *touched;
+    struct list touched_link;
+};
+
+struct session;
+
+struct session_calls {
+    /* Returns how much it has used. The rest comes again, with more behind it. */
+    size_t (*receive)(struct session *session, struct slice bytes);
+    void (*on_sent)(struct session *session);
+    void (*on_timer)(struct session *session);
+    /* The broker is stopping: say goodbye. */
+    void (*on_stop)(struct session *session);
+    void (*free)(struct session *session);
+};
+
+struct session {
+    const struct session_calls *calls;
+};
+
+/* What a listener speaks. */
+struct protocol {
+    struct session *(*open)(struct protocol *protocol, struct transport *transport);
+};
+
+static inline void transport_touch(struct transport *transport)
+{
+    if (!list_is_linked(&transport->touched_link))
+        list_append(transport->touched, &transport->touched_link);
+}

@@ -1,0 +1,232 @@
+#include "server/server.h"
+
+#include <signal.h>
+#include <unistd.h>
+
+#include "amqp/service.h"
+#include "broker/vhost.h"
+#include "net/network.h"
+#include "server/worker.h"
+
+enum {
+    GOODBYE_MS = 1000 /* how long clients have to take their connection.close */
+};
+
+enum worker_role {
+    WORKER_WRITING,
+    WORKER_READING,
+    WORKER_UPKEEP,
+    WORKER_COUNT,
+};
+
+static const char *const worker_names[WORKER_COUNT] = {"stoatmq-write", "stoatmq-read",
+                                                       "stoatmq-upkeep"};
+static const int stop_signals[] = {SIGTERM, SIGINT};
+
+struct server {
+    const struct config *config;
+    struct logger logger;
+    struct clock clock;
+    struct disk disk;
+    struct store *store;
+    struct broker *broker;
+    struct amqp_service amqp;
+    struct network network;
+    struct worker workers[WORKER_COUNT];
+    size_t worker_count;
+
+    uv_loop_t loop;
+    uv_timer_t alarm; /* only wakes the loop */
+    uv_signal_t signals[COUNT_OF(stop_signals)];
+    bool must_stop;
+};
+
+static void on_alarm(uv_timer_t *timer)
+{
+    uv_stop(timer->loop);
+}
+
+/* Handles what happens next, waiting for it until `deadline_ms` at most. */
+static void await_events(struct server *server, uint64_t deadline_ms)
+{
+    uint64_t now_ms = server->clock.now_ms;
+    if (deadline_ms > now_ms && deadline_ms < UINT64_MAX)
+        uv_timer_start(&server->alarm, on_alarm, deadline_ms - now_ms, 0);
+    else
+        uv_timer_stop(&server->alarm);
+    bool has_work = deadline_ms <= now_ms;
+    uv_run(&server->loop, has_work ? UV_RUN_NOWAIT : UV_RUN_ONCE);
+    clock_update(&server->clock);
+}
+
+/* After a failed sync nobody knows what the disk holds, and a retry could claim success falsely.
+ * The next start finds out. */
+static uint64_t flush_store(struct server *server)
+{
+    uint64_t deadline_ms = store_flush(server->store, server->clock.now_ms);
+    const struct error *failure = store_failure(server->store);
+    if (failure) {
+        log_error(&server->logger, "%s; exiting, since no more can be confirmed", failure->message);
+        _exit(EXIT_FAILURE);
+    }
+    return deadline_ms;
+}
+
+/* The disk gets its work before the sockets do, so that both go on at once. Writing may resume or
+ * close a connection, and so give it more. */
+static void take_turn(struct server *server, uint64_t deadline_ms)
+{
+    broker_run(server->broker);
+    flush_store(server);
+    network_flush(&server->network);
+    uint64_t store_deadline_ms = flush_store(server);
+    uint64_t broker_due_ms = broker_deadline_ms(server->broker);
+    deadline_ms = MIN(deadline_ms, MIN(store_deadline_ms, broker_due_ms));
+    await_events(server, network_is_pending(&server->network) ? 0 : deadline_ms);
+}
+
+static void on_stop_signal(uv_signal_t *handle, int number)
+{
+    (void)number;
+    ((struct server *)handle->data)->must_stop = true;
+}
+
+static bool open_listeners(struct server *server, struct buffer *addresses, struct error *error)
+{
+    for (size_t i = 0; i < server->config->listeners.count; i++) {
+        const struct listener_config *listener = &server->config->listeners.items[i];
+        put_bytes(addresses, i > 0 ? SLICE(", amqp://") : SLICE("amqp://"));
+        if (!network_listen(&server->network, listener->host, (uint16_t)listener->port,
+                            &server->amqp.protocol, addresses, error))
+            return error_wrap(error, "listener '%s'", listener->name);
+    }
+    return true;
+}
+
+static bool open_store(struct server *server, struct error *error)
+{
+    for (size_t i = 0; i < WORKER_COUNT; i++, server->worker_count++)
+        if (!worker_start(&server->workers[i], &server->loop, worker_names[i], error))
+            return false;
+    const struct config *config = server->config;
+    struct store_options options = {
+        .disk = &server->disk,
+        .data_dir = config->database.data_dir,
+        .segment_size_bytes = config->database.wal_segment_size_bytes,
+        .segment_count = config->database.wal_segment_count,
+        .changes_per_checkpoint = config->database.auto_snapshot_after_ops,
+        .writing = &server->workers[WORKER_WRITING].executor,
+        .reading = &server->workers[WORKER_READING].executor,
+        .upkeep = &server->workers[WORKER_UPKEEP].executor,
+        .logger = &server->logger,
+    };
+    server->store = store_open(&options, error);
+    return server->store != NULL;
+}
+
+static bool open_broker(struct server *server, struct error *error)
+{
+    const struct config *config = server->config;
+    server->broker = broker_new(server->store, &server->logger, &server->clock, error);
+    if (!server->broker)
+        return false;
+    for (size_t i = 0; i < config->vhosts.count; i++)
+        vhost_declare(server->broker, slice_of_text(config->vhosts.items[i].name));
+    server->amqp = (struct amqp_service){
+        .protocol = {amqp_session_open},
+        .broker = server->broker,
+        .heartbeat_interval_ms = config->heartbeat.server_interval_ms,
+        .heartbeat_timeout_ms = config->heartbeat.timeout_ms,
+        .max_message_size_bytes = config->amqp.max_message_size_bytes,
+    };
+    return true;
+}
+
+/* Ports come first, so that a second broker started by mistake touches no data. */
+static bool start(struct server *server, struct error *error)
+{
+    struct buffer addresses = {0};
+    bool ok = open_listeners(server, &addresses, error) && open_store(server, error) &&
+              open_broker(server, error);
+    if (ok) {
+        log_info(&server->logger, "StoatMQ %s, with its data in %s", STOATMQ_VERSION,
+                 server->config->database.data_dir);
+        log_info(&server->logger, "ready: connect to %.*s as guest, password guest (loopback only)",
+                 SLICE_ARGS(buffer_slice(&addresses)));
+    }
+    buffer_free(&addresses);
+    return ok;
+}
+
+static void dismiss_clients(struct server *server)
+{
+    log_info(&server->logger, "stopping");
+    broker_begin_stop(server->broker);
+    network_stop(&server->network);
+    uint64_t deadline_ms = server->clock.now_ms + GOODBYE_MS;
+    while (server->network.connection_count > 0 && server->clock.now_ms < deadline_ms)
+        take_turn(server, deadline_ms);
+}
+
+static void stop_store(struct server *server)
+{
+    store_stop(server->store);
+    for (uint64_t deadline_ms = flush_store(server); !store_has_stopped(server->store);
+         deadline_ms = flush_store(server))
+        await_events(server, deadline_ms);
+    log_info(&server->logger, "stopped");
+}
+
+static void open_loop(struct server *server)
+{
+    signal(SIGPIPE, SIG_IGN); /* for the log's reader; sockets say so themselves */
+    signal(SIGXFSZ, SIG_IGN); /* the write fails instead, with a message */
+    uv_timer_init(&server->loop, &server->alarm);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+        uv_signal_init(&server->loop, &server->signals[i]);
+        server->signals[i].data = server;
+        uv_signal_start(&server->signals[i], on_stop_signal, stop_signals[i]);
+    }
+    network_init(&server->network, &server->loop, &server->clock, &server->logger);
+    clock_update(&server->clock);
+}
+
+static void close_loop(struct server *server)
+{
+    for (size_t i = 0; i < server->worker_count; i++)
+        worker_stop(&server->workers[i]);
+    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+        uv_close((uv_handle_t *)&server->signals[i], NULL);
+    uv_close((uv_handle_t *)&server->alarm, NULL);
+    while (uv_loop_close(&server->loop) == UV_EBUSY)
+        uv_run(&server->loop, UV_RUN_NOWAIT);
+}
+
+bool server_run(const struct config *config, struct error *error)
+{
+    struct server server = {
+        .config = config,
+        .logger = {STDERR_FILENO, config->logs.level, config->logs.format},
+        .disk = disk_of_system(),
+    };
+    int result = uv_loop_init(&server.loop);
+    if (result < 0)
+        return error_set_errno(error, -result, "can't make an event loop");
+    open_loop(&server);
+
+    bool has_started = start(&server, error);
+    while (has_started && !server.must_stop)
+        take_turn(&server, UINT64_MAX);
+    if (has_started)
+        dismiss_clients(&server);
+
+    network_close(&server.network);
+    if (server.broker)
+        broker_free(server.broker);
+    if (has_started)
+        stop_store(&server);
+    if (server.store)
+        store_free(server.store);
+    close_loop(&server);
+    return has_started;
+}

@@ -1,0 +1,24 @@
+/* An executor with a thread of its own. Jobs finish on the loop. */
+#pragma once
+
+#include <pthread.h>
+#include <uv.h>
+
+#include "base/error.h"
+#include "base/job.h"
+
+struct worker {
+    struct executor executor;
+    pthread_t thread;
+    uv_async_t has_finished;
+    pthread_mutex_t mutex; /* guards the rest */
+    pthread_cond_t has_work;
+    struct list waiting;
+    struct list finished;
+    bool must_stop;
+};
+
+/* `name` shows in `top` and `perf`. */
+bool worker_start(struct worker *worker, uv_loop_t *loop, const char *name, struct error *error);
+/* It must have no jobs. The loop must run once more before `worker` is freed. */
+void worker_stop(struct worker *worker);
