@@ -42,7 +42,7 @@ bool handshake_greet(struct connection *connection, struct reader *input)
         return false;
     struct slice header = read_bytes(input, expected.size);
     struct buffer *out = connection_output(connection);
-    /* py-amqp before 5.0 sent the second, which RabbitMQ takes for 0-9-1 too. */
+    /* Old releases of py-amqp send the second, which RabbitMQ takes for 0-9-1 too. */
     if (slice_equals(header, expected) || slice_equals(header, SLICE("AMQP\x01\x01\0\x09"))) {
         put_start(out);
         connection->state = CONNECTION_AWAITS_START_OK;

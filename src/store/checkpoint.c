@@ -64,7 +64,7 @@ static void put_lane(struct buffer *out, const struct store_lane *lane)
 void checkpoint_encode(const struct checkpoint *checkpoint, const struct catalog *catalog,
                        struct buffer *bytes)
 {
-    buffer_extend(bytes, BLOCK_BYTES);
+    buffer_extend(bytes, FILE_HEADER_BYTES);
     put_counters(bytes, checkpoint, catalog);
     for (size_t i = 0; i < segment_slots_count(&catalog->segments); i++) {
         const struct segment *segment = segment_slots_at(&catalog->segments, i)->segment;
@@ -98,11 +98,12 @@ bool checkpoint_write(const struct layout *layout, uint64_t number, uint64_t pre
                       struct buffer *bytes, struct error *error)
 {
     struct file_header header = {layout->id, number, random_u64()};
-    struct buffer block = {0};
-    file_header_put(&block, FILE_CHECKPOINT, &header);
-    memcpy(bytes->data, block.data, BLOCK_BYTES);
-    buffer_free(&block);
-    records_seal(bytes->data + BLOCK_BYTES, bytes->size - BLOCK_BYTES, BLOCK_BYTES, header.salt);
+    struct buffer encoded = {0};
+    file_header_put(&encoded, FILE_CHECKPOINT, &header);
+    memcpy(bytes->data, encoded.data, FILE_HEADER_BYTES);
+    buffer_free(&encoded);
+    records_seal(bytes->data + FILE_HEADER_BYTES, bytes->size - FILE_HEADER_BYTES,
+                 FILE_HEADER_BYTES, header.salt);
 
     const struct directory *directory = &layout->checkpoints;
     return file_create_whole(directory, directory_path_of(directory, number), buffer_slice(bytes),
@@ -213,14 +214,14 @@ static bool load_bytes(struct loading *loading, struct slice bytes, const char *
 {
     struct reader reader = reader_of(bytes);
     struct file_header header;
-    if (!file_header_read(read_bytes(&reader, BLOCK_BYTES), FILE_CHECKPOINT, &header, error))
+    if (!file_header_read(read_bytes(&reader, FILE_HEADER_BYTES), FILE_CHECKPOINT, &header, error))
         return error_wrap(error, "%s", path);
     if (segment_slots_count(&loading->catalog->segments) == 0)
         return error_set(error, "%s has no log: %s is empty", path, loading->layout->segments.path);
     if (memcmp(&header.store, &loading->layout->id, sizeof header.store) != 0)
         return error_set_code(error, STORE_INCOMPATIBLE, "%s belongs to another store", path);
-    return load_records(loading, record_cursor_of(read_rest(&reader), BLOCK_BYTES, header.salt),
-                        path, error);
+    return load_records(
+        loading, record_cursor_of(read_rest(&reader), FILE_HEADER_BYTES, header.salt), path, error);
 }
 
 bool checkpoint_load(const struct layout *layout, struct checkpoint *checkpoint,

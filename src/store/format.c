@@ -6,7 +6,7 @@
 enum {
     MAGIC_BYTES = 8,
     CHECKSUM_BYTES = 8,
-    FILE_HEADER_CHECKED_BYTES = 120,
+    FILE_HEADER_CHECKED_BYTES = FILE_HEADER_BYTES - CHECKSUM_BYTES,
     RECORD_SKIPPABLE = 1,
 };
 
@@ -30,7 +30,6 @@ void file_header_put(struct buffer *out, enum file_kind kind, const struct file_
     put_le64(out, header->salt);
     put_zeros(out, FILE_HEADER_CHECKED_BYTES - out->size);
     put_le64(out, XXH3_64bits(out->data, out->size));
-    put_zeros(out, BLOCK_BYTES - out->size);
 }
 
 bool file_header_read(struct slice bytes, enum file_kind kind, struct file_header *header,

@@ -1,4 +1,4 @@
-/* The framing that all of the store's files share: a header block, then checksummed records.
+/* The framing that all of the store's files share: a header, then checksummed records.
  * docs/storage-format.md is the reference. */
 #pragma once
 
@@ -11,6 +11,7 @@
 enum {
     FORMAT_VERSION = 1,
     BLOCK_BYTES = 4096, /* what a disk may tear as one: nothing synced shares a block with new */
+    FILE_HEADER_BYTES = 128,
     RECORD_HEADER_BYTES = 14,
     BATCH_HEADER_BYTES = RECORD_HEADER_BYTES + 24,
     /* At most this much is written between two syncs, unless a single batch is larger. */
@@ -76,7 +77,7 @@ struct record_cursor {
     uint64_t salt;
 };
 
-/* Appends a whole block. */
+/* Fills the empty `out`. */
 void file_header_put(struct buffer *out, enum file_kind kind, const struct file_header *header);
 bool file_header_read(struct slice bytes, enum file_kind kind, struct file_header *header,
                       struct error *error);

@@ -7,10 +7,10 @@
 #include "store/replay.h"
 
 static bool adopt_segment(struct layout *layout, struct catalog *catalog, uint64_t number,
-                          struct slice block, struct error *error)
+                          struct slice bytes, struct error *error)
 {
     struct file_header header;
-    if (!file_header_read(block, FILE_SEGMENT, &header, error))
+    if (!file_header_read(bytes, FILE_SEGMENT, &header, error))
         return false;
     if (segment_slots_count(&catalog->segments) == 0)
         layout->id = header.store;
@@ -29,18 +29,18 @@ static bool adopt_segment(struct layout *layout, struct catalog *catalog, uint64
 static bool find_segments(struct layout *layout, struct catalog *catalog, struct error *error)
 {
     struct numbers numbers = {0};
-    struct buffer block = {0};
+    struct buffer bytes = {0};
     bool ok = directory_list(&layout->segments, &numbers, error);
     for (size_t i = 0; ok && i < numbers_count(&numbers); i++) {
         uint64_t number = *numbers_at(&numbers, i);
         struct file file;
         ok = segment_file_open(layout, number, DISK_READ, &file, error) &&
-             file_read(&file, 0, BLOCK_BYTES, &block, error) &&
-             (adopt_segment(layout, catalog, number, buffer_slice(&block), error) ||
+             file_read(&file, 0, FILE_HEADER_BYTES, &bytes, error) &&
+             (adopt_segment(layout, catalog, number, buffer_slice(&bytes), error) ||
               error_wrap(error, "%s", file.path));
         file_close(&file);
     }
-    buffer_free(&block);
+    buffer_free(&bytes);
     numbers_free(&numbers);
     return ok;
 }
