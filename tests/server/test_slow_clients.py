@@ -7,7 +7,8 @@ import pytest
 
 from tests.harness import frames
 from tests.harness.bodies import KIB, MIB, check_body, number_of, sized_body
-from tests.harness.channel import PERSISTENT, unique_name
+from tests.harness.channel import PERSISTENT, Channel, unique_name
+from tests.harness.errors import connection_error
 from tests.harness.stoatmq import StoatMQ
 
 pytestmark = pytest.mark.stoatmq_only
@@ -78,12 +79,24 @@ def test_unread_returns_cost_bounded_memory(stoatmq: StoatMQ) -> None:
     assert stoatmq.peak_rss_bytes() < MEMORY_LIMIT
 
 
+def announce_largest_body(channel: Channel) -> None:
+    channel.send("basic.publish", routing_key="key")
+    channel.connection.write(frames.header_frame(channel.number, 128 * MIB))
+
+
 @pytest.mark.measures_memory
 def test_announcing_a_body_costs_no_memory(stoatmq: StoatMQ) -> None:
-    connection = stoatmq.connect()
     for _ in range(20):
-        channel = connection.channel()
-        channel.send("basic.publish", routing_key="key")
-        connection.write(frames.header_frame(channel.number, 128 * MIB))
-    connection.channel().round_trip()
+        connection = stoatmq.connect()
+        announce_largest_body(connection.channel())
+        connection.channel().round_trip()
     assert stoatmq.peak_rss_bytes() < MEMORY_LIMIT
+
+
+def test_unfinished_messages_on_one_connection_are_limited(stoatmq: StoatMQ) -> None:
+    connection = stoatmq.connect()
+    for _ in range(4):
+        announce_largest_body(connection.channel())
+    announce_largest_body(connection.channel())
+    with connection_error(506, "basic.publish", "unfinished messages"):
+        connection.wait_for_close()
