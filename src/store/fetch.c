@@ -221,7 +221,7 @@ struct store_fetch *fetcher_start(struct fetcher *fetcher, const struct fetch_re
 {
     struct store_fetch *fetch = memory_alloc(sizeof *fetch);
     *fetch = (struct store_fetch){
-        .job = {run_fetch, finish_fetch},
+        .job = {.run = run_fetch, .finish = finish_fetch},
         .fetcher = fetcher,
         .request = *request,
         .written_when = writer_position(fetcher->writer),

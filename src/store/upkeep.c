@@ -197,10 +197,12 @@ uint64_t upkeep_run(struct upkeep *upkeep)
 
 void upkeep_start(struct upkeep *upkeep, const struct recovered *recovered)
 {
-    upkeep->making = (struct chore){.job = {run_making, finish_making}, .upkeep = upkeep};
-    upkeep->checkpointing =
-        (struct chore){.job = {run_checkpointing, finish_checkpointing}, .upkeep = upkeep};
-    upkeep->retiring = (struct chore){.job = {run_retiring, finish_retiring}, .upkeep = upkeep};
+    upkeep->making =
+        (struct chore){.job = {.run = run_making, .finish = finish_making}, .upkeep = upkeep};
+    upkeep->checkpointing = (struct chore){
+        .job = {.run = run_checkpointing, .finish = finish_checkpointing}, .upkeep = upkeep};
+    upkeep->retiring =
+        (struct chore){.job = {.run = run_retiring, .finish = finish_retiring}, .upkeep = upkeep};
     upkeep->last_made_segment = upkeep->writer->segment->number;
     upkeep->highest_checkpoint = recovered->highest_checkpoint;
     upkeep->newest_checkpoint = recovered->checkpoint;

@@ -138,7 +138,7 @@ void writer_init(struct writer *writer, struct catalog *catalog, const struct la
         .end = end,
         .written = end,
         .synced = end,
-        .job = {.job = {run_job, finish_job}, .written = end, .synced = end},
+        .job = {.job = {.run = run_job, .finish = finish_job}, .written = end, .synced = end},
     };
     list_init(&writer->closed);
     list_init(&writer->unused);

@@ -1,0 +1,67 @@
+#include "support/peer.h"
+
+#include "broker/vhost.h"
+#include "support/unit.h"
+
+void site_open(struct site *site)
+{
+    rig_init(&site->rig, 1, 4 * MIB);
+    rig_open(&site->rig);
+    site->broker =
+        broker_new(site->rig.store, &site->rig.logger, &site->rig.clock, &site->rig.error);
+    assert_non_null(site->broker);
+    list_init(&site->touched);
+    vhost_declare(site->broker, SLICE("/"));
+    site_run(site);
+}
+
+void site_close(struct site *site)
+{
+    broker_free(site->broker);
+    rig_free(&site->rig);
+}
+
+void site_run(struct site *site)
+{
+    do
+        broker_run(site->broker);
+    while (rig_run(&site->rig) || broker_deadline_ms(site->broker) == 0);
+}
+
+void peer_open(struct peer *peer, struct site *site, struct protocol *protocol)
+{
+    *peer = (struct peer){.transport = {.is_loopback = true, .touched = &site->touched}};
+    peer->transport.last_read_ms = peer->transport.last_write_ms = site->rig.clock.now_ms;
+    list_init(&peer->transport.touched_link);
+    peer->session = protocol->open(protocol, &peer->transport);
+}
+
+void peer_close(struct peer *peer)
+{
+    peer->session->calls->free(peer->session);
+    list_remove(&peer->transport.touched_link);
+    output_free(&peer->transport.output);
+    buffer_free(&peer->unread);
+    buffer_free(&peer->received);
+}
+
+void peer_send(struct peer *peer, struct slice bytes)
+{
+    put_bytes(&peer->unread, bytes);
+    if (!peer->transport.is_paused && !peer->transport.is_closing)
+        buffer_drop_front(&peer->unread, peer->session->calls->receive(
+                                             peer->session, buffer_slice(&peer->unread)));
+}
+
+struct slice peer_receive(struct peer *peer)
+{
+    struct output *output = &peer->transport.output;
+    peer->received.size = 0;
+    for (struct iovec vector; output_peek(output, &vector, 1) > 0;) {
+        put_bytes(&peer->received, slice_of(vector.iov_base, vector.iov_len));
+        output_consume(output, vector.iov_len);
+    }
+    if (peer->transport.wants_sent_calls)
+        peer->session->calls->on_sent(peer->session);
+    return buffer_slice(&peer->received);
+}

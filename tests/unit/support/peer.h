@@ -1,0 +1,32 @@
+/* A broker on a rig, and clients of it that are nothing but transports. */
+#pragma once
+
+#include "broker/broker.h"
+#include "net/transport.h"
+#include "support/rig.h"
+
+struct site {
+    struct rig rig;
+    struct broker *broker;
+    struct list touched;
+};
+
+struct peer {
+    struct transport transport;
+    struct session *session;
+    struct buffer unread; /* by the session */
+    struct buffer received;
+};
+
+/* With the virtual host "/", committed. */
+void site_open(struct site *site);
+void site_close(struct site *site);
+/* Lets the broker and the disk do all that they can. */
+void site_run(struct site *site);
+
+void peer_open(struct peer *peer, struct site *site, struct protocol *protocol);
+void peer_close(struct peer *peer);
+/* Also offers again what the session left, unless it is paused. */
+void peer_send(struct peer *peer, struct slice bytes);
+/* All that was sent to it since the last call. */
+struct slice peer_receive(struct peer *peer);

@@ -1,0 +1,130 @@
+/* The containers of base/, each against a plain array that does the same. */
+#include "base/buffer.h"
+#include "base/map.h"
+#include "base/memory.h"
+#include "base/range_set.h"
+#include "base/reader.h"
+#include "support/unit.h"
+
+enum {
+    STEPS = 20000,
+    UNIVERSE = 300,
+};
+
+DEFINE_DEQUE(integers, int);
+
+TEST(a_deque_behaves_like_an_array)
+{
+    uint64_t seed = 1;
+    struct integers deque = {0};
+    int model[UNIVERSE];
+    size_t count = 0;
+    for (int step = 0; step < STEPS; step++) {
+        size_t index = unit_random(&seed, count + 1);
+        uint64_t choice = unit_random(&seed, 8);
+        if (choice < 5 && count < UNIVERSE) {
+            index = choice < 2 ? count : index;
+            if (choice < 2)
+                integers_push(&deque, step);
+            else
+                integers_insert(&deque, index, step);
+            memmove(model + index + 1, model + index, (count++ - index) * sizeof *model);
+            model[index] = step;
+        } else if (choice < 7 && count > 0) {
+            assert_int_equal(integers_pop_first(&deque), model[0]);
+            memmove(model, model + 1, --count * sizeof *model);
+        } else {
+            size_t removed = unit_random(&seed, MIN(count - index, 6) + 1);
+            integers_remove(&deque, index, removed);
+            count -= removed;
+            memmove(model + index, model + index + removed, (count - index) * sizeof *model);
+        }
+        assert_int_equal(integers_count(&deque), count);
+        if (count > 0)
+            assert_memory_equal(integers_first(&deque), model, count * sizeof *model);
+    }
+    integers_free(&deque);
+}
+
+static void check_ranges(const struct range_set *set, const bool *model)
+{
+    size_t index = 0;
+    for (uint64_t first = 0, end; first < UNIVERSE; first = end + 1) {
+        for (end = first; end < UNIVERSE && model[end];)
+            end++;
+        if (end == first)
+            continue;
+        assert_int_equal(ranges_at(&set->ranges, index)->first, first);
+        assert_int_equal(ranges_at(&set->ranges, index++)->end, end);
+    }
+    assert_int_equal(ranges_count(&set->ranges), index);
+}
+
+TEST(a_range_set_behaves_like_a_bitmap)
+{
+    uint64_t seed = 1;
+    struct range_set set = {0};
+    bool model[UNIVERSE] = {false};
+    for (int step = 0; step < STEPS; step++) {
+        struct range range = {.first = unit_random(&seed, UNIVERSE - 20)};
+        range.end = range.first + 1 + unit_random(&seed, step % 7 ? 2 : 20);
+        assert_int_equal(range_set_intersects(&set, range),
+                         memchr(model + range.first, true, range.end - range.first) != NULL);
+        bool is_adding = unit_random(&seed, 2);
+        (is_adding ? range_set_add : range_set_remove)(&set, range);
+        memset(model + range.first, is_adding, range.end - range.first);
+        check_ranges(&set, model);
+    }
+    range_set_free(&set);
+}
+
+TEST(a_map_finds_what_is_in_it_and_ends_without_memory)
+{
+    uint64_t seed = 1;
+    struct map map = {0};
+    uint64_t keys[UNIVERSE];
+    bool is_there[UNIVERSE] = {false};
+    for (uint64_t i = 0; i < UNIVERSE; i++)
+        keys[i] = i;
+    for (int step = 0; step < STEPS + UNIVERSE; step++) {
+        size_t i = step < STEPS ? unit_random(&seed, UNIVERSE) : (size_t)step - STEPS;
+        struct slice key = map_key_of_id(&keys[i]);
+        assert_ptr_equal(map_get(&map, key), is_there[i] ? &keys[i] : NULL);
+        if (is_there[i])
+            map_remove(&map, key);
+        else if (step < STEPS)
+            map_put(&map, key, &keys[i]);
+        is_there[i] = !is_there[i];
+    }
+    assert_int_equal(map.count, 0);
+    assert_null(map.slots);
+}
+
+TEST(varints_come_back_and_a_cut_one_fails_for_good)
+{
+    const uint64_t values[] = {0, 127, 128, 16383, 16384, UINT32_MAX, UINT64_MAX};
+    struct buffer buffer = {0};
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        put_varint(&buffer, values[i]);
+    struct reader reader = reader_of(buffer_slice(&buffer));
+    for (size_t i = 0; i < COUNT_OF(values); i++)
+        assert_int_equal(read_varint(&reader), values[i]);
+    assert_true(reader_is_done(&reader));
+    buffer_free(&buffer);
+
+    reader = reader_of(SLICE("\x80"));
+    read_varint(&reader);
+    assert_int_equal(read_bytes(&reader, 0).size, 0);
+    assert_true(reader.failed);
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_deque_behaves_like_an_array),
+        cmocka_unit_test(a_range_set_behaves_like_a_bitmap),
+        cmocka_unit_test(a_map_finds_what_is_in_it_and_ends_without_memory),
+        cmocka_unit_test(varints_come_back_and_a_cut_one_fails_for_good),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
