@@ -15,6 +15,8 @@ build   libuv1-dev            pkg-config --exists libuv
 build   libyaml-dev           pkg-config --exists yaml-0.1
 build   libxxhash-dev         pkg-config --exists libxxhash
 units   libcmocka-dev         pkg-config --exists cmocka
+server  iproute2              command -v ip
+server  strace                command -v strace
 python  python3-venv          python3 -m ensurepip --version
 node    nodejs                command -v node
 node    npm                   command -v npm
