@@ -12,6 +12,47 @@ struct listener_config {
     char *name;
     char *host;
     uint64_t port;
+    bool tls;
+    char *cert_path; /* these three are empty if they are not set */
+    char *key_path;
+    char *client_ca_path;
+};
+
+/* PEM text, given directly or in a file. `data` wins. Both are empty if it is not set. */
+struct pem_config {
+    char *filename;
+    char *data;
+};
+
+struct origin_config {
+    char *origin;
+};
+
+enum stomp_default_pattern {
+    STOMP_DEFAULT_EVENTS,
+    STOMP_DEFAULT_QUEUES,
+    STOMP_DEFAULT_STORE,
+    STOMP_DEFAULT_NONE,
+};
+
+struct stomp_config {
+    bool enable;
+    char *bind;
+    uint64_t port; /* 0 turns a port off */
+    uint64_t tls_port;
+    uint64_t ws_port;
+    struct {
+        struct origin_config *items;
+        size_t count;
+    } ws_origins;
+    enum stomp_default_pattern default_pattern;
+    uint64_t sub_buff_size;
+    uint64_t max_connections; /* 0 for no limit */
+    uint64_t max_body_size_bytes;
+    uint64_t heartbeat_ms;
+    uint64_t queue_ack_timeout_s;
+    uint64_t rpc_timeout_s;
+    uint64_t rpc_max_pending;
 };
 
 struct vhost_config {
@@ -40,6 +81,21 @@ struct config {
     struct {
         uint64_t max_message_size_bytes;
     } amqp;
+    struct stomp_config stomp;
+    struct {
+        uint64_t max_age_ms; /* 0 for no limit, in both */
+        uint64_t max_size_bytes;
+    } streams;
+    struct {
+        char *bind;
+        uint64_t port;
+    } admin;
+    struct {
+        struct pem_config cert;
+        struct pem_config key;
+        struct pem_config ca;
+        char *anonymous_user; /* empty if there is none */
+    } security;
     struct {
         enum logger_level level;
         enum logger_format format;

@@ -22,6 +22,8 @@ struct transport {
     /* For it to read. */
     char peer[ADDRESS_MAX_BYTES];
     bool is_loopback;
+    bool is_foreign_page;         /* a web page whose origin is neither loopback nor listed */
+    const char *certificate_user; /* the common name of a verified client certificate, or NULL */
     uint64_t last_read_ms;
     uint64_t last_write_ms;
 

@@ -1,0 +1,23 @@
+/* The server's side of STOMP 1.0, 1.1 and 1.2. */
+#pragma once
+
+#include "broker/broker.h"
+#include "config/config.h"
+#include "net/transport.h"
+
+struct stomp_service {
+    struct protocol protocol;
+    struct broker *broker;
+    const struct stomp_config *config;
+    const char *anonymous_user; /* empty if there is none */
+    size_t connection_count;
+    size_t pending_request_count;
+    struct buffer unescaped; /* these two are scratch */
+    struct buffer properties;
+};
+
+/* `config` must outlive the service. */
+void stomp_service_init(struct stomp_service *service, struct broker *broker,
+                        const struct config *config);
+/* Every connection must be gone. Accepts one that is all zeros. */
+void stomp_service_free(struct stomp_service *service);
