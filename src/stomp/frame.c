@@ -1,0 +1,279 @@
+#include "stomp/frame.h"
+
+#include <inttypes.h>
+
+#include "base/decimal.h"
+
+#define ENDS_AT_NUL UINT64_MAX
+#define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
+
+static enum stomp_parse_result failed(void)
+{
+    return STOMP_FAILED;
+}
+
+#define fail(error, ...) (error_format(error, __VA_ARGS__), failed())
+
+void stomp_parser_free(struct stomp_parser *parser)
+{
+    buffer_free(&parser->held);
+    parser->held_head_size = 0;
+}
+
+static bool read_line(struct reader *reader, struct slice *line)
+{
+    const uint8_t *end = reader->left > 0 ? memchr(reader->next, '\n', reader->left) : NULL;
+    if (!end)
+        return false;
+    *line = read_bytes(reader, (size_t)(end - reader->next));
+    read_u8(reader);
+    return true;
+}
+
+static struct slice without_cr(struct slice line)
+{
+    return slice_of(line.data, line.size - (line.size > 0 && line.data[line.size - 1] == '\r'));
+}
+
+/* `parser->unescaped` has room for a whole head, so the slices into it stay valid. */
+static bool unescape(struct stomp_parser *parser, struct slice *text, struct error *error)
+{
+    struct buffer *out = parser->unescaped;
+    size_t start = out->size;
+    for (struct reader rest = reader_of(*text); rest.left > 0;) {
+        uint8_t byte = read_u8(&rest);
+        if (byte == '\\') {
+            uint8_t code = read_u8(&rest);
+            if (code == 'n')
+                byte = '\n';
+            else if (code == 'c')
+                byte = ':';
+            else if (code == 'r' && parser->version == STOMP_1_2)
+                byte = '\r';
+            else if (code != '\\')
+                return error_set_code(error, STOMP_MALFORMED,
+                                      "a header has a backslash that starts no escape sequence");
+        }
+        out->data[out->size++] = byte;
+    }
+    *text = slice_of(out->data + start, out->size - start);
+    return true;
+}
+
+static bool add_header(struct stomp_parser *parser, struct stomp_frame *frame, struct slice line,
+                       struct error *error)
+{
+    const uint8_t *colon = memchr(line.data, ':', line.size);
+    if (!colon || colon == line.data)
+        return error_set_code(error, STOMP_MALFORMED, "a header lacks its %s",
+                              colon ? "name" : "colon");
+    if (frame->header_count == STOMP_HEADERS_MAX)
+        return parser->lenient_head_max_bytes > 0 ||
+               error_set_code(error, STOMP_TOO_LARGE, "the frame has more than %d headers",
+                              STOMP_HEADERS_MAX);
+    size_t name_size = (size_t)(colon - line.data);
+    frame->headers[frame->header_count++] = (struct stomp_header){
+        slice_of(line.data, name_size),
+        slice_of(colon + 1, line.size - name_size - 1),
+    };
+    return true;
+}
+
+static bool unescape_headers(struct stomp_parser *parser, struct stomp_frame *frame,
+                             struct slice head, struct error *error)
+{
+    if (parser->version == STOMP_1_0 || !memchr(head.data, '\\', head.size))
+        return true;
+    parser->unescaped->size = 0;
+    buffer_reserve(parser->unescaped, head.size);
+    for (size_t i = 0; i < frame->header_count; i++)
+        if (!unescape(parser, &frame->headers[i].name, error) ||
+            !unescape(parser, &frame->headers[i].value, error))
+            return false;
+    return true;
+}
+
+/* Before 1.2 a CR belongs to the value, unless the frame's first line shows that it uses CRLF.
+ * That is also how CONNECT is read, before there is a version. */
+static enum stomp_parse_result parse_head(struct stomp_parser *parser, struct reader *input,
+                                          struct stomp_frame *frame, struct error *error)
+{
+    size_t max_bytes = MAX(parser->lenient_head_max_bytes, (size_t)STOMP_HEAD_MAX_BYTES);
+    struct slice window = slice_of(input->next, MIN(input->left, max_bytes));
+    struct reader lines = reader_of(window);
+    struct slice line = {0};
+    bool has_ended = false;
+    frame->header_count = 0;
+    read_line(&lines, &line);
+    frame->command = without_cr(line);
+    bool drops_cr = parser->version == STOMP_1_2 || frame->command.size < line.size;
+    while (!has_ended && read_line(&lines, &line)) {
+        has_ended = without_cr(line).size == 0;
+        if (!has_ended && !add_header(parser, frame, drops_cr ? without_cr(line) : line, error))
+            return STOMP_FAILED;
+    }
+
+    struct slice head = slice_of(window.data, has_ended ? window.size - lines.left : window.size);
+    if (memchr(head.data, '\0', head.size))
+        return fail(error, STOMP_MALFORMED, "a NUL came before the blank line after the headers");
+    if (!has_ended && window.size < max_bytes)
+        return STOMP_INCOMPLETE;
+    if (!has_ended)
+        return fail(error, STOMP_TOO_LARGE, "the command and headers take more than %zu bytes",
+                    max_bytes);
+    read_bytes(input, head.size);
+    return unescape_headers(parser, frame, head, error) ? STOMP_PARSED : STOMP_FAILED;
+}
+
+static bool check_body_size(const struct stomp_parser *parser, uint64_t size, struct error *error)
+{
+    return size <= parser->body_max_bytes ||
+           error_set_code(error, STOMP_TOO_LARGE, "the body has more than %" PRIu64 " bytes",
+                          parser->body_max_bytes);
+}
+
+/* Some clients copy a MESSAGE's content-length to its ACK, which has no body. */
+static bool find_body_size(const struct stomp_parser *parser, const struct stomp_frame *frame,
+                           uint64_t *size, struct error *error)
+{
+    bool has_body = slice_equals(frame->command, SLICE("SEND")) ||
+                    slice_equals(frame->command, SLICE("MESSAGE")) ||
+                    slice_equals(frame->command, SLICE("ERROR"));
+    const struct slice *length = has_body ? stomp_header(frame, SLICE("content-length")) : NULL;
+    *size = ENDS_AT_NUL;
+    if (!length)
+        return true;
+    if (!decimal_parse_clamped(*length, size))
+        return error_set_code(error, STOMP_MALFORMED, "content-length is '%.*s', not a number",
+                              SLICE_ARGS(*length));
+    return check_body_size(parser, *size, error);
+}
+
+/* Takes the rest of a body that has `had_bytes` so far. When that is all, it takes the NUL too. */
+static enum stomp_parse_result parse_body(const struct stomp_parser *parser, struct reader *input,
+                                          uint64_t size, size_t had_bytes, struct slice *part,
+                                          struct error *error)
+{
+    uint64_t missing = size - had_bytes;
+    if (size == ENDS_AT_NUL) {
+        const uint8_t *nul = input->left > 0 ? memchr(input->next, '\0', input->left) : NULL;
+        missing = nul ? (size_t)(nul - input->next) : input->left;
+        if (!check_body_size(parser, had_bytes + missing, error))
+            return STOMP_FAILED;
+    }
+    *part = read_bytes(input, MIN(missing, input->left));
+    if (input->left == 0)
+        return STOMP_INCOMPLETE;
+    if (read_u8(input) != '\0')
+        return fail(error, STOMP_MALFORMED,
+                    "no NUL follows the %" PRIu64 " bytes of content-length", size);
+    return STOMP_PARSED;
+}
+
+static enum stomp_parse_result continue_held(struct stomp_parser *parser, struct reader *input,
+                                             struct stomp_frame *frame, struct error *error)
+{
+    struct slice part = {0};
+    enum stomp_parse_result result =
+        parse_body(parser, input, parser->held_body_size,
+                   parser->held.size - parser->held_head_size, &part, error);
+    put_bytes(&parser->held, part);
+    if (result == STOMP_INCOMPLETE)
+        return result;
+    struct reader held = reader_of(buffer_slice(&parser->held));
+    parse_head(parser, &held, frame, error);
+    frame->body = read_rest(&held);
+    parser->held_head_size = 0;
+    return result;
+}
+
+enum stomp_parse_result stomp_parse(struct stomp_parser *parser, struct reader *input,
+                                    struct stomp_frame *frame, struct error *error)
+{
+    if (parser->held_head_size > 0)
+        return continue_held(parser, input, frame, error);
+    if (parser->held.data)
+        buffer_free(&parser->held);
+    while (input->left > 0 && (*input->next == '\n' || *input->next == '\r'))
+        read_u8(input);
+    if (input->left == 0)
+        return STOMP_INCOMPLETE;
+
+    const uint8_t *start = input->next;
+    enum stomp_parse_result result = parse_head(parser, input, frame, error);
+    if (result != STOMP_PARSED)
+        return result;
+    size_t head_size = (size_t)(input->next - start);
+    uint64_t body_size;
+    if (!find_body_size(parser, frame, &body_size, error))
+        return STOMP_FAILED;
+    result = parse_body(parser, input, body_size, 0, &frame->body, error);
+    if (result == STOMP_INCOMPLETE) {
+        put_bytes(&parser->held, slice_of(start, head_size + frame->body.size));
+        parser->held_head_size = head_size;
+        parser->held_body_size = body_size;
+    }
+    return result;
+}
+
+/* What stands for `byte`, or NULL if it stands for itself. STOMP has no way to write a NUL, and
+ * 1.0 none to write a line break, so those get the nearest thing. */
+static const char *escape_of(uint8_t byte, enum stomp_version version, bool is_name)
+{
+    switch (byte) {
+    case '\0':
+        return REPLACEMENT_CHARACTER;
+    case '\n':
+        return "\\n";
+    case '\r':
+        return version == STOMP_1_1 ? NULL : "\\r";
+    case ':':
+        return version != STOMP_1_0 || is_name ? "\\c" : NULL;
+    case '\\':
+        return version != STOMP_1_0 ? "\\\\" : NULL;
+    default:
+        return NULL;
+    }
+}
+
+static void put_escaped(struct buffer *out, struct slice text, enum stomp_version version,
+                        bool is_name)
+{
+    size_t plain_start = 0;
+    for (size_t i = 0; i < text.size; i++) {
+        const char *escape = escape_of(text.data[i], version, is_name);
+        if (!escape)
+            continue;
+        put_bytes(out, slice_of(text.data + plain_start, i - plain_start));
+        put_bytes(out, slice_of_text(escape));
+        plain_start = i + 1;
+    }
+    if (plain_start < text.size)
+        put_bytes(out, slice_of(text.data + plain_start, text.size - plain_start));
+}
+
+void stomp_put_header(struct buffer *out, enum stomp_version version, struct slice name,
+                      struct slice value)
+{
+    put_escaped(out, name, version, true);
+    put_u8(out, ':');
+    put_escaped(out, value, version, false);
+    put_u8(out, '\n');
+}
+
+void stomp_put_number_header(struct buffer *out, struct slice name, uint64_t value)
+{
+    put_bytes(out, name);
+    put_u8(out, ':');
+    put_decimal(out, value);
+    put_u8(out, '\n');
+}
+
+void stomp_put_body(struct buffer *out, struct slice body)
+{
+    if (body.size > 0)
+        stomp_put_number_header(out, SLICE("content-length"), body.size);
+    put_u8(out, '\n');
+    put_bytes(out, body);
+    put_u8(out, '\0');
+}
