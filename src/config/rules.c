@@ -11,7 +11,14 @@ static void check_heartbeat(const struct config_draft *draft)
     const uint64_t *timeout_ms = &draft->config->heartbeat.timeout_ms;
     const struct config_origin *interval = config_draft_origin(draft, interval_ms);
     const struct config_origin *timeout = config_draft_origin(draft, timeout_ms);
-    if (interval->is_refused || timeout->is_refused || *timeout_ms > *interval_ms)
+    if (interval->is_refused || timeout->is_refused)
+        return;
+    /* Only within one file: a later file can switch heartbeats off, but can't unset a timeout. */
+    if (*interval_ms == 0 && timeout->key && timeout->place.source == interval->place.source)
+        config_problem_add(draft->problems, timeout->place,
+                           "%s has no effect while %s is 0; remove one of them", timeout->key,
+                           interval->key);
+    if (*timeout_ms > *interval_ms)
         return;
 
     struct buffer line = {0};

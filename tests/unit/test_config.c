@@ -140,7 +140,7 @@ TEST(every_setting_reaches_its_field)
                                  "  - {name: a, port: 1}\n"
                                  "  - {name: b, port: 65535, host: '::1'}\n"
                                  "vhosts: [name: shop, name: Shop]\n"
-                                 "heartbeat: {server_interval: 0, timeout: 1500ms}\n"
+                                 "heartbeat: {server_interval: 1s, timeout: 1500ms}\n"
                                  "amqp: {max_message_size: 1GiB}\n"
                                  "logs: {level: trace, format: plain}\n");
     assert_string_equal(config->database.data_dir, "/srv/mq");
@@ -151,7 +151,7 @@ TEST(every_setting_reaches_its_field)
     expect_listener(config, 1, "b", "::1", 65535);
     assert_int_equal(config->vhosts.count, 2);
     assert_string_equal(config->vhosts.items[1].name, "Shop");
-    assert_int_equal(config->heartbeat.server_interval_ms, 0);
+    assert_int_equal(config->heartbeat.server_interval_ms, 1000);
     assert_int_equal(config->heartbeat.timeout_ms, 1500);
     assert_int_equal(config->amqp.max_message_size_bytes, GIB);
     assert_int_equal(config->logs.level, LOGGER_TRACE);
@@ -391,6 +391,18 @@ TEST(the_heartbeat_timeout_is_longer_than_the_interval)
                     "is 90s; use a timeout longer than the interval\n");
 }
 
+TEST(a_heartbeat_timeout_needs_an_interval_unless_a_later_file_removes_it)
+{
+    expect_problems("heartbeat:\n  server_interval: 0\n  timeout: 5s\n",
+                    "a.yaml:3: heartbeat.timeout has no effect while heartbeat.server_interval "
+                    "is 0; remove one of them\n");
+    write_file(paths[0], SLICE("heartbeat: {server_interval: 1s, timeout: 5s}"));
+    write_file(paths[1], SLICE("heartbeat: {server_interval: 0}"));
+    struct config *config = load_files(2);
+    assert_int_equal(config->heartbeat.server_interval_ms, 0);
+    config_free(config);
+}
+
 TEST(a_users_text_stays_on_one_short_line)
 {
     expect_problems("logs: {format: \"a\\nb\\0c\\e\", \"x\\ry\": 1}",
@@ -510,6 +522,7 @@ int main(void)
         cmocka_unit_test(listeners_do_not_share_an_address),
         cmocka_unit_test(the_heartbeat_interval_fits_the_protocol),
         cmocka_unit_test(the_heartbeat_timeout_is_longer_than_the_interval),
+        cmocka_unit_test(a_heartbeat_timeout_needs_an_interval_unless_a_later_file_removes_it),
         cmocka_unit_test(a_users_text_stays_on_one_short_line),
         cmocka_unit_test(syntax_errors_name_their_cause),
         cmocka_unit_test(yaml_that_would_be_misread_is_refused),
