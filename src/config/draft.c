@@ -23,7 +23,9 @@ static void set_defaults(struct config_draft *draft, const struct setting *paren
         if (setting->type == SETTING_SECTION) {
             set_defaults(draft, setting, record, is_default_item);
         } else if (setting->type == SETTING_LIST) {
-            set_defaults(draft, setting, setting_reset_items(setting, record, 1).first, true);
+            struct setting_items items = setting_reset_items(setting, record, setting->min);
+            if (items.count > 0)
+                set_defaults(draft, setting, items.first, true);
         } else {
             const char *text = setting->default_text;
             if (!text && is_default_item)
@@ -56,10 +58,22 @@ static void report(struct config_draft *draft, struct config_place place, struct
     buffer_free(complaint);
 }
 
-static void put_found(struct buffer *line, const struct config_node *node)
+static bool may_hold_secret(const struct setting *setting)
+{
+    for (size_t i = 0; i < setting->child_count; i++) {
+        if (setting->children[i].type == SETTING_PEM)
+            return true;
+    }
+    return setting->type == SETTING_PEM;
+}
+
+static void put_found(struct buffer *line, const struct setting *setting,
+                      const struct config_node *node)
 {
     size_t count = config_entries_count(&node->entries);
-    if (node->kind == CONFIG_NODE_TEXT) {
+    if (node->kind == CONFIG_NODE_TEXT && may_hold_secret(setting)) {
+        buffer_printf(line, "is a text of %zu bytes", node->text.size);
+    } else if (node->kind == CONFIG_NODE_TEXT) {
         put_bytes(line, SLICE("is \""));
         config_put_excerpt(line, node->text);
         put_u8(line, '"');
@@ -76,7 +90,7 @@ static void report_value(struct config_draft *draft, const struct setting *setti
     if (entry->value->kind == CONFIG_NODE_REFUSED)
         return;
     struct buffer complaint = {0};
-    put_found(&complaint, entry->value);
+    put_found(&complaint, setting, entry->value);
     put_bytes(&complaint, SLICE("; use "));
     setting_put_allowed(&complaint, setting);
     report(draft, entry->place, &complaint);
@@ -182,7 +196,8 @@ static void apply_list(struct config_draft *draft, const struct setting *list,
         void *item = items.first + i * list->item_size;
         buffer_printf(&draft->key, "[%zu]", i);
         set_defaults(draft, list, item, false);
-        apply_section(draft, &item_section, config_entries_at(&entry->value->entries, i), item);
+        apply_entry(draft, list->is_plain ? list->children : &item_section,
+                    config_entries_at(&entry->value->entries, i), item);
         draft->key.size = outer_size;
     }
     for (size_t i = 0; i < list->child_count; i++) {

@@ -1,6 +1,9 @@
 #include "config/host.h"
 
 #include <arpa/inet.h>
+#include <ctype.h>
+#include <stdint.h>
+#include <stdlib.h>
 #include <string.h>
 #include <strings.h>
 
@@ -43,6 +46,47 @@ static bool is_host_name(const char *label)
 bool host_is_valid(const char *host)
 {
     return address_of(host).family != AF_UNSPEC || is_host_name(host);
+}
+
+/* Returns what follows the host that starts `text`, or NULL if none does. */
+static char *skip_url_host(char *text)
+{
+    bool is_bracketed = text[0] == '[';
+    char *host = text + is_bracketed;
+    char *end = host + strcspn(host, is_bracketed ? "]" : ":");
+    char after = *end;
+    *end = '\0';
+    bool is_valid =
+        is_bracketed ? after == ']' && address_of(host).family == AF_INET6 : host_is_valid(host);
+    *end = after;
+    return is_valid ? end + is_bracketed : NULL;
+}
+
+static bool is_url_port(const char *text)
+{
+    char *end = NULL;
+    return text[0] == ':' && text[1] >= '1' && text[1] <= '9' &&
+           strtoul(text + 1, &end, 10) <= UINT16_MAX && *end == '\0';
+}
+
+bool host_normalize_origin(char *origin)
+{
+    for (char *at = origin; *at; at++)
+        *at = (char)tolower((unsigned char)*at);
+    char *last_slash = strrchr(origin, '/');
+    if (last_slash && last_slash[1] == '\0')
+        *last_slash = '\0';
+
+    char *scheme_end = origin + strspn(origin, "abcdefghijklmnopqrstuvwxyz0123456789+-.");
+    if (scheme_end == origin || strncmp(scheme_end, "://", strlen("://")) != 0)
+        return false;
+    char *port = skip_url_host(scheme_end + strlen("://"));
+    if (!port || (*port && !is_url_port(port)))
+        return false;
+    if ((strncmp(origin, "http:", strlen("http:")) == 0 && strcmp(port, ":80") == 0) ||
+        (strncmp(origin, "https:", strlen("https:")) == 0 && strcmp(port, ":443") == 0))
+        *port = '\0';
+    return true;
 }
 
 static bool same_bytes(const struct in6_addr *a, const struct in6_addr *b)

@@ -57,6 +57,17 @@ static void check_address(const struct config_draft *draft, const struct listene
     }
 }
 
+static void check_anonymous_user(const struct config_draft *draft)
+{
+    const char *user = draft->config->security.anonymous_user;
+    const struct config_origin *origin =
+        config_draft_origin(draft, &draft->config->security.anonymous_user);
+    if (!origin->is_refused && user[0] && strcmp(user, "guest") != 0)
+        config_problem_add(draft->problems, origin->place,
+                           "%s is \"%s\", who is not a user; use guest, or \"\" for nobody",
+                           origin->key, user);
+}
+
 void config_rules_check(const struct config_draft *draft)
 {
     for (size_t i = 0; i < draft->config->listeners.count; i++) {
@@ -65,4 +76,5 @@ void config_rules_check(const struct config_draft *draft)
             check_address(draft, listener);
     }
     check_heartbeat(draft);
+    check_anonymous_user(draft);
 }

@@ -8,6 +8,8 @@
 
 #define SECOND_MS UINT64_C(1000)
 #define DAY_MS (86400 * SECOND_MS)
+#define PATH_MAX_BYTES 4000
+#define HOST_MAX_BYTES 253
 
 #define FIELD(member) .offset = offsetof(struct config, member)
 #define CHILDREN(rows) .children = (rows), .child_count = COUNT_OF(rows)
@@ -22,7 +24,7 @@
 static const struct setting database[] = {
     {"data_dir", "The directory for messages and definitions.",
      SETTING_PATH, FIELD(database.data_dir),
-     .default_text = "./data", .min = 1, .max = 4000},
+     .default_text = "./data", .min = 1, .max = PATH_MAX_BYTES},
     {"wal_segment_size", "The size of one segment of the log.",
      SETTING_SIZE, FIELD(database.wal_segment_size_bytes),
      .default_text = "256MiB", .min = MIB, .max = 2 * GIB},
@@ -40,10 +42,21 @@ static const struct setting listener[] = {
      .default_item_text = "amqp", .min = 1, .max = 255, .is_unique = true},
     {"host", "The address to listen on.",
      SETTING_HOST, offsetof(struct listener_config, host),
-     .default_text = "0.0.0.0", .min = 1, .max = 253},
+     .default_text = "0.0.0.0", .min = 1, .max = HOST_MAX_BYTES},
     {"port", "The TCP port to listen on.",
      SETTING_NUMBER, offsetof(struct listener_config, port),
      .default_item_text = "5672", .min = 1, .max = UINT16_MAX},
+    {"tls", "Whether clients connect with TLS.",
+     SETTING_BOOLEAN, offsetof(struct listener_config, tls), .default_text = "false"},
+    {"cert_path", "The PEM file of the certificate and its chain.",
+     SETTING_PATH, offsetof(struct listener_config, cert_path),
+     .default_text = "", .max = PATH_MAX_BYTES},
+    {"key_path", "The PEM file of the private key.",
+     SETTING_PATH, offsetof(struct listener_config, key_path),
+     .default_text = "", .max = PATH_MAX_BYTES},
+    {"client_ca_path", "The PEM file of the authorities that sign clients' certificates.",
+     SETTING_PATH, offsetof(struct listener_config, client_ca_path),
+     .default_text = "", .max = PATH_MAX_BYTES},
 };
 
 static const struct setting vhost[] = {
@@ -67,6 +80,95 @@ static const struct setting amqp[] = {
      .default_text = "128MiB", .min = 1, .max = GIB},
 };
 
+static const struct setting origin[] = {
+    {"origin", "The origin of a web page.",
+     SETTING_ORIGIN, offsetof(struct origin_config, origin),
+     .default_item_text = "http://localhost", .min = 1, .max = 512},
+};
+
+static const char *const default_patterns[] = {
+    [STOMP_DEFAULT_EVENTS] = "events", [STOMP_DEFAULT_QUEUES] = "queues",
+    [STOMP_DEFAULT_STORE] = "store", [STOMP_DEFAULT_NONE] = "none", NULL,
+};
+
+static const struct setting stomp[] = {
+    {"enable", "Whether STOMP is served at all.",
+     SETTING_BOOLEAN, FIELD(stomp.enable), .default_text = "false"},
+    {"bind", "The address of the STOMP ports.",
+     SETTING_HOST, FIELD(stomp.bind), .default_text = "0.0.0.0", .min = 1, .max = HOST_MAX_BYTES},
+    {"port", "The port for plain TCP.",
+     SETTING_PORT, FIELD(stomp.port), .default_text = "61613", .min = 1, .max = UINT16_MAX},
+    {"tls_port", "The port for TLS, which opens if there is a certificate.",
+     SETTING_PORT, FIELD(stomp.tls_port), .default_text = "61614", .min = 1, .max = UINT16_MAX},
+    {"ws_port", "A port for WebSocket, besides the admin port.",
+     SETTING_PORT, FIELD(stomp.ws_port), .default_text = "", .min = 1, .max = UINT16_MAX},
+    {"ws_origins", "The web pages, besides those on loopback, that may be guest or anonymous.",
+     LIST(stomp.ws_origins, struct origin_config, origin), .is_plain = true, .max = 1000},
+    {"default_pattern", "What a destination without a leading slash is.",
+     SETTING_CHOICE, FIELD(stomp.default_pattern),
+     .default_text = "events", .choices = default_patterns},
+    {"sub_buff_size", "How many events are kept for a subscriber that has stopped reading.",
+     SETTING_NUMBER, FIELD(stomp.sub_buff_size), .default_text = "100", .min = 1, .max = 10000},
+    {"max_connections", "How many connections there may be; 0 is no limit.",
+     SETTING_NUMBER, FIELD(stomp.max_connections), .default_text = "1000", .max = INT32_MAX},
+    {"max_body_size", "The largest body of a frame.",
+     SETTING_SIZE, FIELD(stomp.max_body_size_bytes),
+     .default_text = "100MiB", .min = 1, .max = GIB},
+    {"heartbeat_ms", "The heart-beat interval offered to clients; 0 offers none.",
+     SETTING_NUMBER, FIELD(stomp.heartbeat_ms), .default_text = "10000", .max = INT32_MAX},
+    {"queue_ack_timeout_seconds", "How long a delivery from a queue waits for its ACK.",
+     SETTING_NUMBER, FIELD(stomp.queue_ack_timeout_s),
+     .default_text = "30", .min = 1, .max = INT32_MAX},
+    {"rpc_timeout_seconds", "The default and the longest time that a request waits for its reply.",
+     SETTING_NUMBER, FIELD(stomp.rpc_timeout_s), .default_text = "30", .min = 1, .max = INT32_MAX},
+    {"rpc_max_pending", "How many requests may wait for replies, over all connections.",
+     SETTING_NUMBER, FIELD(stomp.rpc_max_pending),
+     .default_text = "1024", .min = 1, .max = INT32_MAX},
+};
+
+static const struct setting streams[] = {
+    {"max_age", "How long a stream keeps a message; 0 is no limit.",
+     SETTING_DURATION, FIELD(streams.max_age_ms), .default_text = "7d", .max = 36500 * DAY_MS},
+    {"max_size", "How many bytes one stream keeps; 0 is no limit.",
+     SETTING_SIZE, FIELD(streams.max_size_bytes), .default_text = "0", .max = GIB * MIB},
+};
+
+static const struct setting admin[] = {
+    {"bind", "The address of the HTTP port.",
+     SETTING_HOST, FIELD(admin.bind), .default_text = "0.0.0.0", .min = 1, .max = HOST_MAX_BYTES},
+    {"port", "The HTTP port.",
+     SETTING_NUMBER, FIELD(admin.port), .default_text = "15672", .min = 1, .max = UINT16_MAX},
+};
+
+static const struct setting cert_pem[] = {
+    {"filename", "The PEM file of the certificate and its chain.",
+     SETTING_PATH, FIELD(security.cert.filename), .default_text = "", .max = PATH_MAX_BYTES},
+    {"data", "The PEM text itself, which wins over the file.",
+     SETTING_PEM, FIELD(security.cert.data), .default_text = "", .max = MIB},
+};
+
+static const struct setting key_pem[] = {
+    {"filename", "The PEM file of the private key.",
+     SETTING_PATH, FIELD(security.key.filename), .default_text = "", .max = PATH_MAX_BYTES},
+    {"data", "The PEM text itself, which wins over the file.",
+     SETTING_PEM, FIELD(security.key.data), .default_text = "", .max = MIB},
+};
+
+static const struct setting ca_pem[] = {
+    {"filename", "The PEM file of the authorities.",
+     SETTING_PATH, FIELD(security.ca.filename), .default_text = "", .max = PATH_MAX_BYTES},
+    {"data", "The PEM text itself, which wins over the file.",
+     SETTING_PEM, FIELD(security.ca.data), .default_text = "", .max = MIB},
+};
+
+static const struct setting security[] = {
+    {"cert", "The certificate of the STOMP TLS port.", SECTION(cert_pem)},
+    {"key", "Its private key.", SECTION(key_pem)},
+    {"ca", "Who must have signed the certificates of that port's clients.", SECTION(ca_pem)},
+    {"anonymous_user", "The user of STOMP connections that give no login, from any host.",
+     SETTING_NAME, FIELD(security.anonymous_user), .default_text = "", .max = 255},
+};
+
 static const char *const log_levels[] = {
     [LOGGER_TRACE] = "trace", [LOGGER_DEBUG] = "debug", [LOGGER_INFO] = "info",
     [LOGGER_WARN] = "warn", [LOGGER_ERROR] = "error", NULL,
@@ -88,6 +190,10 @@ static const struct setting sections[] = {
      LIST(vhosts, struct vhost_config, vhost), .min = 1, .max = 10000},
     {"heartbeat", "How dead AMQP connections are noticed.", SECTION(heartbeat)},
     {"amqp", "Limits on AMQP clients.", SECTION(amqp)},
+    {"stomp", "Where STOMP clients connect, and their limits.", SECTION(stomp)},
+    {"streams", "How much a stream keeps.", SECTION(streams)},
+    {"admin", "Where HTTP is served.", SECTION(admin)},
+    {"security", "The server's certificate, and who gets in without a login.", SECTION(security)},
     {"logs", "What is logged, and how.", SECTION(logs)},
 };
 /* clang-format on */
@@ -143,9 +249,13 @@ void setting_free_value(const struct setting *setting, void *record)
     case SETTING_NAME:
     case SETTING_PATH:
     case SETTING_HOST:
+    case SETTING_ORIGIN:
+    case SETTING_PEM:
         free(*(char **)((uint8_t *)record + setting->offset));
         break;
+    case SETTING_BOOLEAN:
     case SETTING_NUMBER:
+    case SETTING_PORT:
     case SETTING_SIZE:
     case SETTING_DURATION:
     case SETTING_CHOICE:

@@ -12,7 +12,11 @@ enum setting_type {
     SETTING_NAME,     /* char * */
     SETTING_PATH,     /* char * */
     SETTING_HOST,     /* char * */
+    SETTING_ORIGIN,   /* char *, as a browser sends it */
+    SETTING_PEM,      /* char *, which no problem ever shows: it may hold a private key */
+    SETTING_BOOLEAN,  /* bool */
     SETTING_NUMBER,   /* uint64_t */
+    SETTING_PORT,     /* uint64_t; the empty text, for no port, is 0 */
     SETTING_SIZE,     /* uint64_t, in bytes */
     SETTING_DURATION, /* uint64_t, in milliseconds */
     SETTING_CHOICE,   /* an enum, whose values index `choices` */
@@ -37,7 +41,8 @@ struct setting {
 
     size_t count_offset;
     size_t item_size;
-    /* A list that nobody sets has one item, where a required key has this value. */
+    bool is_plain; /* each item is written as the value of the only child, not as a map */
+    /* A list that nobody sets has `min` items, where a required key has this value. */
     const char *default_item_text;
     bool is_unique; /* among the items of its list; for texts */
 };

@@ -15,20 +15,35 @@ static bool is_in_range(const struct setting *setting, uint64_t amount)
     return amount >= setting->min && amount <= setting->max;
 }
 
-static bool parse_text(const struct setting *setting, struct slice text, char **field)
+static bool is_line(struct slice text)
 {
-    if (!is_in_range(setting, text.size))
-        return false;
     for (size_t i = 0; i < text.size; i++) {
         if (iscntrl(text.data[i]))
             return false;
     }
+    return true;
+}
+
+static bool is_pem(struct slice text)
+{
+    /* The usual mistakes are a file's name, base64 of the whole, and lost line breaks. */
+    return text.size == 0 || (!memchr(text.data, '\0', text.size) &&
+                              memmem(text.data, text.size, "-----BEGIN ", strlen("-----BEGIN ")) &&
+                              memchr(text.data, '\n', text.size));
+}
+
+static bool parse_text(const struct setting *setting, struct slice text, char **field)
+{
+    if (!is_in_range(setting, text.size) ||
+        !(setting->type == SETTING_PEM ? is_pem(text) : is_line(text)))
+        return false;
     /* No shell expands it here, and a directory named "~" is a trap for whoever removes it. */
     if (setting->type == SETTING_PATH && slice_starts_with(text, SLICE("~")))
         return false;
 
     char *copy = memory_format("%.*s", SLICE_ARGS(text));
-    if (setting->type == SETTING_HOST && !host_is_valid(copy)) {
+    if ((setting->type == SETTING_HOST && !host_is_valid(copy)) ||
+        (setting->type == SETTING_ORIGIN && !host_normalize_origin(copy))) {
         free(copy);
         return false;
     }
@@ -46,6 +61,26 @@ static bool parse_quantity(const struct setting *setting, struct slice text,
         return false;
     *field = amount;
     return true;
+}
+
+static bool parse_port(const struct setting *setting, struct slice text, uint64_t *field)
+{
+    if (text.size > 0)
+        return parse_quantity(setting, text, quantity_parse_number, field);
+    *field = 0;
+    return true;
+}
+
+static bool parse_boolean(struct slice text, bool *field)
+{
+    static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
+    for (size_t i = 0; i < COUNT_OF(words); i++) {
+        if (config_text_is(text, words[i])) {
+            *field = i % 2 == 1;
+            return true;
+        }
+    }
+    return false;
 }
 
 static bool parse_choice(const struct setting *setting, struct slice text, void *field)
@@ -66,7 +101,13 @@ bool setting_parse_value(const struct setting *setting, struct slice text, void 
     case SETTING_NAME:
     case SETTING_PATH:
     case SETTING_HOST:
+    case SETTING_ORIGIN:
+    case SETTING_PEM:
         return parse_text(setting, text, field);
+    case SETTING_BOOLEAN:
+        return parse_boolean(text, field);
+    case SETTING_PORT:
+        return parse_port(setting, text, field);
     case SETTING_NUMBER:
         return parse_quantity(setting, text, quantity_parse_number, field);
     case SETTING_SIZE:
@@ -108,7 +149,7 @@ static void put_range(struct buffer *line, const struct setting *setting, const 
     put_amount(line, setting->min);
     put_bytes(line, SLICE(" to "));
     put_amount(line, setting->max);
-    if (setting->default_text)
+    if (setting->default_text && strcmp(setting->default_text, "0") != 0)
         buffer_printf(line, ", such as %s", setting->default_text);
 }
 
@@ -122,8 +163,12 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
         setting_put_keys(line, setting);
         break;
     case SETTING_LIST:
-        buffer_printf(line, "a list of %" PRIu64 " to %" PRIu64 " maps with ", min, max);
-        setting_put_keys(line, setting);
+        buffer_printf(line, "a list of %" PRIu64 " to %" PRIu64 " %s ", min, max,
+                      setting->is_plain ? "items, each" : "maps with");
+        if (setting->is_plain)
+            setting_put_allowed(line, setting->children);
+        else
+            setting_put_keys(line, setting);
         break;
     case SETTING_NAME:
         buffer_printf(line, "a name of %" PRIu64 " to %" PRIu64 " bytes, on one line", min, max);
@@ -134,6 +179,18 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
         break;
     case SETTING_HOST:
         put_bytes(line, SLICE("an IPv4 address, an IPv6 address without brackets or a host name"));
+        break;
+    case SETTING_ORIGIN:
+        put_bytes(line, SLICE("an origin such as https://app.example.com, with no path or *"));
+        break;
+    case SETTING_PEM:
+        put_bytes(line, SLICE("PEM text, with its -----BEGIN line and its line breaks"));
+        break;
+    case SETTING_BOOLEAN:
+        put_bytes(line, SLICE("true or false"));
+        break;
+    case SETTING_PORT:
+        buffer_printf(line, "a port from %" PRIu64 " to %" PRIu64 ", or \"\" for none", min, max);
         break;
     case SETTING_NUMBER:
         buffer_printf(line, "a whole number from %" PRIu64 " to %" PRIu64, min, max);

@@ -272,13 +272,14 @@ TEST(unknown_keys_point_to_the_nearest_known_one)
         "data_dir: x\n"
         "logs.format: plain\n"
         "amqp: {heartbeat: 1s}\n"
-        "listeners: [{name: a, port: 1, tls: true}]\n",
+        "listeners: [{name: a, port: 1, colour: red}]\n",
         "a.yaml:1: listener is not a setting; did you mean listeners?\n"
         "a.yaml:2: logs.levle is not a setting; did you mean level?\n"
         "a.yaml:3: data_dir is not a setting; did you mean data_dir, nested under database?\n"
         "a.yaml:4: logs.format is not a setting; did you mean format, nested under logs?\n"
         "a.yaml:5: amqp.heartbeat is not a setting; did you mean heartbeat, at the top level?\n"
-        "a.yaml:6: listeners[0].tls is not a setting; use name, host or port\n");
+        "a.yaml:6: listeners[0].colour is not a setting; "
+        "use name, host, port, tls, cert_path, key_path or client_ca_path\n");
 }
 
 TEST(values_of_the_wrong_shape_are_refused)
@@ -293,11 +294,13 @@ TEST(values_of_the_wrong_shape_are_refused)
         "a.yaml:1: logs.level has no value; use trace, debug, info, warn or error\n"
         "a.yaml:2: amqp is \"5\"; use a map with max_message_size\n"
         "a.yaml:3: listeners is a list of 0 items; "
-        "use a list of 1 to 64 maps with name, host or port\n"
+        "use a list of 1 to 64 maps with name, host, port, tls, cert_path, key_path or "
+        "client_ca_path\n"
         "a.yaml:4: vhosts[0] is \"shop\"; use a map with name\n"
         "a.yaml:5: database.wal_segment_count is a map; use a whole number from 1 to 1000000\n");
     expect_problems("hello", "a.yaml:1: the top level is \"hello\"; use a map with "
-                             "database, listeners, vhosts, heartbeat, amqp or logs\n");
+                             "database, listeners, vhosts, heartbeat, amqp, stomp, streams, "
+                             "admin, security or logs\n");
 }
 
 TEST(repeated_keys_are_refused_in_any_case)

@@ -28,15 +28,15 @@ static size_t expect_rows(const char *page, const struct setting *parent, const 
     for (size_t i = 0; i < parent->child_count; i++) {
         const struct setting *setting = &parent->children[i];
         char *text = NULL;
-        if (setting->children) {
+        if (setting->children && !setting->is_plain) {
             text = memory_format("%s%s%s.", prefix, setting->name,
                                  setting->type == SETTING_LIST ? "[]" : "");
             count += expect_rows(page, setting, text);
         } else {
-            text = setting->default_text
-                       ? memory_format("\n| `%s%s` | `%s` |", prefix, setting->name,
-                                       setting->default_text)
-                       : memory_format("\n| `%s%s` | required |", prefix, setting->name);
+            const char *shown = setting->is_plain ? "[]" : setting->default_text;
+            text = shown ? memory_format("\n| `%s%s` | `%s` |", prefix, setting->name,
+                                         shown[0] ? shown : "\"\"")
+                         : memory_format("\n| `%s%s` | required |", prefix, setting->name);
             if (!strstr(page, text))
                 fail_msg("docs/configuration.md lacks this row:%s", text);
             count++;
