@@ -1,6 +1,6 @@
 """Options, markers and the fixtures that give a test its broker."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import ExitStack
 from pathlib import Path
 from typing import Any
@@ -12,7 +12,7 @@ from tests.harness.broker import LOG_TAIL_CHARACTERS, Broker
 from tests.harness.channel import Channel
 from tests.harness.client import Connection
 from tests.harness.paths import RELEASE_BINARY
-from tests.harness.rabbitmq import RabbitMQ
+from tests.harness.rabbitmq import STOMP_PLUGIN, WEB_STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ, merge_settings
 
 VHOSTS = ("/", "other")
@@ -61,7 +61,8 @@ def on_rabbitmq(pytestconfig: pytest.Config) -> bool:
 @pytest.fixture(scope="session")
 def rabbitmq() -> Iterator[RabbitMQ]:
     """Shared, as it takes seconds to start. Its largest message is raised to match ours."""
-    with RabbitMQ({"max_message_size": 128 * MIB}, vhosts=VHOSTS) as server:
+    plugins = [STOMP_PLUGIN, WEB_STOMP_PLUGIN]
+    with RabbitMQ({"max_message_size": 128 * MIB}, vhosts=VHOSTS, plugins=plugins) as server:
         yield server
 
 
@@ -86,6 +87,17 @@ def start_stoatmq(make_stoatmq: Callable[..., StoatMQ]) -> Callable[..., StoatMQ
         server = make_stoatmq(**settings)
         server.start()
         return server
+
+    return start
+
+
+@pytest.fixture
+def start_stomp(start_stoatmq: Callable[..., StoatMQ]) -> Callable[..., StoatMQ]:
+    """Starts StoatMQ with STOMP on. Keywords are its settings; `others` has other sections."""
+
+    def start(others: Mapping[str, Any] | None = None, **stomp: Any) -> StoatMQ:
+        vhosts = [{"name": name} for name in VHOSTS]
+        return start_stoatmq(stomp={"enable": True, **stomp}, vhosts=vhosts, **(others or {}))
 
     return start
 

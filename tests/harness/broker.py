@@ -12,6 +12,7 @@ from typing import Any, Self
 
 from .client import Connection
 from .ports import LOOPBACK, ReservedPort
+from .stomp_client import StompClient
 from .waiting import wait_until
 
 START_TIMEOUT_S = 120
@@ -24,7 +25,7 @@ class BrokerFailed(AssertionError):
 
 
 class Broker(ABC):
-    """A broker process with a port and a directory of its own, both kept across restarts.
+    """A broker process with ports and a directory of its own, all kept across restarts.
 
     As a context manager it starts on entry, and stops and cleans up on exit.
     """
@@ -38,11 +39,13 @@ class Broker(ABC):
         self.directory.mkdir(parents=True, exist_ok=True)
         self._reserved_ports: list[ReservedPort] = []
         self.port = self.reserve_port()
+        self.stomp_port = self.reserve_port()
+        self.http_port = self.reserve_port()
         self._process: subprocess.Popen[bytes] | None = None
         self._log_path = self.directory / "output.log"
         self._log_path.touch()
         self._log_start = 0
-        self._connections: list[Connection] = []
+        self._connections: list[Connection | StompClient] = []
 
     def __enter__(self) -> Self:
         try:
@@ -122,6 +125,16 @@ class Broker(ABC):
         connection.handshake(**handshake)
         return connection
 
+    def dial_stomp(self) -> StompClient:
+        """Opens a socket and leaves CONNECT to the caller."""
+        self._connections.append(client := StompClient(self.host, self.stomp_port))
+        return client
+
+    def connect_stomp(self, version: str = "1.2", **headers: Any) -> StompClient:
+        client = self.dial_stomp()
+        client.handshake(version, **headers)
+        return client
+
     def drop_connections(self) -> None:
         while self._connections:
             self._connections.pop().drop()
@@ -138,6 +151,10 @@ class Broker(ABC):
     @property
     def url(self) -> str:
         return f"amqp://guest:guest@{self.host}:{self.port}/%2F"
+
+    @property
+    def websocket_url(self) -> str:
+        return f"ws://{self.host}:{self.http_port}/ws"
 
     @property
     def log(self) -> str:

@@ -1,4 +1,4 @@
-"""Runs a private RabbitMQ, with AMQP, epmd and Erlang distribution on free loopback ports."""
+"""Runs a private RabbitMQ, with listeners, epmd and Erlang distribution on free loopback ports."""
 
 import json
 import os
@@ -11,9 +11,12 @@ from .broker import START_TIMEOUT_S, Broker
 from .installing import install_once, run_tool
 from .paths import BUILD
 from .ports import is_listening
+from .stomp_client import StompClient
 from .waiting import wait_until
 
 VERSION = "4.2.5"
+STOMP_PLUGIN = "rabbitmq_stomp"
+WEB_STOMP_PLUGIN = "rabbitmq_web_stomp"
 
 
 def find_or_install() -> Path:
@@ -44,7 +47,10 @@ def _server_script(prefix: Path) -> Path:
 
 
 class RabbitMQ(Broker):
-    """`settings` are lines of rabbitmq.conf. guest may use each of `vhosts`."""
+    """`settings` are lines of rabbitmq.conf. guest may use each of `vhosts`.
+
+    Among `plugins`, STOMP_PLUGIN listens on `stomp_port` and WEB_STOMP_PLUGIN on `http_port`.
+    """
 
     product = "RabbitMQ"
 
@@ -68,6 +74,7 @@ class RabbitMQ(Broker):
             "distribution.listener.interface": self.host,
             "definitions.import_backend": "local_filesystem",
             "definitions.local.path": self.directory / "definitions.json",
+            **self._plugin_listeners(),
             **(settings or {}),
         }
 
@@ -84,6 +91,20 @@ class RabbitMQ(Broker):
             if self._epmd is not None:
                 self._epmd.kill()
                 self._epmd.wait()
+
+    def dial_stomp(self) -> StompClient:
+        client = super().dial_stomp()
+        client.expects_close_after_error = False
+        return client
+
+    def _plugin_listeners(self) -> dict[str, object]:
+        listeners: dict[str, object] = {}
+        # The plugin for WebSocket starts the other one too.
+        if {STOMP_PLUGIN, WEB_STOMP_PLUGIN} & set(self._plugins):
+            listeners["stomp.listeners.tcp.1"] = f"{self.host}:{self.stomp_port}"
+        if WEB_STOMP_PLUGIN in self._plugins:
+            listeners |= {"web_stomp.tcp.ip": self.host, "web_stomp.tcp.port": self.http_port}
+        return listeners
 
     def _is_ready(self) -> bool:
         self.require_running()

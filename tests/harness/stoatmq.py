@@ -20,6 +20,7 @@ SANITIZER_REPORT = re.compile(r"(ERROR|WARNING|FATAL|SUMMARY): \w+Sanitizer|: ru
 class StoatMQ(Broker):
     """`settings` has the shape of the YAML file, and may be changed between runs.
 
+    If they have `stomp.enable`, STOMP is on `stomp_port`, `stomp_tls_port` and `http_port`.
     `wrapper` is a command that must exec the rest of its arguments, so that the pid is kept.
     """
 
@@ -41,10 +42,15 @@ class StoatMQ(Broker):
         self.wrapper = wrapper
         self.environment = dict(environment or {})
         self.config_path = self.directory / "stoatmq.yaml"
-        defaults = {
+        self.stomp_tls_port = self.reserve_port()
+        defaults: dict[str, Any] = {
             "database": {"data_dir": str(self.directory / "data")},
             "listeners": [{"name": "amqp", "host": self.host, "port": self.port}],
         }
+        if (settings or {}).get("stomp", {}).get("enable"):
+            ports = {"port": self.stomp_port, "tls_port": self.stomp_tls_port}
+            defaults["stomp"] = {"bind": self.host, **ports}
+            defaults["admin"] = {"bind": self.host, "port": self.http_port}
         self.settings = merge_settings(defaults, settings or {})
 
     @property
