@@ -11,6 +11,8 @@ enum {
     ADDRESS_MAX_BYTES = 56
 };
 
+DEFINE_DEQUE(frame_ends, uint64_t); /* positions in an output, counted as its `sent_bytes` is */
+
 struct transport {
     /* The session's to change, with a transport_touch afterwards. */
     struct output output;
@@ -29,6 +31,11 @@ struct transport {
 
     struct list *touched;
     struct list touched_link;
+
+    /* Both are NULL unless it runs inside another transport, as over a WebSocket. `relay` passes
+     * the session's changes on to that one, and returns it. */
+    struct transport *(*relay)(struct transport *transport);
+    struct frame_ends *frame_ends;
 };
 
 struct session;
@@ -56,4 +63,13 @@ static inline void transport_touch(struct transport *transport)
 {
     if (!list_is_linked(&transport->touched_link))
         list_append(transport->touched, &transport->touched_link);
+}
+
+/* Says that the output ends with a whole frame, which a WebSocket then sends as one message.
+ * Frames that are not set apart like this may share a message. */
+static inline void transport_end_frame(struct transport *transport)
+{
+    const struct output *output = &transport->output;
+    if (transport->frame_ends)
+        frame_ends_push(transport->frame_ends, output->sent_bytes + output_size(output));
 }
