@@ -30,6 +30,9 @@ static bool delete_queues(const struct bench_options *options, size_t count, str
 static bool run_on_broker(const struct bench_options *options, struct bench_report *report,
                           struct error *error)
 {
+    if (!options->url.driver->declare_queues)
+        return bench_traffic_run(options, report, error);
+
     size_t made = 0;
     if ((options->mode == BENCH_DRAIN || declare_queues(options, &made, error)) &&
         bench_traffic_run(options, report, error))

@@ -3,5 +3,6 @@
 
 #include "bench/options.h"
 
-/* Leaves nothing on the broker but the backlog of a fill that succeeded. */
+/* Leaves nothing on the broker but the backlog of a fill that succeeded, if the protocol can
+ * delete queues. */
 bool bench_run(const struct bench_options *options, FILE *out, struct error *error);

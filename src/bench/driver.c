@@ -10,6 +10,8 @@ struct bench_client *bench_client_new(const struct bench_options *options, struc
     struct bench_client *client = memory_zalloc(url->driver->client_bytes);
     client->options = options;
     client->driver = url->driver;
+    if (client->driver->init)
+        client->driver->init(client);
 
     if (wire_connect(&client->wire, url->host, url->port, options->timeout_ns, error)) {
         if (options->mode == BENCH_RELAY || client->driver->log_in(client, error))
@@ -23,7 +25,10 @@ struct bench_client *bench_client_new(const struct bench_options *options, struc
 
 void bench_client_free(struct bench_client *client)
 {
-    if (client)
-        wire_close(&client->wire);
+    if (!client)
+        return;
+    if (client->driver->release)
+        client->driver->release(client);
+    wire_close(&client->wire);
     free(client);
 }

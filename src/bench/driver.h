@@ -27,8 +27,12 @@ struct bench_event {
     struct range confirmed; /* sequence numbers, perhaps some that were confirmed before */
 };
 
+/* A protocol leaves out the steps that it has no use for: `init` and `release`, `declare_queues`
+ * and `delete_queues`, `start_publishing`, and `number`. */
 struct bench_driver {
     size_t client_bytes; /* of the driver's struct, which starts as zeros */
+    void (*init)(struct bench_client *client);
+    void (*release)(struct bench_client *client);
 
     /* These wait for the broker's answer. A run through the relay calls none of them. */
     bool (*log_in)(struct bench_client *client, struct error *error);
@@ -43,6 +47,8 @@ struct bench_driver {
     /* Appends one message as `publisher` sends it, and returns where in `out` its body starts. */
     size_t (*encode)(const struct bench_client *client, size_t publisher, struct slice body,
                      struct buffer *out);
+    /* In a run with confirms, makes what `encode` made ask for the confirm of `sequence`. */
+    void (*number)(uint8_t *message, uint64_t sequence);
     /* Parses the wire's unread input. What `encode` makes must read as a delivery, because that
      * is what comes out of the relay. */
     bool (*next_event)(struct bench_client *client, struct bench_event *event, struct error *error);

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 #include "base/random.h"
 #include "bench/clock.h"
-#include "bench/stamp.h"
+#include "bench/driver.h"
 
 #define DEFAULT_URL "amqp://guest:guest@127.0.0.1:5672/"
 #define DEFAULT_IN_FLIGHT_BYTES (4 * MIB)
@@ -41,6 +41,7 @@ enum flag_kind {
     FLAG_TEXT,
     FLAG_NAME,
     FLAG_URL,
+    FLAG_PROTOCOL,
 };
 
 struct flag {
@@ -61,7 +62,7 @@ struct flag {
 /* clang-format off */
 static const struct flag flags[] = {
     {"--url", "URL", FLAG_URL, QUEUED | IDLE, AT(url), .heading = "Broker",
-     .help = "default " DEFAULT_URL},
+     .help = "amqp:// or stomp:// (default " DEFAULT_URL ")"},
     {"--publishers", "N", FLAG_NUMBER, QUEUED, AT(publishers), .min = 1, .max = CLIENTS_MAX,
      .help = "each on its own connection (default 1)"},
     {"--queues", "N", FLAG_NUMBER, QUEUED, AT(queues), .min = 1, .max = CLIENTS_MAX,
@@ -78,7 +79,7 @@ static const struct flag flags[] = {
     {"--persistent", NULL, FLAG_SWITCH, FLOW | RELAY | FILL, AT(persistent),
      .help = "persistent messages in durable queues"},
     {"--confirms", "N", FLAG_NUMBER, FLOW | FILL, AT(confirms), .min = 1, .max = UINT32_MAX,
-     .help = "use confirms, with at most N awaited by each publisher"},
+     .help = "use confirms or receipts, with at most N awaited by each publisher"},
     {"--in-flight", "N", FLAG_NUMBER, FLOW | RELAY, AT(in_flight), .min = 1, .max = UINT32_MAX,
      .help = "sent but not yet received, by publisher (default: 4 MiB in all)"},
     {"--rate", "N", FLAG_NUMBER, FLOW | RELAY, AT(rate_per_second), .min = 1, .max = NS_PER_SECOND,
@@ -110,6 +111,8 @@ static const struct flag flags[] = {
      .min = 1, .max = 1000000, .help = "open N connections, report, and hold them for --duration"},
     {"--relay", NULL, FLAG_MODE, RELAY, 0, .selects = BENCH_RELAY,
      .help = "no broker: send the same bytes through a recv-then-send loop"},
+    {"--protocol", "NAME", FLAG_PROTOCOL, RELAY, AT(url),
+     .help = "whose frames go through the relay: amqp (default) or stomp"},
     {"--disk", "DIRECTORY", FLAG_TEXT, DISK, AT(disk_directory), .selects = BENCH_DISK,
      .help = "no broker: append --size bytes and fdatasync, over and over"},
 };
@@ -128,9 +131,9 @@ const char *bench_mode_name(enum bench_mode mode)
 void bench_options_print_help(FILE *out)
 {
     fputs("Usage: stoatmq bench [OPTION]...\n\n"
-          "Publishes to any AMQP 0-9-1 broker and consumes from it, on queues of its own.\n"
-          "Only what arrives counts. A message that is lost, repeated, out of order or of\n"
-          "the wrong size fails the run.\n",
+          "Publishes to any AMQP 0-9-1 or STOMP broker and consumes from it, on queues of\n"
+          "its own. Only what arrives counts. A message that is lost, repeated, out of order\n"
+          "or of the wrong size fails the run. STOMP cannot delete a queue, so there they stay.\n",
           out);
     for (const struct flag *flag = flags; flag < flags + COUNT_OF(flags); flag++) {
         if (flag->heading)
@@ -142,6 +145,7 @@ void bench_options_print_help(FILE *out)
           "  stoatmq bench --size 1024 --persistent --confirms 1000 --prefetch 1000\n"
           "  stoatmq bench --rate 10000        latency under a steady load\n"
           "  stoatmq bench --in-flight 1       one message at a time\n"
+          "  stoatmq bench --url stomp://127.0.0.1 --fanout --queues 10\n"
           "\nExits with 0 if the run was verified, 1 if it failed, and 2 for bad options.\n",
           out);
 }
@@ -190,6 +194,14 @@ static bool parse_name(const char *text, char *name, struct error *error)
     return true;
 }
 
+static bool parse_protocol(const char *text, struct bench_url *url, struct error *error)
+{
+    char *relay_url = memory_format("%s://127.0.0.1", text);
+    bool ok = !strchr(text, ':') && bench_url_parse(relay_url, url, error);
+    free(relay_url);
+    return ok || error_set(error, "--protocol is \"%s\"; use amqp or stomp", text);
+}
+
 static bool store_value(const struct flag *flag, const char *text, struct bench_options *options,
                         struct error *error)
 {
@@ -211,6 +223,8 @@ static bool store_value(const struct flag *flag, const char *text, struct bench_
         return parse_name(text, field, error);
     case FLAG_URL:
         return bench_url_parse(text, field, error) || error_wrap(error, "--url");
+    case FLAG_PROTOCOL:
+        return parse_protocol(text, field, error);
     }
     return true;
 }
@@ -248,6 +262,8 @@ static bool check_flags(const struct bench_options *options, const bool *given, 
     for (size_t i = 0; i < COUNT_OF(flags); i++) {
         if (!given[i])
             continue;
+        if (flags[i].kind == FLAG_PROTOCOL && options->mode != BENCH_RELAY)
+            return error_set(error, "--protocol goes only with --relay; a broker's is in --url");
         if (!(flags[i].modes & 1U << options->mode))
             return error_set(error, "%s doesn't go with --%s", flags[i].name,
                              bench_mode_name(options->mode));
@@ -268,6 +284,10 @@ static bool check_values(const struct bench_options *options, struct error *erro
                          options->queues);
     if ((options->mode == BENCH_FILL || options->mode == BENCH_DRAIN) && !options->name[0])
         return error_set(error, "--%s needs --name, the same for filling and draining",
+                         bench_mode_name(options->mode));
+    if ((options->mode == BENCH_FILL || options->mode == BENCH_DRAIN) && options->fanout &&
+        !options->url.driver->declare_queues)
+        return error_set(error, "--%s doesn't go with --fanout here: a topic keeps no backlog",
                          bench_mode_name(options->mode));
     return true;
 }

@@ -54,6 +54,15 @@ uint64_t bench_publisher_due_ns(const struct bench_publisher *publisher,
     return scheduled_ns(publisher, ledger->accounts[publisher->index].sent, start_ns);
 }
 
+static void number_batch(const struct bench_publisher *publisher, uint64_t first, uint64_t count)
+{
+    const struct bench_client *client = publisher->client;
+    if (!client->options->confirms || !client->driver->number)
+        return;
+    for (uint64_t i = 0; i < count; i++)
+        client->driver->number(publisher->batch.data + i * publisher->message_bytes, first + i);
+}
+
 bool bench_publisher_send(struct bench_publisher *publisher, struct ledger *ledger,
                           uint64_t start_ns, struct error *error)
 {
@@ -76,6 +85,7 @@ bool bench_publisher_send(struct bench_publisher *publisher, struct ledger *ledg
         stamp_write(first + count * message_bytes, stamp);
     }
 
+    number_batch(publisher, stamp.sequence - count, count);
     ledger_send(ledger, publisher->index, count);
     publisher->unsent = reader_of(slice_of(publisher->batch.data, count * message_bytes));
     return wire_send(&publisher->client->wire, &publisher->unsent, error);

@@ -1,5 +1,5 @@
 /* Sends one publisher's messages. They are encoded once, a batch's worth, and from then on only
- * their stamps are rewritten. */
+ * their stamps and numbers are rewritten. */
 #pragma once
 
 #include "bench/ledger.h"

@@ -248,6 +248,14 @@ static bool run(struct traffic *traffic, struct error *error)
     }
 }
 
+static bool start_peer(const struct peer *peer, struct error *error)
+{
+    const struct bench_driver *driver = peer->client->driver;
+    if (!peer->publishes)
+        return driver->start_consuming(peer->client, peer->index, error);
+    return !driver->start_publishing || driver->start_publishing(peer->client, error);
+}
+
 static bool connect_peer(struct traffic *traffic, struct peer *peer, struct error *error)
 {
     struct bench_client *client = peer->client = bench_client_new(traffic->options, error);
@@ -255,9 +263,7 @@ static bool connect_peer(struct traffic *traffic, struct peer *peer, struct erro
         return false;
     if (peer->publishes)
         bench_publisher_init(&peer->publisher, client, peer->index);
-    if (traffic->options->mode != BENCH_RELAY &&
-        !(peer->publishes ? client->driver->start_publishing(client, error)
-                          : client->driver->start_consuming(client, peer->index, error)))
+    if (traffic->options->mode != BENCH_RELAY && !start_peer(peer, error))
         return blame(peer, error);
     return watch(traffic, EPOLL_CTL_ADD, client->wire.fd, peer, error);
 }

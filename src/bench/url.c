@@ -6,6 +6,7 @@
 #include "base/memory.h"
 #include "base/reader.h"
 #include "bench/amqp_driver.h"
+#include "bench/stomp_driver.h"
 
 static const struct scheme {
     const char *prefix;
@@ -13,6 +14,7 @@ static const struct scheme {
     const struct bench_driver *driver;
 } schemes[] = {
     {"amqp://", 5672, &bench_amqp_driver},
+    {"stomp://", 61613, &bench_stomp_driver},
 };
 
 /* Ends `*text` before `separator`, and returns what followed it: NULL data if it is NULL. */
@@ -111,5 +113,6 @@ bool bench_url_parse(const char *text, struct bench_url *url, struct error *erro
                                   .vhost = "/"};
         return parse_after_scheme(slice_of_text(text + length), url, error);
     }
-    return error_set(error, "it must look like amqp://user:password@host:port/vhost");
+    return error_set(error,
+                     "it must look like amqp://user:password@host:port/vhost, or stomp://...");
 }

@@ -146,6 +146,9 @@ TEST(bad_options_are_named)
         {"--prefetch 5 --ack-every 6", "needs a --prefetch"},
         {"--queues 2", "needs as many --publishers"},
         {"--fill 1", "--fill needs --name"},
+        {"--url stomp://host --fill 1 --name a --fanout", "a topic keeps no backlog"},
+        {"--relay --protocol mqtt", "use amqp or stomp"},
+        {"--protocol stomp", "--protocol goes only with --relay"},
         {"--url http://host", "must look like amqp://"},
         {"--url amqp://", "the host is missing"},
         {"--url amqp://host:65536", "the port must be"},
@@ -167,6 +170,8 @@ TEST(urls_have_defaults_and_escapes)
     assert_string_equal(url.user, "guest");
     assert_string_equal(url.vhost, "/");
     assert_int_equal(url.port, 5672);
+    assert_true(bench_url_parse("stomp://host", &url, &error));
+    assert_int_equal(url.port, 61613);
 
     assert_true(bench_url_parse("amqp://a%3Ab:c:d@e@[::1]:99/f%2Fg", &url, &error));
     assert_string_equal(url.user, "a:b");
