@@ -3,10 +3,6 @@
 #include "bench/bench.h"
 #include "cli/commands.h"
 
-enum {
-    EXIT_BAD_OPTIONS = 2
-};
-
 int command_bench(int argc, char **argv)
 {
     struct bench_options options;

@@ -10,7 +10,9 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
-    {"bench", command_bench, "put load on an AMQP broker, and measure it"},
+    {"send", command_send, "send a message over STOMP"},
+    {"tail", command_tail, "print the messages of a STOMP destination as they come"},
+    {"bench", command_bench, "put load on an AMQP or STOMP broker, and measure it"},
 };
 
 void print_usage(void)

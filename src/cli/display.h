@@ -1,0 +1,13 @@
+/* Lays out a message for standard output. */
+#pragma once
+
+#include "stomp/frame.h"
+
+struct display {
+    bool is_terminal; /* so a body's control characters and invalid UTF-8 are shown as \xNN */
+    bool with_headers;
+    bool is_raw; /* so a body that lacks a final newline gets none */
+};
+
+void display_put(const struct display *display, const struct stomp_frame *message,
+                 struct buffer *out);
