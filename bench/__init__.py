@@ -1,1 +1,1 @@
-"""The benchmark: StoatMQ, RabbitMQ and the machine's limits, measured in one run."""
+"""The benchmark: StoatMQ, its peers and the machine's limits, measured in one run."""

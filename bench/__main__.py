@@ -9,12 +9,12 @@ from collections.abc import Callable
 from pathlib import Path
 
 from tests.harness import rabbitmq
-from tests.harness.broker import BrokerFailed
 from tests.harness.paths import BUILD, RELEASE_BINARY
 
-from . import machine
+from . import activemq, machine
+from .results import ACTIVEMQ, RABBITMQ
 from .runner import Plan, Runner
-from .scenarios import BACKLOG_MESSAGES, CONNECTIONS, ROWS
+from .scenarios import BACKLOG_MESSAGES, CONNECTIONS, ROWS, TRAFFIC
 
 
 def positive(kind: type[float]) -> Callable[[str], float]:
@@ -29,8 +29,8 @@ def positive(kind: type[float]) -> Callable[[str], float]:
 def parse_arguments() -> argparse.Namespace:
     parser = argparse.ArgumentParser(
         prog="./dev bench",
-        description="Measures StoatMQ, RabbitMQ and the machine's limits, and prints the ratios "
-        "beside the targets. A missed target is not an error; a failed run is.",
+        description="Measures StoatMQ, RabbitMQ, ActiveMQ and the machine's limits, and prints the "
+        "ratios beside the targets. A missed target is not an error; a failed run is.",
     )
 
     def option(name: str, value: str, kind: Callable[[str], object], to: object, what: str) -> None:
@@ -39,9 +39,11 @@ def parse_arguments() -> argparse.Namespace:
 
     names = ", ".join(ROWS)
     parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{names} (default all)")
-    parser.add_argument("--no-rabbitmq", action="store_true", help="only StoatMQ and the limits")
+    parser.add_argument("--no-rabbitmq", action="store_true", help="leave out RabbitMQ")
+    parser.add_argument("--no-activemq", action="store_true", help="leave out ActiveMQ")
     option("--runs", "N", positive(int), 3, "to take the median of")
     option("--duration", "SECONDS", positive(float), 3, "of one run")
+    option("--jvm-warmup", "SECONDS", positive(float), 20, "of load before ActiveMQ is measured")
     option("--connections", "N", positive(int), CONNECTIONS, "to hold idle")
     option("--backlog", "N", positive(int), BACKLOG_MESSAGES, "messages in the backlog")
     option("--cores", "N", positive(int), 2, "for the broker and the load together")
@@ -64,15 +66,34 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
         directory=arguments.directory.resolve(),
         runs=arguments.runs,
         duration_s=arguments.duration,
+        jvm_warmup_s=arguments.jvm_warmup,
         connections=arguments.connections,
         backlog=arguments.backlog,
     )
 
 
-def describe(plan: Plan, *, with_rabbitmq: bool) -> str:
+def find_peers(arguments: argparse.Namespace, plan: Plan) -> dict[str, str]:
+    """The versions of those that take part. Exits if one is missing, before any time is spent."""
+    versions = {}
+    if not arguments.no_rabbitmq:
+        try:
+            rabbitmq.find_or_install()
+            versions[RABBITMQ] = rabbitmq.VERSION
+        except RuntimeError as error:
+            sys.exit(f"{error}\nTo go without RabbitMQ, pass --no-rabbitmq.")
+    has_stomp = any(TRAFFIC[name].is_stomp for name in plan.scenarios if name in TRAFFIC)
+    if has_stomp and not arguments.no_activemq:
+        try:
+            versions[ACTIVEMQ] = activemq.find_version()
+        except RuntimeError as error:
+            sys.exit(f"{error}\nTo go without ActiveMQ, pass --no-activemq.")
+    return versions
+
+
+def describe(plan: Plan, peers: dict[str, str]) -> str:
+    versions = "".join(f"; {peer} {version}" for peer, version in peers.items())
     return (
-        f"{machine.describe(plan.directory)}"
-        f"{f'; RabbitMQ {rabbitmq.VERSION}' if with_rabbitmq else ''}.\n"
+        f"{machine.describe(plan.directory)}{versions}.\n"
         f"Medians of {plan.runs} x {plan.duration_s:g} s; {plan.connections:,} idle connections; "
         f"a backlog of {plan.backlog:,} messages."
     )
@@ -80,12 +101,8 @@ def describe(plan: Plan, *, with_rabbitmq: bool) -> str:
 
 def main() -> int:
     arguments = parse_arguments()
-    plan, with_rabbitmq = make_plan(arguments), not arguments.no_rabbitmq
-    if with_rabbitmq:
-        try:
-            rabbitmq.find_or_install()
-        except RuntimeError as error:
-            sys.exit(f"{error}\nTo go without RabbitMQ, pass --no-rabbitmq.")
+    plan = make_plan(arguments)
+    peers = find_peers(arguments, plan)
     plan.directory.mkdir(parents=True, exist_ok=True)
     machine.prepare(arguments.cores, plan.connections)
     # Unwind on SIGTERM too, so that no broker is left running.
@@ -94,13 +111,15 @@ def main() -> int:
     runner, start_s = Runner(plan), time.monotonic()
     try:
         runner.measure_stoatmq()
-        if with_rabbitmq:
+        if ACTIVEMQ in peers:
+            runner.measure_activemq()
+        if RABBITMQ in peers:
             runner.measure_rabbitmq()
-    except (KeyboardInterrupt, BrokerFailed, OSError) as error:
-        runner.failures.append(f"Stopped early: {str(error) or 'interrupted'}")
+    except KeyboardInterrupt:
+        runner.failures.append("Stopped early: interrupted")
     print(f"Took {time.monotonic() - start_s:.0f} s.\n", file=sys.stderr)
 
-    conditions = describe(plan, with_rabbitmq=with_rabbitmq)
+    conditions = describe(plan, peers)
     print(conditions, runner.results.table(), *runner.failures, sep="\n\n")
     if arguments.json:
         samples = runner.results.samples_by_title()

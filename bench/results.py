@@ -9,12 +9,13 @@ from enum import Enum
 STOATMQ = "StoatMQ"
 RABBITMQ = "RabbitMQ"
 RABBITMQ_CLASSIC = "RabbitMQ classic"
+ACTIVEMQ = "ActiveMQ"
 RELAY = "relay"
 DISK = "disk"
 
 KIB = 1024
 MIB = 1024 * KIB
-HEADINGS = ("Scenario", STOATMQ, RABBITMQ, "Lead", "Limit", "Ratio", "Target", "Met")
+HEADINGS = ("Scenario", STOATMQ, RABBITMQ, ACTIVEMQ, "Lead", "Limit", "Ratio", "Target", "Met")
 
 Unit = Callable[[float], str]
 
@@ -107,6 +108,7 @@ class Results:
             row.title,
             figures({STOATMQ: ""}),
             figures({RABBITMQ: row.rabbitmq_note, RABBITMQ_CLASSIC: "classic"}),
+            figures({ACTIVEMQ: ""}),
             _lead(row.target, medians),
             figures({RELAY: RELAY, DISK: DISK}),
             *_judge(row, medians),
@@ -114,11 +116,13 @@ class Results:
 
 
 def _lead(target: Target, medians: dict[str, float]) -> str:
-    """How many times better than RabbitMQ we are, whichever way is better."""
-    ours, theirs = medians.get(STOATMQ, 0), medians.get(RABBITMQ, 0)
-    if ours <= 0 or theirs <= 0:
+    """How many times better than the best peer we are, whichever way is better."""
+    ours = medians.get(STOATMQ, 0)
+    peers = [medians[who] for who in (RABBITMQ, ACTIVEMQ) if medians.get(who, 0) > 0]
+    if ours <= 0 or not peers:
         return ""
-    return f"{_rounded(ours / theirs if target.bound is Bound.AT_LEAST else theirs / ours)}x"
+    lead = ours / max(peers) if target.bound is Bound.AT_LEAST else min(peers) / ours
+    return f"{_rounded(lead)}x"
 
 
 def _judge(row: Row, medians: dict[str, float]) -> tuple[str, str, str]:

@@ -4,23 +4,26 @@ import os
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager
+from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from tests.harness.broker import Broker
-from tests.harness.rabbitmq import RabbitMQ
+from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 
 from . import footprint
+from .activemq import ActiveMQ
 from .load import LoadFailed, LoadTool
-from .results import DISK, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
+from .results import ACTIVEMQ, DISK, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
 from .scenarios import FOOTPRINT, RABBITMQ_BACKLOG_DIVISOR, ROWS, TRAFFIC, Load, Traffic
 
 # Each is cut to the duration of a run, where that is shorter.
 WARMUP_S = 0.5
 TRIAL_S = 0.4
 SETTLE_S = 2.0
+
+Options = tuple[object, ...]
 
 
 @dataclass(frozen=True)
@@ -30,8 +33,24 @@ class Plan:
     directory: Path
     runs: int
     duration_s: float
+    jvm_warmup_s: float
     connections: int
     backlog: int
+
+
+@dataclass(frozen=True)
+class Series:
+    """The runs of one scenario on a peer."""
+
+    traffic: Traffic
+    subject: str
+    options: Options = ()
+
+
+class DisposableRabbitMQ(RabbitMQ):
+    def stop(self) -> None:
+        """A clean stop takes seconds, and nothing needs its data again."""
+        self.kill()
 
 
 class Runner:
@@ -43,63 +62,112 @@ class Runner:
         self._traffic = [TRAFFIC[name] for name in plan.scenarios if name in TRAFFIC]
         self._footprint = [name for name in plan.scenarios if name in FOOTPRINT]
         self._best_windows: dict[tuple[str, Load], int] = {}
+        self._voided: set[tuple[str, Row]] = set()
 
     def measure_stoatmq(self) -> None:
         """Our runs alternate with the limit's, so that a drifting machine moves both alike."""
+        sharing_a_limit: dict[Load | None, list[Traffic]] = {}
         for traffic in self._traffic:
-            with self._attempt(STOATMQ, [traffic.row]):
-                for _ in range(self._plan.runs):
-                    self._sample_limit(traffic)
-                    with self._new_broker(STOATMQ) as broker:
-                        broker.start()
-                        self._sample(traffic.row, STOATMQ, traffic.load, "--url", broker.url)
+            sharing_a_limit.setdefault(traffic.limit, []).append(traffic)
+        for group in sharing_a_limit.values():
+            for _ in range(self._plan.runs):
+                self._sample_limit(group)
+                for traffic in group:
+                    self._sample_stoatmq(traffic)
         for name in self._footprint:
             self._measure_footprint(name, STOATMQ, 1 if name == "backlog" else self._plan.runs)
 
+    def measure_activemq(self) -> None:
+        stomp = [traffic for traffic in self._traffic if traffic.is_stomp]
+        self._measure_peer(ACTIVEMQ, [Series(traffic, ACTIVEMQ) for traffic in stomp])
+
     def measure_rabbitmq(self) -> None:
-        if self._traffic:
-            with self._new_broker(RABBITMQ) as broker:
-                broker.start()
-                for traffic in self._traffic:
-                    self._measure_rabbitmq_traffic(traffic, broker)
+        series = []
+        for traffic in self._traffic:
+            if traffic.is_durable:
+                series.append(Series(traffic, RABBITMQ, ("--queue-type", "quorum")))
+                series.append(Series(traffic, RABBITMQ_CLASSIC, ("--queue-type", "classic")))
+            else:
+                series.append(Series(traffic, RABBITMQ))
+        self._measure_peer(RABBITMQ, series)
         for name in self._footprint:
             self._measure_footprint(name, RABBITMQ, runs=1)
 
-    def _measure_rabbitmq_traffic(self, traffic: Traffic, broker: Broker) -> None:
-        variants = {RABBITMQ: ""}
-        if traffic.is_durable:
-            variants = {RABBITMQ: "--queue-type quorum", RABBITMQ_CLASSIC: "--queue-type classic"}
-        for subject, options in variants.items():
-            with self._attempt(subject, [traffic.row]):
-                for _ in range(self._plan.runs):
-                    where = ("--url", broker.url, *options.split())
-                    self._sample(traffic.row, subject, traffic.load, *where)
+    def _measure_peer(self, peer: str, pending: list[Series]) -> None:
+        """One node serves them all. After a failure it is not trusted, and the rest get another."""
+        while pending:
+            with_stomp = any(series.traffic.is_stomp for series in pending)
+            count = len(pending)
+            with self._attempt(peer, []), self._new_broker(peer, with_stomp=with_stomp) as broker:
+                broker.start()
+                if peer == ACTIVEMQ:
+                    self._warm_up(broker, pending)
+                while pending and self._measure_series(pending.pop(0), broker):
+                    pass
+            if len(pending) == count:  # it did not even start
+                return
 
-    def _sample_limit(self, traffic: Traffic) -> None:
-        limit = traffic.row.target.baseline
-        if traffic.limit and limit:
+    def _warm_up(self, broker: Broker, pending: Sequence[Series]) -> None:
+        """With the loads to come, so that the JVM has compiled what they use."""
+        share_s = self._plan.jvm_warmup_s / len(pending)
+        for series in pending:
+            load = series.traffic.load
+            # A load that fails here will fail again when it is measured, and is reported then.
+            with suppress(LoadFailed):
+                window = min(load.windows, default=None)
+                self._run(load, _url_of(broker, series.traffic), share_s, 0, window)
+
+    def _measure_series(self, series: Series, broker: Broker) -> bool:
+        traffic, subject = series.traffic, series.subject
+        with self._attempt(subject, [traffic.row]):
+            for _ in range(self._plan.runs):
+                where = (*_url_of(broker, traffic), *series.options)
+                self._sample([traffic.row], subject, traffic.load, where)
+        return (subject, traffic.row) not in self._voided
+
+    def _sample_stoatmq(self, traffic: Traffic) -> None:
+        if (STOATMQ, traffic.row) in self._voided:
+            return
+        with (
+            self._attempt(STOATMQ, [traffic.row]),
+            self._new_broker(STOATMQ, with_stomp=traffic.is_stomp) as broker,
+        ):
+            broker.start()
+            self._sample([traffic.row], STOATMQ, traffic.load, _url_of(broker, traffic))
+
+    def _sample_limit(self, group: Sequence[Traffic]) -> None:
+        rows = [traffic.row for traffic in group]
+        load, limit = group[0].limit, rows[0].target.baseline
+        if load and limit and (limit, rows[0]) not in self._voided:
             where = ("--disk", self._plan.directory) if limit == DISK else ("--relay",)
-            self._sample(traffic.row, limit, traffic.limit, *where)
+            with self._attempt(limit, rows):
+                self._sample(rows, limit, load, where)
 
-    def _sample(self, row: Row, subject: str, load: Load, *where: object) -> None:
+    def _sample(self, rows: Sequence[Row], subject: str, load: Load, where: Options) -> None:
         def run(duration_s: float, window: int | None) -> float:
             duration_s = min(duration_s, self._plan.duration_s)
-            timing = ("--duration", duration_s, "--warmup", min(WARMUP_S, duration_s / 2))
-            in_flight = ("--in-flight", window) if window else ()
-            return load.figure(self._tool.run(*where, *load.options.split(), *timing, *in_flight))
+            return self._run(load, where, duration_s, min(WARMUP_S, duration_s / 2), window)
 
         # Or what the last run left to write back would be charged to this one.
         os.sync()
         if load.windows and (subject, load) not in self._best_windows:
             self._best_windows[subject, load] = max(load.windows, key=lambda w: run(TRIAL_S, w))
         window = self._best_windows.get((subject, load))
-        note = f" with --in-flight {window}" if window else ""
-        self._record(row, subject, run(self._plan.duration_s, window), note)
+        figure = run(self._plan.duration_s, window)
+        for row in rows:
+            self._record(row, subject, figure, f" with --in-flight {window}" if window else "")
+
+    def _run(
+        self, load: Load, where: Options, duration_s: float, warmup_s: float, window: int | None
+    ) -> float:
+        timing = ("--duration", duration_s, "--warmup", warmup_s)
+        in_flight = ("--in-flight", window) if window else ()
+        return load.figure(self._tool.run(*where, *load.options.split(), *timing, *in_flight))
 
     def _measure_footprint(self, name: str, subject: str, runs: int) -> None:
         with self._attempt(subject, FOOTPRINT[name]):
             for _ in range(runs):
-                with self._new_broker(subject) as broker:
+                with self._new_broker(subject, with_stomp=False) as broker:
                     figures = self._footprint_figures(name, subject, broker)
                 for row, figure in zip(FOOTPRINT[name], figures, strict=True):
                     self._record(row, subject, figure)
@@ -120,25 +188,36 @@ class Runner:
         print(f"{row.title}: {subject} {row.unit(figure)}{note}", file=sys.stderr)
 
     @contextmanager
-    def _new_broker(self, subject: str) -> Iterator[Broker]:
+    def _new_broker(self, subject: str, *, with_stomp: bool) -> Iterator[Broker]:
         """With default settings and an empty directory on the disk that the limit measures."""
         with tempfile.TemporaryDirectory(dir=self._plan.directory) as name:
             directory = Path(name)
-            broker = (
-                StoatMQ(self._plan.binary, directory=directory)
-                if subject == STOATMQ
-                else RabbitMQ(directory=directory)
-            )
+            broker: Broker
+            if subject == STOATMQ:
+                settings = {"stomp": {"enable": True}} if with_stomp else {}
+                broker = StoatMQ(self._plan.binary, settings, directory=directory)
+            elif subject == RABBITMQ:
+                plugins = [STOMP_PLUGIN] if with_stomp else []
+                broker = DisposableRabbitMQ(plugins=plugins, directory=directory)
+            else:
+                broker = ActiveMQ(directory)
             with closing(broker):
                 yield broker
 
     @contextmanager
     def _attempt(self, subject: str, rows: Sequence[Row]) -> Iterator[None]:
-        """One failed run voids the subject's figures for the scenario, and the rest go on."""
+        """Any failure voids the subject's figures in `rows`, and the rest of the work goes on."""
         try:
             yield
-        except LoadFailed as failure:
+        except Exception as failure:  # noqa: BLE001
             for row in rows:
                 self.results.discard(row, subject)
-            self.failures.append(f"{rows[0].title}: {subject} failed: {failure}")
+                self._voided.add((subject, row))
+            scenario = f"{rows[0].title}: " if rows else ""
+            self.failures.append(f"{scenario}{subject} failed: {str(failure) or repr(failure)}")
             print(self.failures[-1], file=sys.stderr)
+
+
+def _url_of(broker: Broker, traffic: Traffic) -> Options:
+    stomp_url = f"stomp://{broker.host}:{broker.stomp_port}"
+    return "--url", stomp_url if traffic.is_stomp else broker.url

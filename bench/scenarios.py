@@ -52,6 +52,7 @@ class Traffic:
     row: Row
     load: Load
     limit: Load | None = None
+    is_stomp: bool = False
 
     @property
     def is_durable(self) -> bool:
@@ -64,6 +65,8 @@ ACKED = "--size 1024 --prefetch 1000 --ack-every 100"
 DURABLE = f"{ACKED} --persistent"
 STEADY = Load("--size 16 --rate 10000", latency_s("p99"))
 ONE_AT_A_TIME = Load("--size 16 --in-flight 1", latency_s("p50"))
+STOMP_WINDOWS = (1000, 2500, 5000, 20_000)
+STOMP_RELAY = Load("--size 128 --protocol stomp", windows=STOMP_WINDOWS)
 
 TRAFFIC = {
     "transient": Traffic(
@@ -109,6 +112,28 @@ TRAFFIC = {
         Row("one at a time, p50", seconds, Target(Bound.AT_MOST, 1.3, RELAY)),
         ONE_AT_A_TIME,
         limit=ONE_AT_A_TIME,
+    ),
+    "stomp-queue": Traffic(
+        Row("STOMP queue, 128 B", per_second, Target(Bound.AT_LEAST, 0.30, RELAY)),
+        Load("--size 128", windows=STOMP_WINDOWS),
+        limit=STOMP_RELAY,
+        is_stomp=True,
+    ),
+    "stomp-topic": Traffic(
+        Row("STOMP topic to 10, deliveries", per_second, Target(Bound.AT_LEAST, 0.50, RELAY)),
+        Load("--size 128 --fanout --queues 10", windows=(200, 600, 1800)),
+        limit=STOMP_RELAY,
+        is_stomp=True,
+    ),
+    "stomp-receipts": Traffic(
+        Row(
+            "STOMP receipts, 100 in flight",
+            per_second,
+            Target(Bound.AT_LEAST, 10, RABBITMQ),
+            "quorum",
+        ),
+        Load(f"{DURABLE} --confirms 100"),
+        is_stomp=True,
     ),
 }
 

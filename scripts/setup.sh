@@ -22,6 +22,7 @@ node    nodejs                command -v node
 node    npm                   command -v npm
 java    default-jdk-headless  command -v javac
 java    maven                 command -v mvn
+peers   activemq              test -f /usr/share/activemq/bin/activemq.jar
 format  clang-format          command -v clang-format
 lint    clang-tidy            command -v clang-tidy
 lint    shellcheck            command -v shellcheck

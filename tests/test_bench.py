@@ -13,7 +13,9 @@ from typing import Any
 
 import pytest
 
+from bench.activemq import ActiveMQ
 from bench.results import Bound, Results, Row, Target, per_second
+from bench.runner import Plan, Runner
 from tests.harness import frames
 from tests.harness.broker import Broker
 from tests.harness.channel import Channel, unique_name
@@ -34,6 +36,13 @@ def bench(binary: Path) -> Bench:
         return subprocess.run(command, capture_output=True, text=True, check=False)
 
     return run
+
+
+@pytest.fixture
+def stomp_url(request: pytest.FixtureRequest, on_rabbitmq: bool) -> str:
+    fixture = request.getfixturevalue
+    server: Broker = fixture("rabbitmq") if on_rabbitmq else fixture("start_stomp")()
+    return f"stomp://{server.host}:{server.stomp_port}"
 
 
 def report_of(outcome: Outcome) -> Any:
@@ -102,7 +111,7 @@ def unreliable(broker: Broker, script: Script) -> Iterator[str]:
                 thread.join()
 
 
-@pytest.mark.parametrize(
+every_kind_of_run = pytest.mark.parametrize(
     ("options", "confirmed", "received"),
     [
         ("", 0, 200),
@@ -115,6 +124,9 @@ def unreliable(broker: Broker, script: Script) -> Iterator[str]:
         ("--persistent --confirms 1 --publishers 7 --queues 3", 200, 200),
     ],
 )
+
+
+@every_kind_of_run
 def test_a_run_accounts_for_every_message_and_leaves_no_queue(
     bench: Bench, broker: Broker, channel: Channel, options: str, confirmed: int, received: int
 ) -> None:
@@ -125,6 +137,30 @@ def test_a_run_accounts_for_every_message_and_leaves_no_queue(
     assert 0 <= report["latency_us"]["p50"] <= report["latency_us"]["max"]
     assert not channel.has_queue(f"bench-{name}-0")
     assert not channel.has_exchange(f"bench-{name}")
+
+
+@every_kind_of_run
+def test_a_stomp_run_accounts_for_every_message(
+    bench: Bench, stomp_url: str, options: str, confirmed: int, received: int
+) -> None:
+    command = f"--url {stomp_url} --name {unique_name()} --count 200 --json {options}"
+    for _ in range(2):  # the second would meet whatever the first had left
+        report = report_of(bench(command))
+        assert (report["sent"], report["confirmed"]) == (200, confirmed)
+        assert report["received"] == report["counted"] == received
+
+
+def test_a_stomp_backlog_is_filled_and_drained(bench: Bench, stomp_url: str) -> None:
+    common = f"--url {stomp_url} --name {unique_name()} --json"
+    assert report_of(bench(f"{common} --fill 3000 --persistent"))["confirmed"] == 3000
+    assert "arrived, not of 17" in failure_of(bench(f"{common} --drain 1 --prefetch 1 --size 17"))
+    assert report_of(bench(f"{common} --drain 3000 --prefetch 100"))["received"] == 3000
+
+
+def test_a_stomp_run_notices_another_runs_messages(bench: Bench, stomp_url: str) -> None:
+    common = f"--url {stomp_url} --name {unique_name()} --json"
+    report_of(bench(f"{common} --fill 20"))
+    assert "consumer 0: " in failure_of(bench(f"{common} --count 10"))
 
 
 def test_a_timed_run_waits_for_what_is_still_in_flight(bench: Bench, broker: Broker) -> None:
@@ -218,8 +254,9 @@ def test_a_silent_server_times_out(bench: Bench) -> None:
 
 
 @pytest.mark.parametrize("size", [16, 1024, 300_000])
-def test_the_relay_returns_every_message(bench: Bench, size: int) -> None:
-    report = report_of(bench(f"--relay --size {size} --count 500 --json"))
+@pytest.mark.parametrize("protocol", ["amqp", "stomp"])
+def test_the_relay_returns_every_message(bench: Bench, protocol: str, size: int) -> None:
+    report = report_of(bench(f"--relay --protocol {protocol} --size {size} --count 500 --json"))
     assert report["sent"] == report["received"] == report["counted"] == 500
 
 
@@ -254,16 +291,47 @@ def test_medians_are_judged_against_the_target(target: Target, cells: list[str])
     assert [cell.strip() for cell in results.table().splitlines()[-1].split("|")[-4:-1]] == cells
 
 
+def test_the_lead_is_over_the_best_peer() -> None:
+    row = Row("example", per_second, Target(Bound.AT_LEAST, 1))
+    results = Results([row])
+    for subject, figure in {"StoatMQ": 60, "RabbitMQ": 10, "ActiveMQ": 20}.items():
+        results.add(row, subject, figure)
+    cells = [cell.strip() for cell in results.table().splitlines()[-1].split("|")]
+    assert cells[2:6] == ["60/s", "10/s", "20/s", "3x"]
+
+
+@pytest.mark.stoatmq_only
+def test_failures_cost_only_their_own_figures(
+    binary: Path, tmp_path: Path, monkeypatch: pytest.MonkeyPatch
+) -> None:
+    refusing = tmp_path / "refusing"
+    refusing.write_text(f'#!/bin/sh\ncase "$*" in *--fanout*) exit 1;; esac\nexec {binary} "$@"\n')
+    refusing.chmod(0o755)
+    monkeypatch.setattr(ActiveMQ, "start", ActiveMQ.require_running)
+    scenarios = ["fanout", "stomp-receipts"]
+    sizes = {"connections": 1, "backlog": 1}
+    runner = Runner(Plan(scenarios, refusing, tmp_path, 2, 0.05, jvm_warmup_s=1, **sizes))
+    runner.measure_activemq()
+    runner.measure_stoatmq()
+
+    assert [failure.split(" failed")[0] for failure in runner.failures] == [
+        "ActiveMQ",
+        "fan-out to 50, deliveries: StoatMQ",
+    ]
+    fanout, receipts = runner.results.samples_by_title().values()
+    assert (list(fanout), len(fanout["relay"]), len(receipts["StoatMQ"])) == (["relay"], 2, 2)
+
+
 @pytest.mark.stoatmq_only
 def test_the_runner_measures_every_scenario(binary: Path, tmp_path: Path) -> None:
-    options = "--no-rabbitmq --runs 1 --duration 0.05 --connections 20 --backlog 2000"
+    options = "--no-rabbitmq --no-activemq --runs 1 --duration 0.05 --connections 20 --backlog 2000"
     paths = f"--binary {binary} --directory {tmp_path} --json {tmp_path}/figures.json"
     command = [sys.executable, "-m", "bench", *options.split(), *paths.split()]
     outcome = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=False)
     assert outcome.returncode == 0, outcome.stderr
 
     samples = json.loads((tmp_path / "figures.json").read_text())["samples"]
-    assert len(samples) == 13
+    assert len(samples) == 16
     for title, by_subject in samples.items():
         assert len(by_subject["StoatMQ"]) == 1
         assert title in outcome.stdout
