@@ -14,8 +14,12 @@ build   pkg-config            command -v pkg-config
 build   libuv1-dev            pkg-config --exists libuv
 build   libyaml-dev           pkg-config --exists yaml-0.1
 build   libxxhash-dev         pkg-config --exists libxxhash
+build   libssl-dev            pkg-config --exists openssl
+build   libwslay-dev          cc -E -include wslay/wslay.h -x c /dev/null
+build   node-llhttp           has_llhttp
 units   libcmocka-dev         pkg-config --exists cmocka
 server  iproute2              command -v ip
+server  openssl               command -v openssl
 server  strace                command -v strace
 python  python3-venv          python3 -m ensurepip --version
 node    nodejs                command -v node
@@ -36,6 +40,10 @@ say() {
 die() {
     say "$@"
     exit 1
+}
+
+has_llhttp() {
+    pkg-config --exists libllhttp || [[ -f /usr/share/llhttp/llhttp.c ]]
 }
 
 # missing_packages PURPOSE...

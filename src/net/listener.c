@@ -16,6 +16,7 @@ enum {
 struct listener {
     uv_poll_t poll;
     struct network *network;
+    const struct tls_context *tls;
     struct protocol *protocol;
     int fd;
     struct list link;
@@ -54,7 +55,7 @@ static void on_connectable(uv_poll_t *poll, int status, int events)
                 pause_accepting(network, uv_strerror(-errno));
             return;
         }
-        socket_open(network, fd, (struct sockaddr *)&peer, listener->protocol);
+        socket_open(network, fd, (struct sockaddr *)&peer, listener->tls, listener->protocol);
     }
 }
 
@@ -98,7 +99,8 @@ static const struct addrinfo *prefer_ipv4(const struct addrinfo *addresses)
 }
 
 bool network_listen(struct network *network, const char *host, uint16_t port,
-                    struct protocol *protocol, struct buffer *address, struct error *error)
+                    const struct tls_context *tls, struct protocol *protocol,
+                    struct buffer *address, struct error *error)
 {
     char service[sizeof "65535"];
     snprintf(service, sizeof service, "%u", port);
@@ -115,7 +117,7 @@ bool network_listen(struct network *network, const char *host, uint16_t port,
         return error_set_errno(error, -fd, "can't listen on %s", text);
 
     struct listener *listener = memory_alloc(sizeof *listener);
-    *listener = (struct listener){.network = network, .protocol = protocol, .fd = fd};
+    *listener = (struct listener){.network = network, .tls = tls, .protocol = protocol, .fd = fd};
     result = uv_poll_init(network->loop, &listener->poll, fd);
     if (result < 0) {
         close(fd);

@@ -53,8 +53,14 @@ void network_flush(struct network *network)
 {
     struct list due;
     list_move_all(&due, &network->touched);
-    while (!list_is_empty(&due))
-        socket_flush(LIST_POP(&due, struct transport, touched_link));
+    while (!list_is_empty(&due)) {
+        struct transport *transport = LIST_POP(&due, struct transport, touched_link);
+        if (transport->relay) {
+            transport = transport->relay(transport);
+            list_remove(&transport->touched_link);
+        }
+        socket_flush(transport);
+    }
 }
 
 bool network_is_pending(const struct network *network)
@@ -74,4 +80,5 @@ void network_close(struct network *network)
     sockets_close(network);
     uv_close((uv_handle_t *)&network->sweep_timer, NULL);
     buffer_free(&network->input);
+    buffer_free(&network->records);
 }

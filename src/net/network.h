@@ -6,6 +6,7 @@
 #include "base/clock.h"
 #include "base/error.h"
 #include "base/logger.h"
+#include "net/tls_context.h"
 #include "net/transport.h"
 
 struct network {
@@ -20,18 +21,21 @@ struct network {
     bool has_paused_accepting;
     uint64_t next_warning_ms;
 
-    struct list touched; /* transports */
-    struct buffer input; /* shared, so that an idle connection needs none */
-    struct list warm;    /* connections that keep an output buffer although it is empty */
+    struct list touched;   /* transports */
+    struct buffer input;   /* shared, so that an idle connection needs none */
+    struct buffer records; /* likewise, for input that TLS has yet to decrypt */
+    struct list warm;      /* connections that keep an output buffer although it is empty */
     size_t warm_count;
     uv_timer_t sweep_timer;
 };
 
 void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
                   const struct logger *logger);
-/* Binds now, and serves once the loop runs. Appends the bound address to `address`. */
+/* Binds now, and serves once the loop runs. Appends the bound address to `address`.
+ * `tls` is NULL for plain TCP, and otherwise must last until network_close. */
 bool network_listen(struct network *network, const char *host, uint16_t port,
-                    struct protocol *protocol, struct buffer *address, struct error *error);
+                    const struct tls_context *tls, struct protocol *protocol,
+                    struct buffer *address, struct error *error);
 
 /* Ends a turn: acts on what sessions have changed, with one write for each connection. */
 void network_flush(struct network *network);

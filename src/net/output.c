@@ -68,3 +68,56 @@ void output_consume(struct output *output, size_t size)
     }
     reclaim_front(output);
 }
+
+void output_move(struct output *to, struct output *from, size_t size)
+{
+    assert(size <= output_size(from));
+    while (size > 0) {
+        const struct splice *splice = splices_first(&from->splices);
+        size_t step;
+        if (!splice || splice->at > from->start) {
+            step = MIN(size, (splice ? splice->at : from->bytes.size) - from->start);
+            put_bytes(&to->bytes, slice_of(from->bytes.data + from->start, step));
+        } else {
+            step = MIN(size, splice->bytes.size);
+            output_splice(to, slice_of(splice->bytes.data, step), splice->owner);
+        }
+        output_consume(from, step);
+        size -= step;
+    }
+}
+
+/* Checks as much of `part` as `*left` allows, and counts that off. ASCII goes by the word. */
+static bool is_utf8_part(struct slice part, size_t *left)
+{
+    size_t size = MIN(part.size, *left);
+    *left -= size;
+    for (size_t at = 0, step; at < size; at += step) {
+        uint64_t word = UINT64_MAX;
+        if (size - at >= sizeof word)
+            memcpy(&word, part.data + at, sizeof word);
+        bool is_ascii = (word & UINT64_C(0x8080808080808080)) == 0;
+        step =
+            is_ascii ? sizeof word : slice_utf8_character_size(slice_of(part.data + at, size - at));
+        if (step == 0)
+            return false;
+    }
+    return true;
+}
+
+bool output_is_utf8(const struct output *output, size_t size)
+{
+    assert(size <= output_size(output));
+    size_t at = output->start;
+    for (size_t i = 0; size > 0; i++) {
+        const struct splice *splice =
+            i < splices_count(&output->splices) ? splices_at(&output->splices, i) : NULL;
+        size_t end = splice ? splice->at : output->bytes.size;
+        if (end > at && !is_utf8_part(slice_of(output->bytes.data + at, end - at), &size))
+            return false;
+        if (splice && !is_utf8_part(splice->bytes, &size))
+            return false;
+        at = end;
+    }
+    return true;
+}

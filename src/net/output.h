@@ -32,9 +32,19 @@ static inline size_t output_size(const struct output *output)
     return output->bytes.size - output->start + output->spliced_bytes;
 }
 
+/* How much will have been sent, once all that it holds now is. */
+static inline uint64_t output_end(const struct output *output)
+{
+    return output->sent_bytes + output_size(output);
+}
+
 /* Appends `bytes`, which lie in `owner`, without copying them. */
 void output_splice(struct output *output, struct slice bytes, struct message *owner);
 
 /* Describes the front of it, and returns how many vectors that took. */
 size_t output_peek(const struct output *output, struct iovec *vectors, size_t capacity);
 void output_consume(struct output *output, size_t size);
+/* Consumes `size` bytes of `from` and appends them to `to`. What was spliced in stays so. */
+void output_move(struct output *to, struct output *from, size_t size);
+/* Whether its first `size` bytes are UTF-8. A character that the edge of a splice cuts is not. */
+bool output_is_utf8(const struct output *output, size_t size);

@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "net/address.h"
+#include "net/tls.h"
 
 enum {
     READ_BYTES = 256 * KIB, /* for each socket and turn */
@@ -20,6 +21,8 @@ struct socket {
     struct transport transport;
     struct network *network;
     struct session *session; /* NULL while it lingers */
+    struct tls *tls;         /* NULL for plain TCP */
+    struct output *wire;     /* what the kernel is given: the transport's output, or TLS records */
     int fd;
     int events;
     uv_poll_t poll;
@@ -41,6 +44,12 @@ static void end_session(struct socket *socket)
     socket->session = NULL;
     socket->transport.is_closing = true;
     buffer_free(&socket->input);
+}
+
+static void start_lingering(struct socket *socket)
+{
+    end_session(socket);
+    socket->transport.timer_ms = socket->network->clock->now_ms + LINGER_MS;
 }
 
 static void cool(struct socket *socket)
@@ -68,6 +77,7 @@ static void destroy(struct socket *socket)
     end_session(socket);
     cool(socket);
     output_free(&socket->transport.output);
+    tls_free(socket->tls);
     list_remove(&socket->transport.touched_link);
     list_remove(&socket->link);
     socket->network->connection_count--;
@@ -91,6 +101,38 @@ static void feed(struct socket *socket, struct buffer *input)
     }
 }
 
+static void read_bytes_into(struct socket *socket, struct buffer *input)
+{
+    ssize_t count = recv(socket->fd, buffer_reserve(input, READ_BYTES), READ_BYTES, 0);
+    if (count == 0) {
+        socket->has_input_ended = true;
+    } else if (count < 0) {
+        socket->is_broken = errno != EAGAIN && errno != EINTR;
+    } else {
+        input->size += (size_t)count;
+        socket->transport.last_read_ms = socket->network->clock->now_ms;
+    }
+}
+
+/* This goes on while the socket lingers, since the last words may be waiting for the handshake. */
+static void read_records_into(struct socket *socket, struct buffer *input)
+{
+    struct buffer *records = &socket->network->records;
+    records->size = 0;
+    read_bytes_into(socket, records);
+    if (records->size == 0 || socket->has_output_ended || tls_state(socket->tls) == TLS_FAILED)
+        return;
+    struct error error;
+    enum tls_result result = tls_receive(socket->tls, buffer_slice(records), input, &error);
+    if (result == TLS_ENDED)
+        socket->has_input_ended = true;
+    else if (result == TLS_REFUSED)
+        log_warn(socket->network->logger, "closing the connection from %s: %s",
+                 socket->transport.peer, error.message);
+    if (!socket->transport.certificate_user)
+        socket->transport.certificate_user = tls_certificate_user(socket->tls);
+}
+
 static void read_some(struct socket *socket)
 {
     struct buffer *input = &socket->input;
@@ -99,16 +141,13 @@ static void read_some(struct socket *socket)
         input->size = 0;
         put_bytes(input, buffer_slice(&socket->input));
     }
-    ssize_t count = recv(socket->fd, buffer_reserve(input, READ_BYTES), READ_BYTES, 0);
-    if (count == 0) {
-        socket->has_input_ended = true;
-    } else if (count < 0) {
-        socket->is_broken = errno != EAGAIN && errno != EINTR;
-    } else if (!socket->transport.is_closing) {
-        input->size += (size_t)count;
-        socket->transport.last_read_ms = socket->network->clock->now_ms;
+    size_t size_before = input->size;
+    if (socket->tls)
+        read_records_into(socket, input);
+    else
+        read_bytes_into(socket, input);
+    if (input->size > size_before && !socket->transport.is_closing)
         feed(socket, input);
-    }
 }
 
 static void on_ready(uv_poll_t *poll, int status, int events)
@@ -142,7 +181,7 @@ static void on_timer(uv_timer_t *timer)
 /* Returns whether anything went out. */
 static bool write_some(struct socket *socket)
 {
-    struct output *output = &socket->transport.output;
+    struct output *output = socket->wire;
     struct iovec vectors[WRITE_VECTORS];
     struct msghdr header = {
         .msg_iov = vectors,
@@ -173,11 +212,29 @@ static void keep_or_free_output(struct socket *socket)
     network_schedule_sweep(network);
 }
 
+static void encrypt_output(struct socket *socket)
+{
+    struct transport *transport = &socket->transport;
+    tls_send(socket->tls, &transport->output);
+    enum tls_state state = tls_state(socket->tls);
+    if (state == TLS_FAILED || (state != TLS_OPEN && socket->has_input_ended)) {
+        if (socket->session)
+            start_lingering(socket);
+        output_free(&transport->output);
+    }
+    if (!socket->session && output_size(&transport->output) == 0)
+        tls_end(socket->tls);
+}
+
 static void send_output(struct socket *socket)
 {
     struct transport *transport = &socket->transport;
-    if (socket->is_broken || output_size(&transport->output) == 0 || !write_some(socket))
+    if (socket->tls)
+        encrypt_output(socket);
+    if (socket->is_broken || output_size(socket->wire) == 0 || !write_some(socket))
         return;
+    if (socket->tls && output_size(socket->wire) == 0)
+        output_free(socket->wire);
     if (output_size(&transport->output) == 0)
         keep_or_free_output(socket);
     if (!socket->session)
@@ -186,12 +243,17 @@ static void send_output(struct socket *socket)
         socket->session->calls->on_sent(socket->session);
 }
 
+static bool can_write(const struct socket *socket)
+{
+    return output_size(socket->wire) > 0 || (socket->tls && tls_state(socket->tls) == TLS_OPEN &&
+                                             output_size(&socket->transport.output) > 0);
+}
+
 static void watch(struct socket *socket)
 {
     const struct transport *transport = &socket->transport;
     bool wants_input = !socket->has_input_ended && (transport->is_closing || !socket->was_paused);
-    int events =
-        (wants_input ? UV_READABLE : 0) | (output_size(&transport->output) > 0 ? UV_WRITABLE : 0);
+    int events = (wants_input ? UV_READABLE : 0) | (can_write(socket) ? UV_WRITABLE : 0);
     if (events != socket->events)
         uv_poll_start(&socket->poll, events, on_ready);
     socket->events = events;
@@ -212,14 +274,20 @@ void socket_flush(struct transport *transport)
         transport->last_read_ms = socket->network->clock->now_ms;
         feed(socket, &socket->input);
     }
-    if (socket->session && (transport->is_closing || socket->has_input_ended)) {
-        end_session(socket);
-        transport->timer_ms = socket->network->clock->now_ms + LINGER_MS;
-    }
+    /* TLS may see the end together with input that a paused session has yet to take. */
+    if (socket->session &&
+        (transport->is_closing || (socket->has_input_ended && !socket->was_paused)))
+        start_lingering(socket);
     send_output(socket);
 
-    bool is_finished = !socket->session && output_size(&transport->output) == 0;
+    bool is_finished =
+        !socket->session && output_size(&transport->output) == 0 && output_size(socket->wire) == 0;
     if (socket->is_broken || (is_finished && socket->has_input_ended)) {
+        if (socket->tls && tls_state(socket->tls) == TLS_SHAKES_HANDS && !socket->has_output_ended)
+            log_warn(socket->network->logger,
+                     "closing the connection from %s: the TLS handshake failed: the client left it "
+                     "unfinished",
+                     transport->peer);
         destroy(socket);
         return;
     }
@@ -230,14 +298,27 @@ void socket_flush(struct transport *transport)
     watch(socket);
 }
 
+static bool attach(struct socket *socket, const struct tls_context *tls, struct error *error)
+{
+    if (tls) {
+        socket->tls = tls_new(tls, error);
+        if (!socket->tls)
+            return false;
+        socket->wire = tls_records(socket->tls);
+    }
+    int result = uv_poll_init(socket->network->loop, &socket->poll, socket->fd);
+    return result == 0 || error_set(error, "%s", uv_strerror(result));
+}
+
 void socket_open(struct network *network, int fd, const struct sockaddr *peer,
-                 struct protocol *protocol)
+                 const struct tls_context *tls, struct protocol *protocol)
 {
     struct socket *socket = memory_alloc(sizeof *socket);
-    *socket = (struct socket){.network = network, .fd = fd};
-    int result = uv_poll_init(network->loop, &socket->poll, fd);
-    if (result < 0) {
-        log_warn(network->logger, "dropped a new connection: %s", uv_strerror(result));
+    *socket = (struct socket){.network = network, .wire = &socket->transport.output, .fd = fd};
+    struct error error;
+    if (!attach(socket, tls, &error)) {
+        log_warn(network->logger, "dropped a new connection: %s", error.message);
+        tls_free(socket->tls);
         close(fd);
         free(socket);
         return;

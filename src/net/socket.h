@@ -3,9 +3,9 @@
 
 #include "net/network.h"
 
-/* Takes over `fd`. */
+/* Takes over `fd`. `tls` is NULL for plain TCP. */
 void socket_open(struct network *network, int fd, const struct sockaddr *peer,
-                 struct protocol *protocol);
+                 const struct tls_context *tls, struct protocol *protocol);
 void socket_flush(struct transport *transport);
 void sockets_stop(struct network *network);
 void sockets_close(struct network *network);

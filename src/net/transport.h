@@ -11,7 +11,7 @@ enum {
     ADDRESS_MAX_BYTES = 56
 };
 
-DEFINE_DEQUE(frame_ends, uint64_t); /* positions in an output, counted as its `sent_bytes` is */
+DEFINE_DEQUE(frame_ends, uint64_t); /* values of output_end */
 
 struct transport {
     /* The session's to change, with a transport_touch afterwards. */
@@ -69,7 +69,6 @@ static inline void transport_touch(struct transport *transport)
  * Frames that are not set apart like this may share a message. */
 static inline void transport_end_frame(struct transport *transport)
 {
-    const struct output *output = &transport->output;
     if (transport->frame_ends)
-        frame_ends_push(transport->frame_ends, output->sent_bytes + output_size(output));
+        frame_ends_push(transport->frame_ends, output_end(&transport->output));
 }

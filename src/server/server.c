@@ -6,6 +6,7 @@
 #include "amqp/service.h"
 #include "broker/vhost.h"
 #include "net/network.h"
+#include "server/ports.h"
 #include "server/worker.h"
 
 enum {
@@ -32,6 +33,7 @@ struct server {
     struct broker *broker;
     struct amqp_service amqp;
     struct network network;
+    struct ports ports;
     struct worker workers[WORKER_COUNT];
     size_t worker_count;
 
@@ -91,18 +93,6 @@ static void on_stop_signal(uv_signal_t *handle, int number)
     ((struct server *)handle->data)->must_stop = true;
 }
 
-static bool open_listeners(struct server *server, struct buffer *addresses, struct error *error)
-{
-    for (size_t i = 0; i < server->config->listeners.count; i++) {
-        const struct listener_config *listener = &server->config->listeners.items[i];
-        put_bytes(addresses, i > 0 ? SLICE(", amqp://") : SLICE("amqp://"));
-        if (!network_listen(&server->network, listener->host, (uint16_t)listener->port,
-                            &server->amqp.protocol, addresses, error))
-            return error_wrap(error, "listener '%s'", listener->name);
-    }
-    return true;
-}
-
 static bool open_store(struct server *server, struct error *error)
 {
     for (size_t i = 0; i < WORKER_COUNT; i++, server->worker_count++)
@@ -145,17 +135,18 @@ static bool open_broker(struct server *server, struct error *error)
 /* Ports come first, so that a second broker started by mistake touches no data. */
 static bool start(struct server *server, struct error *error)
 {
-    struct buffer addresses = {0};
-    bool ok = open_listeners(server, &addresses, error) && open_store(server, error) &&
-              open_broker(server, error);
-    if (ok) {
-        log_info(&server->logger, "StoatMQ %s, with its data in %s", STOATMQ_VERSION,
-                 server->config->database.data_dir);
-        log_info(&server->logger, "ready: connect to %.*s as guest, password guest (loopback only)",
-                 SLICE_ARGS(buffer_slice(&addresses)));
-    }
-    buffer_free(&addresses);
-    return ok;
+    server->ports = (struct ports){
+        .config = server->config,
+        .network = &server->network,
+        .amqp = &server->amqp.protocol,
+    };
+    if (!ports_open(&server->ports, error) || !open_store(server, error) ||
+        !open_broker(server, error))
+        return false;
+    log_info(&server->logger, "StoatMQ %s, with its data in %s", STOATMQ_VERSION,
+             server->config->database.data_dir);
+    ports_announce(&server->ports);
+    return true;
 }
 
 static void dismiss_clients(struct server *server)
@@ -221,6 +212,7 @@ bool server_run(const struct config *config, struct error *error)
         dismiss_clients(&server);
 
     network_close(&server.network);
+    ports_free(&server.ports);
     if (server.broker)
         broker_free(server.broker);
     if (has_started)

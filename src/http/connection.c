@@ -1,0 +1,183 @@
+#include <stdlib.h>
+
+#include "http/response.h"
+#include "http/service.h"
+
+enum {
+    REQUEST_TIMEOUT_MS = 10000, /* from its first byte, or for the first request from the accept */
+    IDLE_TIMEOUT_MS = 60000,
+    BACKLOG_MAX_BYTES = 64 * KIB, /* of unsent answers; with more, requests wait */
+};
+
+struct connection {
+    struct session session;
+    const struct http_service *service;
+    struct transport *transport;
+    struct http_parser *parser; /* NULL between requests */
+    bool has_answered;
+    struct session *successor; /* after an upgrade, every call is passed on to it */
+};
+
+static struct connection *connection_of(struct session *session)
+{
+    return CONTAINER_OF(session, struct connection, session);
+}
+
+static void set_timer(struct connection *connection, uint64_t delay_ms)
+{
+    connection->transport->timer_ms = connection->service->clock->now_ms + delay_ms;
+    transport_touch(connection->transport);
+}
+
+static void end(struct connection *connection)
+{
+    connection->transport->is_closing = true;
+    transport_touch(connection->transport);
+}
+
+static struct http_call call_of(const struct connection *connection)
+{
+    return (struct http_call){
+        .request = http_parser_request(connection->parser),
+        .transport = connection->transport,
+        .clock = connection->service->clock,
+    };
+}
+
+static void fail(struct connection *connection, enum http_status status, const char *cause)
+{
+    log_warn(connection->service->logger, "closing the connection from %s: HTTP %d - %s",
+             connection->transport->peer, (int)status, cause);
+    end(connection);
+    struct http_call call = call_of(connection);
+    http_refuse(&call, status, cause);
+}
+
+static void route(const struct http_service *service, struct http_call *call)
+{
+    struct buffer allowed = {0};
+    for (size_t i = 0; i < service->route_count; i++) {
+        const struct http_route *row = &service->routes[i];
+        if (!slice_equals(call->request->path, slice_of_text(row->path)))
+            continue;
+        if (slice_equals(call->request->method, slice_of_text(row->method))) {
+            buffer_free(&allowed);
+            row->handle(row->context, call);
+            return;
+        }
+        buffer_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "", row->method);
+    }
+    if (allowed.size == 0) {
+        http_refuse(call, HTTP_NOT_FOUND, "there is nothing at this path");
+        return;
+    }
+    http_begin(call, HTTP_METHOD_NOT_ALLOWED);
+    http_put_header(call, "Allow", buffer_slice(&allowed));
+    http_end_with_text(call, "this path doesn't take that method");
+    buffer_free(&allowed);
+}
+
+static void answer(struct connection *connection)
+{
+    struct http_call call = call_of(connection);
+    if (!call.request->keeps_alive)
+        end(connection);
+    set_timer(connection, IDLE_TIMEOUT_MS);
+    route(connection->service, &call);
+    connection->successor = call.successor;
+    connection->has_answered = true;
+    http_parser_free(connection->parser);
+    connection->parser = NULL;
+}
+
+static void read_request(struct connection *connection, struct reader *input)
+{
+    if (!connection->parser) {
+        connection->parser = http_parser_new();
+        if (connection->has_answered)
+            set_timer(connection, REQUEST_TIMEOUT_MS);
+    }
+    struct error error;
+    enum http_parse_result result = http_parse(connection->parser, input, &error);
+    if (result == HTTP_PARSED) {
+        answer(connection);
+    } else if (result == HTTP_FAILED) {
+        fail(connection, error.code, error.message);
+    } else if (result == HTTP_AWAITS_CONTINUE) {
+        struct http_call call = call_of(connection);
+        http_begin(&call, HTTP_CONTINUE);
+        http_end_interim(&call);
+    }
+}
+
+static size_t receive(struct session *session, struct slice bytes)
+{
+    struct connection *connection = connection_of(session);
+    struct transport *transport = connection->transport;
+    struct reader input = reader_of(bytes);
+    while (!connection->successor && input.left > 0 && !transport->is_closing) {
+        if (output_size(&transport->output) > BACKLOG_MAX_BYTES) {
+            transport->is_paused = transport->wants_sent_calls = true;
+            break;
+        }
+        read_request(connection, &input);
+    }
+    size_t used = bytes.size - input.left;
+    if (connection->successor)
+        used += connection->successor->calls->receive(connection->successor, read_rest(&input));
+    return used;
+}
+
+static void on_sent(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    struct transport *transport = connection->transport;
+    if (connection->successor) {
+        connection->successor->calls->on_sent(connection->successor);
+    } else if (output_size(&transport->output) <= BACKLOG_MAX_BYTES) {
+        transport->is_paused = transport->wants_sent_calls = false;
+        transport_touch(transport);
+    }
+}
+
+static void on_timer(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    if (connection->successor)
+        connection->successor->calls->on_timer(connection->successor);
+    else if (connection->parser && !connection->transport->is_closing)
+        fail(connection, HTTP_REQUEST_TIMEOUT, "the request took too long");
+    else
+        end(connection);
+}
+
+static void on_stop(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    if (connection->successor)
+        connection->successor->calls->on_stop(connection->successor);
+    else
+        end(connection);
+}
+
+static void free_session(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    if (connection->successor)
+        connection->successor->calls->free(connection->successor);
+    http_parser_free(connection->parser);
+    free(connection);
+}
+
+struct session *http_session_open(struct protocol *protocol, struct transport *transport)
+{
+    static const struct session_calls calls = {receive, on_sent, on_timer, on_stop, free_session};
+    struct connection *connection = memory_alloc(sizeof *connection);
+    *connection = (struct connection){
+        .session = {&calls},
+        .service = CONTAINER_OF(protocol, struct http_service, protocol),
+        .transport = transport,
+    };
+    set_timer(connection, REQUEST_TIMEOUT_MS);
+    return &connection->session;
+}

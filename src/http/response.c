@@ -1,0 +1,79 @@
+#include "http/response.h"
+
+#include <time.h>
+
+static const struct {
+    enum http_status status;
+    const char *reason;
+} reasons[] = {
+    {HTTP_CONTINUE, "Continue"},
+    {HTTP_SWITCHING_PROTOCOLS, "Switching Protocols"},
+    {HTTP_BAD_REQUEST, "Bad Request"},
+    {HTTP_NOT_FOUND, "Not Found"},
+    {HTTP_METHOD_NOT_ALLOWED, "Method Not Allowed"},
+    {HTTP_REQUEST_TIMEOUT, "Request Timeout"},
+    {HTTP_CONTENT_TOO_LARGE, "Content Too Large"},
+    {HTTP_UPGRADE_REQUIRED, "Upgrade Required"},
+    {HTTP_HEADERS_TOO_LARGE, "Request Header Fields Too Large"},
+    {HTTP_VERSION_NOT_SUPPORTED, "HTTP Version Not Supported"},
+};
+
+static struct buffer *output_of(struct http_call *call)
+{
+    transport_touch(call->transport);
+    return &call->transport->output.bytes;
+}
+
+void http_begin(struct http_call *call, enum http_status status)
+{
+    const char *reason = "";
+    for (size_t i = 0; i < COUNT_OF(reasons); i++)
+        if (reasons[i].status == status)
+            reason = reasons[i].reason;
+    buffer_printf(output_of(call), "HTTP/1.1 %d %s\r\n", (int)status, reason);
+}
+
+void http_put_header(struct http_call *call, const char *name, struct slice value)
+{
+    buffer_printf(output_of(call), "%s: %.*s\r\n", name, SLICE_ARGS(value));
+}
+
+void http_end_interim(struct http_call *call)
+{
+    put_bytes(output_of(call), SLICE("\r\n"));
+}
+
+static void put_date(struct http_call *call)
+{
+    struct tm parts;
+    char date[sizeof "Thu, 01 Jan 1970 00:00:00 GMT"];
+    gmtime_r(&(time_t){(time_t)(call->clock->wall_ms / 1000)}, &parts);
+    size_t size = strftime(date, sizeof date, "%a, %d %b %Y %H:%M:%S GMT", &parts);
+    http_put_header(call, "Date", slice_of(date, size));
+}
+
+void http_end(struct http_call *call, const char *content_type, struct slice body)
+{
+    put_date(call);
+    http_put_header(call, "Content-Type", slice_of_text(content_type));
+    http_put_header(call, "X-Content-Type-Options", SLICE("nosniff"));
+    if (call->transport->is_closing)
+        http_put_header(call, "Connection", SLICE("close"));
+    buffer_printf(output_of(call), "Content-Length: %zu\r\n\r\n", body.size);
+    if (!slice_equals(call->request->method, SLICE("HEAD")))
+        put_bytes(output_of(call), body);
+}
+
+void http_end_with_text(struct http_call *call, const char *text)
+{
+    struct buffer line = {0};
+    buffer_printf(&line, "%s\n", text);
+    http_end(call, "text/plain; charset=utf-8", buffer_slice(&line));
+    buffer_free(&line);
+}
+
+void http_refuse(struct http_call *call, enum http_status status, const char *text)
+{
+    http_begin(call, status);
+    http_end_with_text(call, text);
+}

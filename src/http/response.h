@@ -1,0 +1,16 @@
+/* Writing an answer: http_begin, any headers, and then one of the ends. */
+#pragma once
+
+#include "http/service.h"
+
+void http_begin(struct http_call *call, enum http_status status);
+/* `value` must hold no line end. */
+void http_put_header(struct http_call *call, const char *name, struct slice value);
+/* For a status of 1xx, which has no body. */
+void http_end_interim(struct http_call *call);
+void http_end(struct http_call *call, const char *content_type, struct slice body);
+/* The body is one line of plain text. */
+void http_end_with_text(struct http_call *call, const char *text);
+
+/* A whole answer. */
+void http_refuse(struct http_call *call, enum http_status status, const char *text);

@@ -1,0 +1,32 @@
+/* A listener's certificate and key, and whose client certificates it accepts. */
+#pragma once
+
+#include "base/error.h"
+
+/* PEM text, given directly or in a file. `text` wins. Each is NULL or empty if it is not set. */
+struct pem_source {
+    const char *setting; /* for errors */
+    const char *text;
+    const char *path;
+};
+
+struct tls_options {
+    struct pem_source cert; /* the broker's own, and then any that lead to its authority */
+    struct pem_source key;
+    struct pem_source client_ca; /* if it is set, every client needs a certificate from one */
+};
+
+struct tls_context;
+struct ssl_st;
+
+bool pem_source_is_set(const struct pem_source *source);
+
+/* Reads the files, so it may wait for a disk. */
+struct tls_context *tls_context_new(const struct tls_options *options, struct error *error);
+/* Connections that began with it may outlive it. Accepts NULL. */
+void tls_context_free(struct tls_context *context);
+
+/* For tls.c. */
+struct ssl_st *tls_context_new_ssl(const struct tls_context *context);
+/* OpenSSL's words for the first failure that it has noted. Clears its notes. */
+const char *tls_take_failure(void);
