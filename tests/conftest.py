@@ -128,3 +128,9 @@ def channel(connection: Connection) -> Channel:
 @pytest.fixture
 def queue(channel: Channel) -> str:
     return channel.declare_queue()
+
+
+@pytest.fixture(params=["stop", "kill"])
+def restart(request: pytest.FixtureRequest) -> Callable[[StoatMQ], None]:
+    """Restarts a broker: in one run of the test with SIGTERM, and in another with SIGKILL."""
+    return lambda server: server.restart(kill=request.param == "kill")

@@ -24,7 +24,6 @@ pytestmark = pytest.mark.differs(reason="StoatMQ does not have this feature yet"
         ("x-max-priority", 5),
         ("x-single-active-consumer", True),
         ("x-queue-type", "quorum"),
-        ("x-queue-type", "stream"),
     ],
 )
 def test_a_queue_argument(channel: Channel, name: str, value: Any) -> None:
