@@ -24,6 +24,7 @@ server  strace                command -v strace
 python  python3-venv          python3 -m ensurepip --version
 node    nodejs                command -v node
 node    npm                   command -v npm
+browser chromium              command -v chromium
 java    default-jdk-headless  command -v javac
 java    maven                 command -v mvn
 peers   activemq              test -f /usr/share/activemq/bin/activemq.jar

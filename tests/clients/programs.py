@@ -13,10 +13,10 @@ SOURCES = Path(__file__).parent
 COUNT = 500
 
 
-def install(language: str, manifests: Sequence[str], command: Sequence[str]) -> Path:
+def install(source: Path, manifests: Sequence[str], command: Sequence[str]) -> Path:
     """Runs `command` in a directory under build/ that has copies of `manifests`, and returns it."""
-    target = BUILD / "clients" / language
-    paths = [SOURCES / language / name for name in manifests]
+    target = BUILD / "clients" / source.name
+    paths = [source / name for name in manifests]
 
     def copy_and_run() -> None:
         target.mkdir()
@@ -26,6 +26,11 @@ def install(language: str, manifests: Sequence[str], command: Sequence[str]) -> 
 
     install_once(target, "".join(path.read_text() for path in paths), copy_and_run)
     return target
+
+
+def install_node_modules(source: Path) -> Path:
+    command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
+    return install(source, ["package.json", "package-lock.json"], command) / "node_modules"
 
 
 def check_round_trip(broker: Broker, command: Sequence[str | Path]) -> None:

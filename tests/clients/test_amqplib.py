@@ -4,14 +4,13 @@ from pathlib import Path
 
 import pytest
 
-from tests.clients.programs import SOURCES, check_round_trip, install
+from tests.clients.programs import SOURCES, check_round_trip, install_node_modules
 from tests.harness.broker import Broker
 
 
 @pytest.fixture(scope="session")
 def node_modules() -> Path:
-    command = ["npm", "ci", "--ignore-scripts", "--no-audit", "--no-fund"]
-    return install("node", ["package.json", "package-lock.json"], command) / "node_modules"
+    return install_node_modules(SOURCES / "node")
 
 
 def test_publish_with_confirms_and_consume(node_modules: Path, broker: Broker) -> None:

@@ -11,7 +11,7 @@ from tests.harness.broker import Broker
 @pytest.fixture(scope="session")
 def jars() -> Path:
     command = ["mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies"]
-    return install("java", ["pom.xml"], command) / "target" / "dependency"
+    return install(SOURCES / "java", ["pom.xml"], command) / "target" / "dependency"
 
 
 def test_publish_with_confirms_and_consume(jars: Path, broker: Broker) -> None:

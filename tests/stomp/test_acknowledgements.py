@@ -111,7 +111,7 @@ def test_an_id_that_was_never_issued_is_an_error(
         client.call(command, id=ack_id)
 
 
-@pytest.mark.differs(reason="RabbitMQ ends the connection")
+@pytest.mark.differs(reason="RabbitMQ can end the connection")
 @pytest.mark.parametrize("ack", ["client", "client-individual"])
 def test_a_repeated_ack_is_ignored(
     broker: Broker, client: StompClient, queue: str, ack: str

@@ -102,7 +102,7 @@ def test_nothing_may_come_before_connect(broker: Broker, queue: str, command: st
     assert drain_bodies(broker, queue) == []
 
 
-@pytest.mark.differs(reason="RabbitMQ ignores it")
+@pytest.mark.differs(reason="RabbitMQ hangs up without an ERROR")
 def test_a_second_connect_is_an_error(client: StompClient) -> None:
     with client.refused():
         client.handshake()

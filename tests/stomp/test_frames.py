@@ -231,7 +231,6 @@ def test_no_text_from_amqp_forges_a_header_or_a_frame(
         assert (message.body, "forged" in message) == (body, False), message
 
 
-@pytest.mark.differs(reason="RabbitMQ writes a NUL as it is")
 def test_no_routing_key_forges_a_header_or_a_frame(
     broker: Broker, channel: Channel, version: str
 ) -> None:

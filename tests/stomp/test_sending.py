@@ -62,7 +62,7 @@ def test_a_receipt_id_may_be_used_again(client: StompClient, queue: str) -> None
     assert [client.receipt() for _ in range(3)] == ["same"] * 3
 
 
-@pytest.mark.differs(reason="RabbitMQ's ERROR has no receipt-id, and overtakes receipts")
+@pytest.mark.differs(reason="RabbitMQ's ERROR can overtake receipts")
 @pytest.mark.parametrize(
     "refused",
     [

@@ -30,7 +30,7 @@ def test_1_0_needs_no_id(broker: Broker, queue: str) -> None:
     assert drain_bodies(broker, queue) == [b"second"]
 
 
-@pytest.mark.differs(reason="RabbitMQ may deliver first")
+@pytest.mark.differs(reason="RabbitMQ does not promise it")
 def test_the_receipt_precedes_the_messages(client: StompClient, queue: str) -> None:
     client.fill(queue, numbered(3))
     client.write(
