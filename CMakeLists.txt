@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.22)
-project(stoatmq VERSION 0.1.0 LANGUAGES C)
+project(stoatmq VERSION 0.1.0 LANGUAGES C CXX)
 
 option(STOATMQ_WERROR "Treat warnings as errors" OFF)
 option(STOATMQ_TESTS "Build the unit tests" OFF)
@@ -12,13 +12,16 @@ endif()
 set(CMAKE_C_STANDARD 17)
 set(CMAKE_C_STANDARD_REQUIRED ON)
 set(CMAKE_C_EXTENSIONS OFF)
+set(CMAKE_CXX_STANDARD 17)
+set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # No NDEBUG: stopping on a broken invariant is safer than writing its result to disk.
 set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g")
 
 add_compile_definitions(_GNU_SOURCE STOATMQ_VERSION="${PROJECT_VERSION}")
-add_compile_options(-Wall -Wextra -Wshadow -Wstrict-prototypes -Wmissing-prototypes -Wformat=2
-                    -Wvla -Wundef -Wwrite-strings)
+add_compile_options(-Wall -Wextra -Wshadow -Wformat=2 -Wvla -Wundef -Wwrite-strings
+                    "$<$<COMPILE_LANGUAGE:C>:-Wstrict-prototypes;-Wmissing-prototypes>")
 if(STOATMQ_WERROR)
     add_compile_options(-Werror)
 endif()
@@ -49,10 +52,24 @@ else()
     target_compile_options(http_parser PRIVATE -w)
 endif()
 
+# toml++ runs once, at start, so it is built for size: from its headers, outside link-time
+# optimisation, and with only those parts of the C++ library that it uses. Loading the whole
+# shared library would cost every start time and memory.
+pkg_check_modules(TOML REQUIRED tomlplusplus)
+add_library(stoatmq_toml STATIC src/config/toml_parser.cpp)
+target_include_directories(stoatmq_toml PRIVATE src)
+target_include_directories(stoatmq_toml SYSTEM PRIVATE ${TOML_INCLUDE_DIRS})
+target_compile_options(stoatmq_toml PRIVATE -Os -g1 -fno-exceptions)
+set_target_properties(stoatmq_toml PROPERTIES INTERPROCEDURAL_OPTIMIZATION OFF)
+if(NOT STOATMQ_SANITIZE)
+    target_link_options(stoatmq_toml INTERFACE -static-libstdc++ -static-libgcc -Wl,--gc-sections)
+endif()
+
 file(GLOB_RECURSE core_sources CONFIGURE_DEPENDS src/*.c)
 list(FILTER core_sources EXCLUDE REGEX "/src/cli/[^/]*$")
 add_library(stoatmq_core STATIC ${core_sources})
 target_include_directories(stoatmq_core PUBLIC src)
+target_link_libraries(stoatmq_core PRIVATE stoatmq_toml)
 target_link_libraries(stoatmq_core PUBLIC PkgConfig::LIBRARIES Threads::Threads m)
 target_link_libraries(stoatmq_core PUBLIC http_parser ${WSLAY_LIBRARY})
 

@@ -1,6 +1,6 @@
-"""Configuration as an operator meets it: files, --config, standard error and exit status 78.
+"""Configuration as an operator meets it: files, variables, standard error and exit status 78.
 
-tests/unit/test_config.c has the details of the syntax and of each message.
+tests/unit/test_config*.c have the details of the syntax and of each message.
 """
 
 import os
@@ -15,7 +15,7 @@ import pytest
 from tests.harness.client import Connection
 from tests.harness.errors import connection_error
 from tests.harness.paths import REPOSITORY
-from tests.harness.ports import LOOPBACK
+from tests.harness.ports import LOOPBACK, is_listening
 from tests.harness.stoatmq import StoatMQ
 from tests.harness.waiting import PATIENCE_S
 
@@ -31,11 +31,12 @@ REFERENCE_PAGE = (REPOSITORY / "docs/configuration.md").read_text(encoding="utf-
 def refuse(binary: Path, tmp_path: Path) -> Refuse:
     """Runs the broker in `tmp_path`, and returns the problems that it must stop with."""
 
-    def run(*paths: str) -> list[str]:
+    def run(*paths: str, **variables: str) -> list[str]:
         before = set(tmp_path.iterdir())
         result = subprocess.run(
             [binary, *(word for path in paths for word in ("--config", path))],
             cwd=tmp_path,
+            env=variables,
             capture_output=True,
             text=True,
             timeout=PATIENCE_S,
@@ -114,6 +115,46 @@ def test_a_file_from_windows_is_read(make_stoatmq: MakeStoatMQ, encoding: str) -
     server.connect(vhost="Café")
 
 
+def test_a_kubemq_file_is_read_with_a_warning_for_what_we_lack(make_stoatmq: MakeStoatMQ) -> None:
+    server = make_stoatmq()
+    text = '[Connectors.Rest]\r\nPort = 9090\r\n[Heartbeat]\r\nServerInterval = "11s"\r\n'
+    (server.directory / "kubemq.toml").write_bytes(text.encode("utf-16"))
+    start_through_shell(server, 'exec "$@" --config kubemq.toml')
+    assert proposed_heartbeat_s(server) == 11
+    assert "kubemq.toml:1: warning: [Connectors.Rest] is not a section" in server.log
+
+
+def test_the_environment_beats_the_files(make_stoatmq: MakeStoatMQ) -> None:
+    server = make_stoatmq(heartbeat={"server_interval": "7s"})
+    server.environment |= {"STOATMQ_HEARTBEAT_SERVER_INTERVAL": "9s", "STOATMQ_PORT": "1"}
+    server.start()
+    assert proposed_heartbeat_s(server) == 9
+    assert "environment: warning: STOATMQ_PORT is not a setting" in server.log
+
+
+def test_a_problem_in_a_variable_names_it_and_shows_no_secret(refuse: Refuse) -> None:
+    assert refuse(
+        CONNECTORS_STOMP_ENABLE="true",
+        CONNECTORS_STOMP_SUB_BUFF_SIZE="0",
+        SECURITY_CERT_FILENAME="cert.pem",
+        SECURITY_KEY_DATA="secret",
+    ) == [
+        (
+            "environment: SECURITY_KEY_DATA is a text of 6 bytes; "
+            "use PEM text, with its -----BEGIN line and its line breaks"
+        ),
+        'environment: CONNECTORS_STOMP_SUB_BUFF_SIZE is "0"; use a whole number from 1 to 10000',
+    ]
+
+
+def test_a_variable_that_is_empty_turns_a_port_off(make_stoatmq: MakeStoatMQ) -> None:
+    server = make_stoatmq(stomp={"enable": True})
+    server.environment["CONNECTORS_STOMP_PORT"] = ""
+    server.start()
+    assert not is_listening(server.stomp_port)
+    assert 'warning: CONNECTORS_STOMP_PORT is "" and the TLS port has no certificate' in server.log
+
+
 def test_every_listener_serves(make_stoatmq: MakeStoatMQ) -> None:
     server = make_stoatmq()
     port = server.reserve_port()
@@ -133,18 +174,23 @@ def test_a_relative_data_dir_starts_at_the_current_directory(make_stoatmq: MakeS
 
 
 @pytest.mark.parametrize(
-    "example",
+    ("extension", "example"),
     [
-        pytest.param((REPOSITORY / "examples/local.yaml").read_text(), id="local.yaml"),
+        pytest.param("yaml", (REPOSITORY / "examples/local.yaml").read_text(), id="local.yaml"),
         *(
-            pytest.param(block, id=f"block-{number}")
-            for number, block in enumerate(re.findall(r"(?s)```yaml\n(.*?)```", REFERENCE_PAGE))
+            pytest.param(*block, id=f"block-{number}")
+            for number, block in enumerate(
+                re.findall(r"(?s)```(yaml|toml)\n(.*?)```", REFERENCE_PAGE)
+            )
         ),
     ],
 )
-def test_the_examples_start_a_broker(make_stoatmq: MakeStoatMQ, example: str) -> None:
-    """The harness's file comes second, and moves the broker to a free loopback port."""
-    server = make_stoatmq()
-    (server.directory / "example.yaml").write_text(example)
-    start_through_shell(server, 'exec "$1" --config example.yaml "$2" "$3"')
+def test_the_examples_start_a_broker(
+    make_stoatmq: MakeStoatMQ, extension: str, example: str
+) -> None:
+    """The harness's file comes second, and moves the broker to free loopback ports."""
+    server = make_stoatmq(stomp={"enable": True})
+    (server.directory / f"example.{extension}").write_text(example)
+    start_through_shell(server, f'exec "$1" --config example.{extension} "$2" "$3"')
     server.connect()
+    assert "warning:" not in server.log

@@ -5,11 +5,14 @@
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "config/encoding.h"
+#include "config/environment.h"
 #include "config/rules.h"
 #include "config/settings.h"
+#include "config/toml_reader.h"
 #include "config/yaml_reader.h"
 
 #define FILE_MAX_MIB 1
@@ -24,6 +27,7 @@ struct format {
 static const struct format formats[] = {
     {".yaml", config_yaml_read},
     {".yml", config_yaml_read},
+    {".toml", config_toml_read},
 };
 
 static const char *const usual_paths[] = {"stoatmq.yaml", "cometmq.yaml"};
@@ -110,11 +114,17 @@ struct config *config_load(const char *const *paths, size_t path_count, struct b
     bool is_complete = true;
     for (size_t i = 0; i < path_count; i++)
         is_complete &= apply_file(&draft, paths[i]);
+    if (environ)
+        config_environment_apply(&draft, environ);
+    if (config->stomp.enable)
+        put_bytes(problems, buffer_slice(&draft.stomp_problems));
     if (is_complete)
         config_rules_check(&draft);
+    bool is_valid = problems->size == size_before;
+    put_bytes(problems, buffer_slice(&draft.warnings));
     config_draft_free(&draft);
 
-    if (problems->size == size_before)
+    if (is_valid)
         return config;
     config_free(config);
     return NULL;

@@ -102,8 +102,9 @@ struct config {
     } logs;
 };
 
-/* Applies the defaults and then each of `paths`. With no paths, it reads stoatmq.yaml or else
- * cometmq.yaml from the current directory, if there is one.
- * Returns NULL if anything is wrong, with one line for each problem appended to `problems`. */
+/* Applies the defaults, each of `paths` and then the environment. With no paths, it reads
+ * stoatmq.yaml or else cometmq.yaml from the current directory, if there is one.
+ * Appends one line to `problems` for each error and then for each warning, and returns NULL if
+ * there was an error. */
 struct config *config_load(const char *const *paths, size_t path_count, struct buffer *problems);
 void config_free(struct config *config);

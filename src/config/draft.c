@@ -99,6 +99,12 @@ static void report_value(struct config_draft *draft, const struct setting *setti
 static void report_unknown(struct config_draft *draft, const struct setting *parent,
                            const struct config_entry *entry)
 {
+    if (entry->may_be_foreign) {
+        config_problem_add(&draft->warnings, entry->place,
+                           "warning: [%.*s] is not a section of StoatMQ's, and is ignored",
+                           SLICE_ARGS(buffer_slice(&draft->key)));
+        return;
+    }
     struct buffer complaint = {0};
     put_bytes(&complaint, SLICE("is not a setting; "));
     setting_put_suggestion(&complaint, parent, entry->key);
@@ -195,7 +201,7 @@ static void apply_list(struct config_draft *draft, const struct setting *list,
     for (size_t i = 0; i < count; i++) {
         void *item = items.first + i * list->item_size;
         buffer_printf(&draft->key, "[%zu]", i);
-        set_defaults(draft, list, item, false);
+        set_defaults(draft, list, item, list->is_plain);
         apply_entry(draft, list->is_plain ? list->children : &item_section,
                     config_entries_at(&entry->value->entries, i), item);
         draft->key.size = outer_size;
@@ -224,12 +230,16 @@ static void apply_value(struct config_draft *draft, const struct setting *settin
 static void apply_entry(struct config_draft *draft, const struct setting *setting,
                         const struct config_entry *entry, void *record)
 {
+    struct buffer *problems = draft->problems;
+    if (setting_needs_stomp(setting))
+        draft->problems = &draft->stomp_problems;
     if (setting->type == SETTING_SECTION)
         apply_section(draft, setting, entry, record);
     else if (setting->type == SETTING_LIST)
         apply_list(draft, setting, entry, record);
     else
         apply_value(draft, setting, entry, record);
+    draft->problems = problems;
 }
 
 void config_draft_init(struct config_draft *draft, struct config *config, struct buffer *problems)
@@ -243,6 +253,8 @@ void config_draft_free(struct config_draft *draft)
     for (size_t i = 0; i < config_origins_count(&draft->origins); i++)
         free(config_origins_at(&draft->origins, i)->key);
     config_origins_free(&draft->origins);
+    buffer_free(&draft->stomp_problems);
+    buffer_free(&draft->warnings);
     buffer_free(&draft->key);
 }
 
@@ -251,6 +263,14 @@ void config_draft_apply(struct config_draft *draft, const struct config_node *ro
 {
     struct config_entry entry = {.place = place, .value = root};
     apply_section(draft, &settings_root, &entry, draft->config);
+}
+
+void config_draft_set(struct config_draft *draft, const struct setting *setting,
+                      const struct config_entry *entry)
+{
+    size_t outer_size = enter_key(draft, entry->key);
+    apply_entry(draft, setting, entry, draft->config);
+    draft->key.size = outer_size;
 }
 
 const struct config_origin *config_draft_origin(const struct config_draft *draft, const void *field)

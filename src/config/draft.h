@@ -3,6 +3,7 @@
 #pragma once
 
 #include "config/config.h"
+#include "config/settings.h"
 #include "config/tree.h"
 
 struct config_origin {
@@ -17,6 +18,8 @@ DEFINE_DEQUE(config_origins, struct config_origin);
 struct config_draft {
     struct config *config;
     struct buffer *problems;
+    struct buffer stomp_problems; /* these count only if STOMP ends up enabled */
+    struct buffer warnings;
     struct config_origins origins; /* oldest first */
     struct buffer key;             /* the path to the entry that is being applied */
 };
@@ -29,6 +32,11 @@ void config_draft_free(struct config_draft *draft);
  * the sources in its places. */
 void config_draft_apply(struct config_draft *draft, const struct config_node *root,
                         struct config_place place);
+
+/* Applies one setting that is not a section, nor inside a list. Problems call it by the entry's
+ * key. */
+void config_draft_set(struct config_draft *draft, const struct setting *setting,
+                      const struct config_entry *entry);
 
 /* `field` must be one of the draft's values: not a section or a list. */
 const struct config_origin *config_draft_origin(const struct config_draft *draft,

@@ -10,6 +10,8 @@ enum {
     MESSAGE_MAX_BYTES = 2048,
 };
 
+static const char pem_marker[] = "-----BEGIN";
+
 void config_problem_add(struct buffer *problems, struct config_place place, const char *format, ...)
 {
     char message[MESSAGE_MAX_BYTES];
@@ -26,9 +28,16 @@ void config_problem_add(struct buffer *problems, struct config_place place, cons
     put_u8(problems, '\n');
 }
 
+const uint8_t *config_find_pem(struct slice text)
+{
+    return text.size > 0 ? memmem(text.data, text.size, pem_marker, strlen(pem_marker)) : NULL;
+}
+
 void config_put_excerpt(struct buffer *line, struct slice text)
 {
-    size_t size = text.size;
+    /* A private key that was put in the wrong place is still a secret. */
+    const uint8_t *pem = config_find_pem(text);
+    size_t size = pem ? (size_t)(pem - text.data) + strlen(pem_marker) : text.size;
     if (size > EXCERPT_MAX_BYTES) {
         size = EXCERPT_MAX_BYTES;
         while (size > 0 && (text.data[size] & 0xC0) == 0x80)

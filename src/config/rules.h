@@ -4,4 +4,4 @@
 #include "config/draft.h"
 
 /* Passes over values that were refused, so that one mistake makes one problem. */
-void config_rules_check(const struct config_draft *draft);
+void config_rules_check(struct config_draft *draft);

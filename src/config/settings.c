@@ -93,37 +93,48 @@ static const char *const default_patterns[] = {
 
 static const struct setting stomp[] = {
     {"enable", "Whether STOMP is served at all.",
-     SETTING_BOOLEAN, FIELD(stomp.enable), .default_text = "false"},
+     SETTING_BOOLEAN, FIELD(stomp.enable), .default_text = "false",
+     .kubemq_variable = "CONNECTORS_STOMP_ENABLE"},
     {"bind", "The address of the STOMP ports.",
      SETTING_HOST, FIELD(stomp.bind), .default_text = "0.0.0.0", .min = 1, .max = HOST_MAX_BYTES},
     {"port", "The port for plain TCP.",
-     SETTING_PORT, FIELD(stomp.port), .default_text = "61613", .min = 1, .max = UINT16_MAX},
+     SETTING_PORT, FIELD(stomp.port), .default_text = "61613", .min = 1, .max = UINT16_MAX,
+     .kubemq_variable = "CONNECTORS_STOMP_PORT"},
     {"tls_port", "The port for TLS, which opens if there is a certificate.",
-     SETTING_PORT, FIELD(stomp.tls_port), .default_text = "61614", .min = 1, .max = UINT16_MAX},
+     SETTING_PORT, FIELD(stomp.tls_port), .default_text = "61614", .min = 1, .max = UINT16_MAX,
+     .kubemq_variable = "CONNECTORS_STOMP_TLS_PORT"},
     {"ws_port", "A port for WebSocket, besides the admin port.",
      SETTING_PORT, FIELD(stomp.ws_port), .default_text = "", .min = 1, .max = UINT16_MAX},
     {"ws_origins", "The web pages, besides those on loopback, that may be guest or anonymous.",
      LIST(stomp.ws_origins, struct origin_config, origin), .is_plain = true, .max = 1000},
     {"default_pattern", "What a destination without a leading slash is.",
      SETTING_CHOICE, FIELD(stomp.default_pattern),
-     .default_text = "events", .choices = default_patterns},
+     .default_text = "events", .choices = default_patterns,
+     .kubemq_variable = "CONNECTORS_STOMP_DEFAULT_PATTERN"},
     {"sub_buff_size", "How many events are kept for a subscriber that has stopped reading.",
-     SETTING_NUMBER, FIELD(stomp.sub_buff_size), .default_text = "100", .min = 1, .max = 10000},
+     SETTING_NUMBER, FIELD(stomp.sub_buff_size), .default_text = "100", .min = 1, .max = 10000,
+     .kubemq_variable = "CONNECTORS_STOMP_SUB_BUFF_SIZE"},
     {"max_connections", "How many connections there may be; 0 is no limit.",
-     SETTING_NUMBER, FIELD(stomp.max_connections), .default_text = "1000", .max = INT32_MAX},
+     SETTING_NUMBER, FIELD(stomp.max_connections), .default_text = "1000", .max = INT32_MAX,
+     .kubemq_variable = "CONNECTORS_STOMP_MAX_CONNECTIONS"},
     {"max_body_size", "The largest body of a frame.",
      SETTING_SIZE, FIELD(stomp.max_body_size_bytes),
-     .default_text = "100MiB", .min = 1, .max = GIB},
+     .default_text = "100MiB", .min = 1, .max = GIB,
+     .kubemq_variable = "CONNECTORS_STOMP_MAX_BODY_SIZE"},
     {"heartbeat_ms", "The heart-beat interval offered to clients; 0 offers none.",
-     SETTING_NUMBER, FIELD(stomp.heartbeat_ms), .default_text = "10000", .max = INT32_MAX},
+     SETTING_NUMBER, FIELD(stomp.heartbeat_ms), .default_text = "10000", .max = INT32_MAX,
+     .kubemq_variable = "CONNECTORS_STOMP_HEARTBEAT_MS"},
     {"queue_ack_timeout_seconds", "How long a delivery from a queue waits for its ACK.",
      SETTING_NUMBER, FIELD(stomp.queue_ack_timeout_s),
-     .default_text = "30", .min = 1, .max = INT32_MAX},
+     .default_text = "30", .min = 1, .max = INT32_MAX,
+     .kubemq_variable = "CONNECTORS_STOMP_QUEUE_ACK_TIMEOUT_SECONDS"},
     {"rpc_timeout_seconds", "The default and the longest time that a request waits for its reply.",
-     SETTING_NUMBER, FIELD(stomp.rpc_timeout_s), .default_text = "30", .min = 1, .max = INT32_MAX},
+     SETTING_NUMBER, FIELD(stomp.rpc_timeout_s), .default_text = "30", .min = 1, .max = INT32_MAX,
+     .kubemq_variable = "CONNECTORS_STOMP_RPC_TIMEOUT_SECONDS"},
     {"rpc_max_pending", "How many requests may wait for replies, over all connections.",
      SETTING_NUMBER, FIELD(stomp.rpc_max_pending),
-     .default_text = "1024", .min = 1, .max = INT32_MAX},
+     .default_text = "1024", .min = 1, .max = INT32_MAX,
+     .kubemq_variable = "CONNECTORS_STOMP_RPC_MAX_PENDING"},
 };
 
 static const struct setting streams[] = {
@@ -142,23 +153,29 @@ static const struct setting admin[] = {
 
 static const struct setting cert_pem[] = {
     {"filename", "The PEM file of the certificate and its chain.",
-     SETTING_PATH, FIELD(security.cert.filename), .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, FIELD(security.cert.filename), .default_text = "", .max = PATH_MAX_BYTES,
+     .kubemq_variable = "SECURITY_CERT_FILENAME"},
     {"data", "The PEM text itself, which wins over the file.",
-     SETTING_PEM, FIELD(security.cert.data), .default_text = "", .max = MIB},
+     SETTING_PEM, FIELD(security.cert.data), .default_text = "", .max = MIB,
+     .kubemq_variable = "SECURITY_CERT_DATA"},
 };
 
 static const struct setting key_pem[] = {
     {"filename", "The PEM file of the private key.",
-     SETTING_PATH, FIELD(security.key.filename), .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, FIELD(security.key.filename), .default_text = "", .max = PATH_MAX_BYTES,
+     .kubemq_variable = "SECURITY_KEY_FILENAME"},
     {"data", "The PEM text itself, which wins over the file.",
-     SETTING_PEM, FIELD(security.key.data), .default_text = "", .max = MIB},
+     SETTING_PEM, FIELD(security.key.data), .default_text = "", .max = MIB,
+     .kubemq_variable = "SECURITY_KEY_DATA"},
 };
 
 static const struct setting ca_pem[] = {
     {"filename", "The PEM file of the authorities.",
-     SETTING_PATH, FIELD(security.ca.filename), .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, FIELD(security.ca.filename), .default_text = "", .max = PATH_MAX_BYTES,
+     .kubemq_variable = "SECURITY_CA_FILENAME"},
     {"data", "The PEM text itself, which wins over the file.",
-     SETTING_PEM, FIELD(security.ca.data), .default_text = "", .max = MIB},
+     SETTING_PEM, FIELD(security.ca.data), .default_text = "", .max = MIB,
+     .kubemq_variable = "SECURITY_CA_DATA"},
 };
 
 static const struct setting security[] = {
@@ -190,7 +207,8 @@ static const struct setting sections[] = {
      LIST(vhosts, struct vhost_config, vhost), .min = 1, .max = 10000},
     {"heartbeat", "How dead AMQP connections are noticed.", SECTION(heartbeat)},
     {"amqp", "Limits on AMQP clients.", SECTION(amqp)},
-    {"stomp", "Where STOMP clients connect, and their limits.", SECTION(stomp)},
+    {"stomp", "Where STOMP clients connect, and their limits.", SECTION(stomp),
+     .kubemq_section = "Connectors.Stomp"},
     {"streams", "How much a stream keeps.", SECTION(streams)},
     {"admin", "Where HTTP is served.", SECTION(admin)},
     {"security", "The server's certificate, and who gets in without a login.", SECTION(security)},
@@ -203,10 +221,21 @@ const struct setting settings_root = {.name = "", SECTION(sections)};
 const struct setting *setting_find_child(const struct setting *parent, struct slice key)
 {
     for (size_t i = 0; i < parent->child_count; i++) {
-        if (config_text_is(key, parent->children[i].name))
-            return &parent->children[i];
+        const struct setting *child = &parent->children[i];
+        if (config_text_is_key(key, child->name) ||
+            (child->kubemq_section && config_text_is(key, child->kubemq_section)))
+            return child;
     }
     return NULL;
+}
+
+bool setting_needs_stomp(const struct setting *setting)
+{
+    for (size_t i = 0; i < COUNT_OF(stomp); i++) {
+        if (setting == &stomp[i])
+            return setting->offset != offsetof(struct config, stomp.enable);
+    }
+    return false;
 }
 
 /* With memcpy, because each list's pointer has a type of its own. */

@@ -27,6 +27,8 @@ struct setting {
     const char *help;
     enum setting_type type;
     size_t offset;
+    const char *kubemq_section; /* where KubeMQ's name differs by more than case and underscores */
+    const char *kubemq_variable;
 
     /* As a user would write it. NULL makes the key required, and is only for a list's items. */
     const char *default_text;
@@ -50,8 +52,10 @@ struct setting {
 /* The section that holds all others, and describes `struct config`. */
 extern const struct setting settings_root;
 
-/* The child that `key` spells, or NULL. */
+/* The child that `key` spells, as in sub_buff_size or SubBuffSize, or NULL. */
 const struct setting *setting_find_child(const struct setting *parent, struct slice key);
+/* Whether the setting has no effect unless STOMP is enabled, and so is not judged until then. */
+bool setting_needs_stomp(const struct setting *setting);
 
 /* The items of `list`, which is a field of `record`. */
 struct setting_items {

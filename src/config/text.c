@@ -39,6 +39,18 @@ static bool same_letter(uint8_t a, uint8_t b)
     return tolower(a) == tolower(b);
 }
 
+bool config_text_is_key(struct slice text, const char *name)
+{
+    size_t size = 0;
+    for (; *name; name++) {
+        if (size < text.size && same_letter(text.data[size], (uint8_t)*name))
+            size++;
+        else if (*name != '_')
+            return false;
+    }
+    return size == text.size;
+}
+
 /* Insertions, deletions, replacements and swaps of neighbours. */
 static size_t edit_distance(struct slice a, struct slice b)
 {

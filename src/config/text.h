@@ -5,6 +5,8 @@
 
 struct slice config_text_trim(struct slice text);
 bool config_text_is(struct slice text, const char *word);
+/* The same, but `text` may leave out the underscores of `name`. */
+bool config_text_is_key(struct slice text, const char *name);
 
 /* How many slips of a finger turn `word` into `text`, or SIZE_MAX if `text` is too far from
  * `word` to be a misspelling of it. */

@@ -19,6 +19,7 @@ struct config_entry {
     /* 0 for a map's own entries, and a higher number for each map that it inherits from. Entries
      * are ordered by layer, and a key hides the same key in later layers. */
     size_t layer;
+    bool may_be_foreign;             /* a section that, if unknown, is for another program */
     const struct config_node *value; /* may be shared with other entries */
 };
 

@@ -21,14 +21,14 @@ static bool is_line(struct slice text)
         if (iscntrl(text.data[i]))
             return false;
     }
-    return true;
+    /* Names and paths get logged. */
+    return !config_find_pem(text);
 }
 
 static bool is_pem(struct slice text)
 {
     /* The usual mistakes are a file's name, base64 of the whole, and lost line breaks. */
-    return text.size == 0 || (!memchr(text.data, '\0', text.size) &&
-                              memmem(text.data, text.size, "-----BEGIN ", strlen("-----BEGIN ")) &&
+    return text.size == 0 || (!memchr(text.data, '\0', text.size) && config_find_pem(text) &&
                               memchr(text.data, '\n', text.size));
 }
 

@@ -15,6 +15,7 @@ static int enter_directory(void **state)
 {
     char *directory = memory_strdup("/tmp/stoatmq-config-XXXXXX");
     *state = directory;
+    clearenv();
     return mkdtemp(directory) ? chdir(directory) : -1;
 }
 
@@ -469,12 +470,13 @@ TEST(depth_and_size_are_limited)
 
 TEST(files_that_cannot_be_read_are_named)
 {
-    static const char *const files[] = {"gone\n.yaml", "folder.yaml", "a.toml"};
+    static const char *const files[] = {"gone\n.yaml", "folder.yaml", "a.json"};
     assert_int_equal(mkdir(files[1], 0700), 0);
     expect_file_problems(files, COUNT_OF(files),
                          "gone\\x0a.yaml: cannot read the file: No such file or directory\n"
                          "folder.yaml: cannot read the file: Is a directory\n"
-                         "a.toml: unknown format; use a file whose name ends in .yaml or .yml\n");
+                         "a.json: unknown format; "
+                         "use a file whose name ends in .yaml, .yml or .toml\n");
     assert_int_equal(rmdir(files[1]), 0);
 }
 
