@@ -7,12 +7,14 @@ readonly venv=build/venv/bin
 # asking dpkg, accepts tools from elsewhere and works on other distributions.
 readonly package_table='
 build   gcc                   command -v cc
+build   g++                   command -v c++
 build   libc6-dev             cc -E -include stdio.h -x c /dev/null
 build   cmake                 command -v cmake
 build   ninja-build           command -v ninja
 build   pkg-config            command -v pkg-config
 build   libuv1-dev            pkg-config --exists libuv
 build   libyaml-dev           pkg-config --exists yaml-0.1
+build   libtomlplusplus-dev   pkg-config --exists tomlplusplus
 build   libxxhash-dev         pkg-config --exists libxxhash
 build   libssl-dev            pkg-config --exists openssl
 build   libwslay-dev          cc -E -include wslay/wslay.h -x c /dev/null
