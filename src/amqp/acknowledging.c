@@ -20,8 +20,12 @@ void acknowledging_await(struct channel *channel, struct consumer *consumer,
                 &(struct unacked_item){channel->last_delivery_tag, consumer, *delivery});
 }
 
-static void conclude(struct unacked_item *item, outcome *end)
+/* Those that wait for the channel's credit come before the consumer that gave it back. */
+static void conclude(struct channel *channel, struct unacked_item *item, outcome *end)
 {
+    starved_wake(&channel->starved_consumers);
+    if (item->delivery.lane->queue->cursor)
+        end = delivery_settle; /* on a stream, any answer only gives credit */
     end(&item->delivery);
     if (item->consumer)
         consuming_note_answer(item->consumer);
@@ -30,8 +34,7 @@ static void conclude(struct unacked_item *item, outcome *end)
 static void conclude_up_to(struct channel *channel, uint64_t last_tag, outcome *end)
 {
     for (struct unacked_item item; unacked_take_oldest(&channel->unacked, last_tag, &item);)
-        conclude(&item, end);
-    consuming_wake(&channel->starved_consumers);
+        conclude(channel, &item, end);
 }
 
 void acknowledging_end(struct channel *channel)
@@ -53,8 +56,7 @@ static bool answer(struct call *call, uint64_t tag, bool is_multiple, outcome *e
         conclude_up_to(channel, is_everything ? UINT64_MAX : tag, end);
     } else {
         struct unacked_item item = unacked_take(&channel->unacked, tag);
-        conclude(&item, end);
-        consuming_wake(&channel->starved_consumers);
+        conclude(channel, &item, end);
     }
     return true;
 }

@@ -35,7 +35,7 @@ bool on_channel_open(struct call *call)
     channel->number = call->channel_number;
     confirms_init(&channel->confirms);
     list_init(&channel->subscriptions);
-    list_init(&channel->starved_consumers);
+    starved_init(&channel->starved_consumers);
     waiter_init(&channel->hold, NULL);
     channel_slots_insert(&connection->channels,
                          channel_slots_search(&connection->channels, channel->number),
@@ -149,4 +149,11 @@ struct queue *channel_find_queue(const struct call *call, struct slice name)
     return channel_resolve_queue_name(call, &name)
                ? client_find_queue(&call->connection->client, name, call->error)
                : NULL;
+}
+
+bool check_not_stream(const struct call *call, const struct queue *queue, const char *request)
+{
+    return !queue->stream || error_set_code(call->error, AMQP_NOT_IMPLEMENTED,
+                                            "%s not supported by stream queues " RESOURCE_FORMAT,
+                                            request, QUEUE_ARGS(queue));
 }

@@ -31,9 +31,9 @@ struct channel {
 
     struct confirms confirms;
 
-    struct map consumers;          /* by tag */
-    struct list subscriptions;     /* the same, in a list */
-    struct list starved_consumers; /* by a limit of the channel's */
+    struct map consumers;             /* by tag */
+    struct list subscriptions;        /* the same, in a list */
+    struct starved starved_consumers; /* by a limit of the channel's */
     struct unacked unacked;
     uint64_t last_delivery_tag;
     uint16_t consumer_prefetch; /* for consumers yet to start; 0 is no limit */
@@ -73,6 +73,8 @@ struct buffer *channel_reply_after(struct channel *channel, log_position positio
 /* An empty name stands for the queue that was declared last. */
 bool channel_resolve_queue_name(const struct call *call, struct slice *name);
 struct queue *channel_find_queue(const struct call *call, struct slice name);
+/* For a `request` that a stream can't serve. */
+bool check_not_stream(const struct call *call, const struct queue *queue, const char *request);
 
 bool on_channel_open(struct call *call);
 bool on_channel_flow(struct call *call);

@@ -29,11 +29,10 @@ static void set_timer(struct connection *connection, uint64_t at_ms)
 }
 
 void connection_put_content(struct connection *connection, uint16_t channel,
-                            struct message *message)
+                            struct message *message, struct slice properties)
 {
     struct output *output = &connection->transport->output;
-    amqp_put_content_header(&output->bytes, channel, message->body_size,
-                            message_properties(message));
+    amqp_put_content_header(&output->bytes, channel, message->body_size, properties);
     size_t part_max_bytes = connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES;
     for (struct reader body = reader_of(message_body(message)); body.left > 0;) {
         struct slice part = read_bytes(&body, MIN(body.left, part_max_bytes));
@@ -206,7 +205,7 @@ static void on_sent(struct session *session)
         (!connection->transport->is_paused || has_reply_backlog(connection)))
         return;
     connection->transport->wants_sent_calls = false;
-    consuming_wake(&connection->starved_consumers);
+    starved_wake(&connection->starved_consumers);
     if (connection->transport->is_paused)
         connection_resume(connection);
 }
@@ -312,7 +311,7 @@ struct session *amqp_session_open(struct protocol *protocol, struct transport *t
         .frame_max_bytes = HANDSHAKE_FRAME_MAX_BYTES,
     };
     list_init(&connection->confirming_channels);
-    list_init(&connection->starved_consumers);
+    starved_init(&connection->starved_consumers);
     waiter_init(&connection->relief, on_relief);
     set_timer(connection, service->broker->clock->now_ms + HANDSHAKE_TIMEOUT_MS);
     return &connection->session;

@@ -47,9 +47,9 @@ struct connection {
 
     struct channel_slots channels;
     struct channel *recent_channel;
-    struct list confirming_channels; /* those with confirms to send once the input is used up */
-    struct list starved_consumers;   /* by the backlog of output */
-    uint64_t deliveries_end;         /* in the stream of output */
+    struct list confirming_channels;  /* those with confirms to send once the input is used up */
+    struct starved starved_consumers; /* by the backlog of output */
+    uint64_t deliveries_end;          /* in the stream of output */
     uint64_t unfinished_body_bytes;
     size_t consumer_count;
     struct waiter relief;
@@ -64,7 +64,7 @@ static inline struct buffer *connection_output(struct connection *connection)
 
 /* The header and body frames that follow a method. */
 void connection_put_content(struct connection *connection, uint16_t channel,
-                            struct message *message);
+                            struct message *message, struct slice properties);
 /* Has the input looked at again, after whatever paused it. */
 void connection_resume(struct connection *connection);
 /* Starts the heartbeats, now that the handshake is over. */

@@ -1,7 +1,7 @@
 #include "amqp/consuming.h"
 
 #include "amqp/acknowledging.h"
-#include "amqp/channel.h"
+#include "amqp/delivering.h"
 #include "base/random.h"
 #include "broker/arguments.h"
 
@@ -22,7 +22,6 @@ struct subscription {
     uint16_t prefetch;
     size_t unacked_count;
     struct list channel_link;
-    struct list starved_link;
     struct slice tag;
     uint8_t bytes[];
 };
@@ -32,19 +31,6 @@ static struct subscription *subscription_of(struct consumer *consumer)
     return CONTAINER_OF(consumer, struct subscription, consumer);
 }
 
-static bool starve(struct subscription *subscription, struct list *starved)
-{
-    list_remove(&subscription->starved_link);
-    list_append(starved, &subscription->starved_link);
-    return false;
-}
-
-void consuming_wake(struct list *starved)
-{
-    while (!list_is_empty(starved))
-        consumer_wake(&LIST_POP(starved, struct subscription, starved_link)->consumer);
-}
-
 static bool has_room(struct consumer *consumer)
 {
     struct subscription *subscription = subscription_of(consumer);
@@ -52,7 +38,7 @@ static bool has_room(struct consumer *consumer)
     struct transport *transport = channel->connection->transport;
     if (output_size(&transport->output) >= DELIVERY_BACKLOG_MAX_BYTES) {
         transport->wants_sent_calls = true;
-        return starve(subscription, &channel->connection->starved_consumers);
+        return starved_add(&channel->connection->starved_consumers, consumer);
     }
     if (!subscription->needs_ack)
         return true;
@@ -61,7 +47,7 @@ static bool has_room(struct consumer *consumer)
     bool is_channel_full = channel->unacked.count >= UNACKED_MAX ||
                            (channel->shared_prefetch > 0 &&
                             channel->consumer_unacked_count >= channel->shared_prefetch);
-    return !is_channel_full || starve(subscription, &channel->starved_consumers);
+    return !is_channel_full || starved_add(&channel->starved_consumers, consumer);
 }
 
 static void deliver(struct consumer *consumer, struct delivery *delivery)
@@ -74,7 +60,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     put_short_string(out, subscription->tag);
     put_delivery_fields(out, channel, delivery);
     amqp_method_end(out, start);
-    connection_put_content(connection, channel->number, delivery->entry.message);
+    put_delivery_content(channel, delivery);
     const struct output *output = &connection->transport->output;
     connection->deliveries_end = output->sent_bytes + output_size(output);
 
@@ -107,7 +93,6 @@ static void forget(struct subscription *subscription)
     struct channel *channel = subscription->channel;
     map_remove(&channel->consumers, subscription->tag);
     list_remove(&subscription->channel_link);
-    list_remove(&subscription->starved_link);
     channel->connection->consumer_count--;
     free_if_done(subscription);
 }
@@ -143,7 +128,8 @@ void consuming_end(struct channel *channel)
         stop(LIST_POP(&channel->subscriptions, struct subscription, channel_link));
 }
 
-static bool start(struct call *call, struct queue *queue, struct slice tag, uint8_t flags)
+static bool start(struct call *call, struct queue *queue, struct slice tag, uint8_t flags,
+                  const struct consume_options *options)
 {
     static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
     struct channel *channel = call->channel;
@@ -154,18 +140,40 @@ static bool start(struct call *call, struct queue *queue, struct slice tag, uint
         .needs_ack = !(flags & CONSUME_NO_ACK),
         .prefetch = channel->consumer_prefetch,
     };
-    if (!consumer_start(&subscription->consumer, queue, call->error)) {
+    if (!consumer_start(&subscription->consumer, queue, options, call->error)) {
         free(subscription);
         return false;
     }
     subscription->tag = slice_copy_to(&(uint8_t *){subscription->bytes}, tag);
-    list_init(&subscription->starved_link);
     list_append(&channel->subscriptions, &subscription->channel_link);
     map_put(&channel->consumers, subscription->tag, subscription);
     call->connection->consumer_count++;
     if (!(flags & CONSUME_NO_WAIT))
         put_tag_method(channel, AMQP_BASIC_CONSUME_OK, tag);
     return true;
+}
+
+static bool read_options(const struct call *call, const struct queue *queue, uint8_t flags,
+                         struct slice arguments, struct consume_options *options)
+{
+    struct subject subject = {ARGUMENTS_OF_CONSUMER, queue->name, queue->vhost};
+    if (!arguments_check(&subject, arguments, call->error))
+        return false;
+    struct field offset;
+    bool has_offset = table_find(arguments, SLICE("x-stream-offset"), &offset);
+    if (!queue->stream)
+        return !has_offset || error_set_code(call->error, AMQP_PRECONDITION_FAILED,
+                                             "invalid arg 'x-stream-offset' for " RESOURCE_FORMAT
+                                             ": it is not a stream",
+                                             QUEUE_ARGS(queue));
+    if (has_offset)
+        stream_start_read(offset, queue->broker->clock->wall_ms, &options->start);
+    if (flags & CONSUME_NO_ACK)
+        return check_not_stream(call, queue, "automatic acknowledgement");
+    return call->channel->consumer_prefetch > 0 || call->channel->shared_prefetch > 0 ||
+           error_set_code(call->error, AMQP_PRECONDITION_FAILED,
+                          "consumer prefetch count is not set for stream " RESOURCE_FORMAT,
+                          QUEUE_ARGS(queue));
 }
 
 bool on_basic_consume(struct call *call)
@@ -184,9 +192,8 @@ bool on_basic_consume(struct call *call)
         return error_set_code(call->error, AMQP_NOT_ALLOWED,
                               "reached maximum (%d) of consumers per connection", CONSUMERS_MAX);
     struct queue *queue = channel_find_queue(call, queue_name);
-    if (!queue ||
-        !arguments_check(&(struct subject){ARGUMENTS_OF_CONSUMER, queue->name, queue->vhost},
-                         arguments, call->error))
+    struct consume_options options = {0};
+    if (!queue || !read_options(call, queue, flags, arguments, &options))
         return false;
 
     char generated[sizeof GENERATED_TAG_PREFIX + GENERATED_TAG_RANDOM_BYTES] = GENERATED_TAG_PREFIX;
@@ -194,7 +201,7 @@ bool on_basic_consume(struct call *call)
         random_fill_name(generated + strlen(GENERATED_TAG_PREFIX), GENERATED_TAG_RANDOM_BYTES);
         tag = slice_of_text(generated);
     }
-    return start(call, queue, tag, flags);
+    return start(call, queue, tag, flags, &options);
 }
 
 bool on_basic_cancel(struct call *call)
@@ -224,7 +231,7 @@ bool on_basic_qos(struct call *call)
                               prefetch_size);
 
     *(is_shared ? &channel->shared_prefetch : &channel->consumer_prefetch) = prefetch;
-    consuming_wake(&channel->starved_consumers);
+    starved_wake(&channel->starved_consumers);
     if (!is_shared && call->connection->qos_changes_consumers) {
         map_for_each(struct subscription, subscription, &channel->consumers) {
             subscription->prefetch = prefetch;

@@ -14,7 +14,5 @@ bool on_basic_cancel(struct call *call);
 
 /* Gives back the credit that a delivery to `consumer` took. */
 void consuming_note_answer(struct consumer *consumer);
-/* Wakes a list of starved consumers, and empties it. */
-void consuming_wake(struct list *starved);
 /* Stops all of a channel's consumers. */
 void consuming_end(struct channel *channel);

@@ -2,6 +2,7 @@
 
 #include "amqp/acknowledging.h"
 #include "amqp/consuming.h"
+#include "amqp/delivering.h"
 
 void getting_abandon(struct channel *channel)
 {
@@ -17,7 +18,7 @@ static void send_message(struct channel *channel, struct delivery *delivery)
     put_delivery_fields(out, channel, delivery);
     put_count(out, queue_ready_count(channel->getting_from));
     amqp_method_end(out, start);
-    connection_put_content(channel->connection, channel->number, delivery->entry.message);
+    put_delivery_content(channel, delivery);
     if (channel->get_needs_ack)
         acknowledging_await(channel, NULL, delivery);
     else
@@ -74,7 +75,7 @@ bool on_basic_get(struct call *call)
     struct slice name = call_read_text(call);
     channel->get_needs_ack = !(read_u8(&call->fields) & 1);
     struct queue *queue = call_is_sound(call) ? channel_find_queue(call, name) : NULL;
-    if (!queue)
+    if (!queue || !check_not_stream(call, queue, "basic.get"))
         return false;
     if (channel->get_needs_ack && channel->unacked.count >= UNACKED_MAX)
         return error_set_code(call->error, AMQP_PRECONDITION_FAILED,

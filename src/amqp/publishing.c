@@ -60,7 +60,8 @@ static void send_return(struct channel *channel, struct message *message)
     put_short_string(out, message_exchange(message));
     put_short_string(out, message_routing_key(message));
     amqp_method_end(out, start);
-    connection_put_content(channel->connection, channel->number, message);
+    connection_put_content(channel->connection, channel->number, message,
+                           message_properties(message));
 }
 
 static bool publish(struct call *call)
@@ -75,8 +76,8 @@ static bool publish(struct call *call)
         send_return(channel, message);
     if (channel->confirms.is_on)
         confirms_add(channel, publication.position);
-    if (publication.must_pause)
-        broker_await_relief(connection->broker, &connection->relief);
+    if (publication.waiters)
+        waiter_join(&connection->relief, publication.waiters);
     publishing_abandon(channel);
     return true;
 }

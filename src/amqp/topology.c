@@ -172,7 +172,7 @@ bool on_queue_purge(struct call *call)
     struct slice name = call_read_text(call);
     bool no_wait = read_u8(&call->fields) & NO_WAIT;
     struct queue *queue = call_is_sound(call) ? channel_find_queue(call, name) : NULL;
-    if (!queue)
+    if (!queue || !check_not_stream(call, queue, "queue.purge"))
         return false;
     uint64_t message_count = queue_ready_count(queue);
     log_position position = queue_purge(queue);

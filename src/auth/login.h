@@ -4,9 +4,12 @@
 #include "base/error.h"
 #include "base/slice.h"
 
+#define GUEST_USER "guest"
+
 struct login {
     struct slice user;
     struct slice password;
+    bool is_by_certificate; /* which has been verified, and stands for the password */
     bool is_from_loopback;
 };
 

@@ -12,5 +12,5 @@ static uint64_t read_ms(clockid_t id)
 void clock_update(struct clock *clock)
 {
     clock->now_ms = read_ms(CLOCK_MONOTONIC) + 1;
-    clock->wall_ms = read_ms(CLOCK_REALTIME_COARSE);
+    clock->wall_ms = read_ms(CLOCK_REALTIME);
 }

@@ -31,10 +31,20 @@ void range_set_add(struct range_set *set, struct range range)
     }
 }
 
+/* A merge into a new set, since adding in the middle moves what is beside it. */
 void range_set_add_all(struct range_set *set, const struct range_set *other)
 {
-    for (size_t i = 0; i < ranges_count(&other->ranges); i++)
-        range_set_add(set, *ranges_at(&other->ranges, i));
+    struct range_set merged = {0};
+    for (size_t i = 0; i < ranges_count(&other->ranges); i++) {
+        struct range range = *ranges_at(&other->ranges, i);
+        while (!range_set_is_empty(set) && range_set_lowest(set) < range.first)
+            range_set_add(&merged, ranges_pop_first(&set->ranges));
+        range_set_add(&merged, range);
+    }
+    while (!range_set_is_empty(set))
+        range_set_add(&merged, ranges_pop_first(&set->ranges));
+    range_set_free(set);
+    *set = merged;
 }
 
 void range_set_remove(struct range_set *set, struct range range)
@@ -78,4 +88,48 @@ uint64_t range_set_size(const struct range_set *set)
     for (size_t i = 0; i < ranges_count(&set->ranges); i++)
         size += ranges_at(&set->ranges, i)->end - ranges_at(&set->ranges, i)->first;
     return size;
+}
+
+uint64_t range_set_remove_below(struct range_set *set, uint64_t end)
+{
+    uint64_t count = 0;
+    while (!range_set_is_empty(set) && range_set_lowest(set) < end) {
+        struct range *first = ranges_first(&set->ranges);
+        count += MIN(first->end, end) - first->first;
+        if (first->end > end)
+            first->first = end;
+        else
+            ranges_pop_first(&set->ranges);
+    }
+    return count;
+}
+
+size_t range_set_size_bound(const struct range_set *set)
+{
+    return (1 + 2 * ranges_count(&set->ranges)) * VARINT_MAX_BYTES;
+}
+
+void range_set_put(struct buffer *out, const struct range_set *set)
+{
+    put_varint(out, ranges_count(&set->ranges));
+    uint64_t previous_end = 0;
+    for (size_t i = 0; i < ranges_count(&set->ranges); i++) {
+        const struct range *range = ranges_at(&set->ranges, i);
+        put_varint(out, range->first - previous_end);
+        put_varint(out, range->end - range->first);
+        previous_end = range->end;
+    }
+}
+
+void range_set_read(struct reader *reader, struct range_set *set)
+{
+    struct range range = {0};
+    for (uint64_t left = read_varint(reader); left > 0 && !reader->failed; left--) {
+        range.first = range.end + read_varint(reader);
+        range.end = range.first + read_varint(reader);
+        if (range.first < range.end)
+            range_set_add(set, range);
+        else
+            reader_fail(reader);
+    }
 }

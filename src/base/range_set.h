@@ -3,7 +3,9 @@
 
 #include <stdbool.h>
 
+#include "base/buffer.h"
 #include "base/deque.h"
+#include "base/reader.h"
 
 /* From `first` up to, but without, `end`. */
 struct range {
@@ -38,6 +40,14 @@ void range_set_free(struct range_set *set);
 void range_set_add(struct range_set *set, struct range range);
 void range_set_add_all(struct range_set *set, const struct range_set *other);
 void range_set_remove(struct range_set *set, struct range range);
+/* Returns how many numbers that took out. */
+uint64_t range_set_remove_below(struct range_set *set, uint64_t end);
 bool range_set_intersects(const struct range_set *set, struct range range);
 /* How many numbers it holds. Takes time by the range. */
 uint64_t range_set_size(const struct range_set *set);
+
+/* As varints: a count, then the gap before each range and its length. */
+size_t range_set_size_bound(const struct range_set *set);
+void range_set_put(struct buffer *out, const struct range_set *set);
+/* Adds to `set`. Fails the reader if it doesn't parse. */
+void range_set_read(struct reader *reader, struct range_set *set);

@@ -12,6 +12,11 @@ struct slice {
 };
 
 #define SLICE(literal) ((struct slice){(const uint8_t *)"" literal, sizeof(literal) - 1})
+/* For static tables. */
+#define SLICE_INIT(literal)                              \
+    {                                                    \
+        (const uint8_t *)"" literal, sizeof(literal) - 1 \
+    }
 /* The two arguments of a "%.*s". */
 #define SLICE_ARGS(slice) (int)(slice).size, ((slice).size ? (const char *)(slice).data : "")
 

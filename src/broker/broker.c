@@ -1,8 +1,14 @@
 #include "broker/broker.h"
 
+#include "broker/cursor.h"
 #include "broker/definitions.h"
 #include "broker/queue.h"
 #include "broker/vhost.h"
+
+static void on_saving_due(struct timer *timer)
+{
+    cursors_save(CONTAINER_OF(timer, struct broker, saving_timer));
+}
 
 struct broker *broker_new(struct store *store, const struct logger *logger,
                           const struct clock *clock, struct error *error)
@@ -17,7 +23,8 @@ struct broker *broker_new(struct store *store, const struct logger *logger,
     list_init(&broker->commit_waiters);
     list_init(&broker->relief_waiters);
     list_init(&broker->scheduled_queues);
-    list_init(&broker->stalled_lanes);
+    list_init(&broker->unsaved_cursors);
+    broker->saving_timer.fire = on_saving_due;
     if (definitions_load(broker, error))
         return broker;
     broker_free(broker);
@@ -35,6 +42,7 @@ void broker_free(struct broker *broker)
         vhost_free(vhost);
     assert(broker->budget.held_bytes == 0);
     map_free(&broker->vhosts);
+    timers_free(&broker->timers);
     routing_free(&broker->routing);
     free(broker);
 }
@@ -59,8 +67,7 @@ void broker_run(struct broker *broker)
     }
     if (is_relief_due(broker))
         waiters_wake(&broker->relief_waiters);
-    while (broker->clock->now_ms >= broker->stall_ends_ms && !list_is_empty(&broker->stalled_lanes))
-        queue_schedule(LIST_POP(&broker->stalled_lanes, struct lane, stall_link)->queue);
+    timers_run(&broker->timers, broker->clock->now_ms);
 
     struct list due;
     list_move_all(&due, &broker->scheduled_queues);
@@ -72,7 +79,7 @@ uint64_t broker_deadline_ms(const struct broker *broker)
 {
     if (!list_is_empty(&broker->scheduled_queues) || is_commit_due(broker) || is_relief_due(broker))
         return 0;
-    return list_is_empty(&broker->stalled_lanes) ? UINT64_MAX : broker->stall_ends_ms;
+    return timers_deadline_ms(&broker->timers);
 }
 
 void broker_await_commit(struct broker *broker, struct waiter *waiter, log_position position)
@@ -86,8 +93,8 @@ void broker_await_commit(struct broker *broker, struct waiter *waiter, log_posit
     list_insert_after(place, &waiter->link);
 }
 
-void broker_await_relief(struct broker *broker, struct waiter *waiter)
+log_position broker_commit_all(struct broker *broker)
 {
-    assert(!waiter_is_waiting(waiter));
-    list_append(&broker->relief_waiters, &waiter->link);
+    cursors_save(broker);
+    return store_commit_all(broker->store);
 }

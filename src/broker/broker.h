@@ -4,17 +4,24 @@
 
 #include "base/clock.h"
 #include "base/map.h"
+#include "base/timer.h"
 #include "broker/budget.h"
 #include "broker/routing.h"
 #include "broker/waiter.h"
 #include "store/store.h"
+
+/* 0 is no limit. */
+struct stream_limits {
+    uint64_t max_age_ms;
+    uint64_t max_size_bytes;
+};
 
 struct broker {
     struct store *store;
     const struct logger *logger;
     const struct clock *clock;
     struct map vhosts;
-    size_t definition_count;           /* queues, exchanges and bindings */
+    size_t definition_count;           /* queues, exchanges, bindings and groups */
     log_position definitions_position; /* covers every change to them so far */
 
     uint64_t last_serial;
@@ -22,10 +29,12 @@ struct broker {
     struct routing routing;
 
     struct list commit_waiters; /* by position */
-    struct list relief_waiters;
+    struct list relief_waiters; /* publishers that got ahead of the disk */
     struct list scheduled_queues;
-    struct list stalled_lanes;
-    uint64_t stall_ends_ms;
+    struct timers timers;
+    struct stream_limits stream_defaults; /* for streams whose arguments don't say */
+    struct list unsaved_cursors;
+    struct timer saving_timer;
     bool is_stopping;
 };
 
@@ -49,5 +58,5 @@ static inline bool broker_has_committed(const struct broker *broker, log_positio
 }
 
 void broker_await_commit(struct broker *broker, struct waiter *waiter, log_position position);
-/* For a publisher that got ahead of the disk. */
-void broker_await_relief(struct broker *broker, struct waiter *waiter);
+/* The position that covers every change so far, acknowledgements included. */
+log_position broker_commit_all(struct broker *broker);

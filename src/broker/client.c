@@ -26,10 +26,7 @@ void client_leave(struct client *client)
 
 static bool check_room(const struct client *client, struct error *error)
 {
-    return client->vhost->broker->definition_count < DEFINITIONS_MAX ||
-           error_set_code(error, REFUSED_PRECONDITION,
-                          "the limit of %d queues, exchanges and bindings is reached",
-                          DEFINITIONS_MAX);
+    return definitions_check_room(client->vhost->broker, error);
 }
 
 static bool check_unreserved(const char *kind, struct slice name, struct error *error)
@@ -76,12 +73,24 @@ static bool queue_matches(const struct queue *queue, const struct queue_declarat
 {
     if (declaration->owner != queue->owner)
         return report_locked(queue, error);
-    struct subject subject = {ARGUMENTS_OF_QUEUE, queue->name, queue->vhost};
+    struct subject subject = {arguments_queue_scope(queue->arguments), queue->name, queue->vhost};
     return flag_matches(&subject, "durable", declaration->is_durable, queue->destination.is_durable,
                         error) &&
            flag_matches(&subject, "auto_delete", declaration->is_auto_delete, queue->is_auto_delete,
                         error) &&
            arguments_match(&subject, declaration->arguments, queue->arguments, error);
+}
+
+static bool check_stream_flags(const struct vhost *vhost,
+                               const struct queue_declaration *declaration, struct error *error)
+{
+    const char *fault = declaration->is_auto_delete ? "auto-delete"
+                        : declaration->owner        ? "exclusive-owner"
+                        : !declaration->is_durable  ? "non-durable"
+                                                    : NULL;
+    return !fault ||
+           error_set_code(error, REFUSED_PRECONDITION, "invalid property '%s' for " RESOURCE_FORMAT,
+                          fault, RESOURCE_ARGS("queue", declaration->name, vhost));
 }
 
 struct queue *client_declare_queue(struct client *client, struct queue_declaration declaration,
@@ -100,8 +109,12 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
     struct queue *queue = map_get(&vhost->queues, declaration.name);
     if (queue)
         return queue_matches(queue, &declaration, error) ? queue : NULL;
-    struct subject subject = {ARGUMENTS_OF_QUEUE, declaration.name, vhost};
-    if (!arguments_check(&subject, declaration.arguments, error) || !check_room(client, error))
+    struct subject subject = {arguments_queue_scope(declaration.arguments), declaration.name,
+                              vhost};
+    bool is_stream = subject.scope == ARGUMENTS_OF_STREAM;
+    if (!arguments_check(&subject, declaration.arguments, error) ||
+        (is_stream && !check_stream_flags(vhost, &declaration, error)) ||
+        !check_room(client, error))
         return NULL;
 
     queue = vhost_add_queue(vhost, store_new_id(vhost->broker->store), &declaration);
@@ -109,6 +122,8 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
         list_append(&client->exclusive_queues, &queue->owner_link);
     if (declaration.is_durable)
         definitions_save_queue(queue);
+    if (is_stream)
+        stream_attach(queue);
     return queue;
 }
 

@@ -6,10 +6,6 @@
 #include "broker/refusal.h"
 #include "broker/vhost.h"
 
-enum {
-    DEFINITIONS_MAX = 2000000 /* queues, exchanges and bindings, in all */
-};
-
 struct client {
     struct vhost *vhost;
     struct list exclusive_queues;
@@ -25,7 +21,7 @@ struct binding_request {
 
 struct publication {
     bool is_routed;
-    bool must_pause;       /* until broker_await_relief says otherwise */
+    struct list *waiters;  /* if not NULL, the publisher joins them and pauses until it is woken */
     log_position position; /* must be committed before the publisher is told */
 };
 
@@ -54,6 +50,8 @@ bool client_bind(struct client *client, const struct binding_request *request, s
 bool client_unbind(struct client *client, const struct binding_request *request,
                    struct error *error);
 
+/* Whether client_publish would take a message for that exchange. */
+bool client_may_publish(const struct client *client, struct slice exchange, struct error *error);
 /* Routes `message`, and stores it if need be. Queues take their own references. */
 bool client_publish(struct client *client, struct message *message, struct publication *publication,
                     struct error *error);

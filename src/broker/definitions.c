@@ -2,19 +2,29 @@
 
 #include <inttypes.h>
 
-#include "base/reader.h"
+#include "broker/arguments.h"
+#include "broker/refusal.h"
 
 enum definition_kind {
     DEFINITION_VHOST = 1,
     DEFINITION_EXCHANGE = 2,
     DEFINITION_QUEUE = 3,
     DEFINITION_BINDING = 4,
+    DEFINITION_GROUP = 5,
 };
 
 enum {
     FLAG_AUTO_DELETE = 1,
     FLAG_INTERNAL = 2,
 };
+
+bool definitions_check_room(const struct broker *broker, struct error *error)
+{
+    return broker->definition_count < DEFINITIONS_MAX ||
+           error_set_code(error, REFUSED_PRECONDITION,
+                          "the limit of %d queues, exchanges, bindings and groups is reached",
+                          DEFINITIONS_MAX);
+}
 
 static void save(struct broker *broker, uint64_t id, enum definition_kind kind,
                  struct buffer *fields)
@@ -61,6 +71,31 @@ void definitions_save_binding(const struct binding *binding)
     put_var_string(&fields, binding->key);
     put_var_string(&fields, binding->arguments);
     save(binding->source->vhost->broker, binding->id, DEFINITION_BINDING, &fields);
+}
+
+static void put_group(struct buffer *fields, const struct cursor *group)
+{
+    put_varint(fields, group->stream->queue->destination.id);
+    put_var_string(fields, group->name);
+    put_varint(fields, group->state.since_ms);
+    put_varint(fields, group->state.delivered_below);
+    range_set_put(fields, &group->state.settled);
+}
+
+void definitions_save_group(const struct cursor *group)
+{
+    struct buffer fields = {0};
+    put_group(&fields, group);
+    save(group->queue->broker, group->id, DEFINITION_GROUP, &fields);
+}
+
+void definitions_update_group(const struct cursor *group)
+{
+    struct buffer fields = {0};
+    put_group(&fields, group);
+    store_update(group->queue->broker->store,
+                 &(struct stored_definition){group->id, DEFINITION_GROUP, buffer_slice(&fields)});
+    buffer_free(&fields);
 }
 
 void definitions_erase(struct broker *broker, uint64_t id)
@@ -126,7 +161,10 @@ static bool load_queue(struct loading *loading, uint64_t id, struct reader *fiel
     declaration.arguments = read_var_string(fields);
     if (!vhost || flags > FLAG_AUTO_DELETE || !reader_is_done(fields))
         return false;
-    note_destination(loading, &vhost_add_queue(vhost, id, &declaration)->destination);
+    struct queue *queue = vhost_add_queue(vhost, id, &declaration);
+    if (arguments_queue_scope(queue->arguments) == ARGUMENTS_OF_STREAM)
+        stream_attach(queue);
+    note_destination(loading, &queue->destination);
     return true;
 }
 
@@ -144,11 +182,29 @@ static bool load_binding(struct loading *loading, uint64_t id, struct reader *fi
     return true;
 }
 
+static bool load_group(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct destination *owner = read_reference(fields, &loading->destinations);
+    struct stream *stream = owner && owner->is_queue ? queue_of(owner)->stream : NULL;
+    struct slice name = read_var_string(fields);
+    struct cursor_state state = {.since_ms = read_varint(fields)};
+    state.delivered_below = read_varint(fields);
+    range_set_read(fields, &state.settled);
+    if (!stream || name.size == 0 || !reader_is_done(fields)) {
+        range_set_free(&state.settled);
+        return false;
+    }
+    /* After a crash, the store says that anything may have been delivered. */
+    state.delivered_below =
+        MAX(state.delivered_below, store_lane_contents(stream->lane).delivered_below);
+    cursor_new(stream, id, name, state);
+    return true;
+}
+
 static bool (*const loaders[])(struct loading *loading, uint64_t id, struct reader *fields) = {
-    [DEFINITION_VHOST] = load_vhost,
-    [DEFINITION_EXCHANGE] = load_exchange,
-    [DEFINITION_QUEUE] = load_queue,
-    [DEFINITION_BINDING] = load_binding,
+    [DEFINITION_VHOST] = load_vhost, [DEFINITION_EXCHANGE] = load_exchange,
+    [DEFINITION_QUEUE] = load_queue, [DEFINITION_BINDING] = load_binding,
+    [DEFINITION_GROUP] = load_group,
 };
 
 static bool load(struct loading *loading, const struct stored_definition *definition,

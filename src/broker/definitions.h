@@ -1,13 +1,23 @@
-/* Virtual hosts, exchanges, queues and bindings in their stored form. Saving and erasing move
- * `broker->definitions_position`. */
+/* Virtual hosts, exchanges, queues, bindings and groups in their stored form. Saving and erasing
+ * move `broker->definitions_position`. */
 #pragma once
 
+#include "broker/cursor.h"
 #include "broker/vhost.h"
+
+enum {
+    DEFINITIONS_MAX = 2000000 /* queues, exchanges, bindings and groups, durable or not */
+};
+
+bool definitions_check_room(const struct broker *broker, struct error *error);
 
 void definitions_save_vhost(const struct vhost *vhost);
 void definitions_save_exchange(const struct exchange *exchange);
 void definitions_save_queue(const struct queue *queue);
 void definitions_save_binding(const struct binding *binding);
+void definitions_save_group(const struct cursor *group);
+/* For its place in the stream. This one moves no position, and is not synced for. */
+void definitions_update_group(const struct cursor *group);
 void definitions_erase(struct broker *broker, uint64_t id);
 
 bool definitions_load(struct broker *broker, struct error *error);

@@ -10,19 +10,14 @@ enum {
     KEPT_WINDOW_SLOTS = 8, /* an empty window of more gives its memory back */
 };
 
+static void on_stall_over(struct timer *timer)
+{
+    queue_schedule(CONTAINER_OF(timer, struct lane, stall)->queue);
+}
+
 void lane_init(struct lane *lane, struct queue *queue, enum lane_kind kind)
 {
-    *lane = (struct lane){.queue = queue, .kind = kind};
-    list_init(&lane->stall_link);
-    lane->stored = store_find_lane(queue->broker->store, queue->destination.id, kind);
-    if (!lane->stored)
-        return;
-    struct lane_contents contents = store_lane_contents(lane->stored);
-    range_set_add_all(&lane->cold, contents.numbers);
-    lane->cold_body_bytes = contents.body_bytes;
-    lane->count = range_set_size(&lane->cold);
-    lane->next_number = contents.next_number;
-    lane->delivered_below = contents.delivered_below;
+    *lane = (struct lane){.queue = queue, .kind = kind, .stall.fire = on_stall_over};
 }
 
 static struct budget *budget_of(const struct lane *lane)
@@ -37,6 +32,14 @@ static void end_fetch(struct lane *lane)
     lane->fetch = NULL;
 }
 
+static void cancel_fetch(struct lane *lane)
+{
+    if (lane->fetch) {
+        store_fetch_cancel(lane->fetch);
+        end_fetch(lane);
+    }
+}
+
 static void release_entries(struct lane *lane, struct entries *entries)
 {
     while (entries_count(entries) > 0)
@@ -46,10 +49,8 @@ static void release_entries(struct lane *lane, struct entries *entries)
 
 void lane_free(struct lane *lane)
 {
-    if (lane->fetch)
-        store_fetch_cancel(lane->fetch);
-    end_fetch(lane);
-    list_remove(&lane->stall_link);
+    cancel_fetch(lane);
+    timer_stop(&lane->queue->broker->timers, &lane->stall);
     release_entries(lane, &lane->window);
     release_entries(lane, &lane->returned);
     range_set_free(&lane->cold);
@@ -70,14 +71,6 @@ bool lane_has_room(const struct lane *lane, const struct message *message)
         return false;
     return wanted_bytes < BUDGET_ACTIVE_BYTES ||
            (lane->memory_bytes < SMALL_WINDOW_BYTES && held_bytes < BUDGET_LIMIT_BYTES);
-}
-
-struct store_target lane_next_target(struct lane *lane)
-{
-    const struct queue *queue = lane->queue;
-    if (!lane->stored)
-        lane->stored = store_open_lane(queue->broker->store, queue->destination.id, lane->kind);
-    return (struct store_target){lane->stored, lane->next_number};
 }
 
 static void heap_push(struct entries *heap, struct entry entry)
@@ -108,6 +101,15 @@ static struct entry heap_pop(struct entries *heap)
     return lowest;
 }
 
+static struct entry heap_remove(struct entries *heap, size_t at)
+{
+    struct entry removed = *entries_at(heap, at);
+    for (; at > 0; at = (at - 1) / 2)
+        *entries_at(heap, at) = *entries_at(heap, (at - 1) / 2);
+    heap_pop(heap);
+    return removed;
+}
+
 static void put_in_memory(struct lane *lane, struct entry entry)
 {
     const struct entry *last = entries_last(&lane->window);
@@ -118,19 +120,33 @@ static void put_in_memory(struct lane *lane, struct entry entry)
     lane->memory_bytes += message_memory_bytes(entry.message);
 }
 
-static void put_cold(struct lane *lane, uint64_t number, size_t body_size)
-{
-    range_set_add(&lane->cold, range_of_one(number));
-    lane->cold_body_bytes += body_size;
-}
-
 void lane_put(struct lane *lane, struct entry entry, size_t body_size)
 {
-    if (entry.message)
+    if (entry.message) {
         put_in_memory(lane, entry);
-    else
-        put_cold(lane, entry.number, body_size);
+    } else if (entry.number >= lane->floor) {
+        range_set_add(&lane->cold, range_of_one(entry.number));
+        lane->cold_body_bytes += body_size;
+    } else {
+        return;
+    }
     lane->count++;
+}
+
+void lane_put_stored(struct lane *lane, const struct range_set *numbers, uint64_t body_bytes)
+{
+    range_set_add_all(&lane->cold, numbers);
+    lane->cold_body_bytes += body_bytes;
+    lane->count += range_set_size(numbers);
+}
+
+void lane_absorb(struct lane *lane, struct lane *from)
+{
+    if (!range_set_is_empty(&from->cold))
+        lane_put_stored(lane, &from->cold, from->cold_body_bytes);
+    while (entries_count(&from->window) + entries_count(&from->returned) > 0)
+        lane_put(lane, lane_pop(from), 0);
+    lane_free(from);
 }
 
 static bool is_returned_first(const struct lane *lane)
@@ -160,24 +176,82 @@ struct entry lane_pop(struct lane *lane)
     return entry;
 }
 
+uint64_t lane_lowest(const struct lane *lane)
+{
+    const struct entry *first = lane_peek(lane);
+    return first ? first->number : range_set_lowest(&lane->cold);
+}
+
+static bool withdraw_from_memory(struct lane *lane, uint64_t number, struct entry *entry)
+{
+    size_t index = entries_search(&lane->window, number);
+    if (index < entries_count(&lane->window) &&
+        entries_at(&lane->window, index)->number == number) {
+        *entry = *entries_at(&lane->window, index);
+        entries_remove(&lane->window, index, 1);
+        return true;
+    }
+    for (index = 0; index < entries_count(&lane->returned); index++) {
+        if (entries_at(&lane->returned, index)->number == number) {
+            *entry = heap_remove(&lane->returned, index);
+            return true;
+        }
+    }
+    return false;
+}
+
+/* A fetch may have the numbers that go in hand, so it starts over. */
+static void restart_fetch(struct lane *lane)
+{
+    cancel_fetch(lane);
+    queue_schedule(lane->queue);
+}
+
+bool lane_withdraw(struct lane *lane, uint64_t number, size_t body_size, struct entry *entry)
+{
+    if (range_set_intersects(&lane->cold, range_of_one(number))) {
+        restart_fetch(lane);
+        range_set_remove(&lane->cold, range_of_one(number));
+        lane->cold_body_bytes -= body_size;
+        *entry = (struct entry){number, true, NULL};
+    } else if (withdraw_from_memory(lane, number, entry)) {
+        lane->memory_bytes -= message_memory_bytes(entry->message);
+    } else {
+        return false;
+    }
+    lane->count--;
+    return true;
+}
+
+void lane_raise_floor(struct lane *lane, uint64_t floor)
+{
+    lane->floor = MAX(lane->floor, floor);
+    uint64_t removed_count = range_set_remove_below(&lane->cold, floor);
+    lane->count -= removed_count;
+    if (removed_count > 0)
+        restart_fetch(lane);
+}
+
 static void stall(struct lane *lane, const struct error *error)
 {
     struct broker *broker = lane->queue->broker;
     if (!lane->is_failing)
         log_error(broker->logger, RESOURCE_FORMAT " is held up by a message that it can't read: %s",
                   QUEUE_ARGS(lane->queue), error->message);
-    if (list_is_empty(&broker->stalled_lanes))
-        broker->stall_ends_ms = broker->clock->now_ms + STALL_MS;
-    list_append(&broker->stalled_lanes, &lane->stall_link);
+    timer_start(&broker->timers, &lane->stall, broker->clock->now_ms + STALL_MS);
 }
 
-static void on_fetched(void *context, struct fetched_messages *messages, const struct error *error)
+static void on_fetched(void *context, const struct fetch_result *result)
 {
     struct lane *lane = context;
+    const struct fetched_messages *messages = result->messages;
     end_fetch(lane);
-    if (error)
-        stall(lane, error);
-    lane->is_failing = error != NULL;
+    if (result->error)
+        stall(lane, result->error);
+    lane->is_failing = result->error != NULL;
+    lane_raise_floor(lane, result->passed_below);
+    if (fetched_messages_count(messages) > 0)
+        lane->since_ms = 0;
     for (size_t i = 0; i < fetched_messages_count(messages); i++) {
         const struct fetched_message *fetched = fetched_messages_at(messages, i);
         range_set_remove(&lane->cold, range_of_one(fetched->number));
@@ -208,9 +282,9 @@ void lane_read_ahead(struct lane *lane)
         return;
     lane->fetch_reserved_bytes = limit_bytes;
     budget_of(lane)->held_bytes += limit_bytes;
-    lane->fetch = store_fetch(
-        lane->queue->broker->store,
-        &(struct fetch_request){lane->stored, &lane->cold, limit_bytes, on_fetched, lane});
+    lane->fetch = store_fetch(lane->queue->broker->store,
+                              &(struct fetch_request){lane->stored, &lane->cold, limit_bytes,
+                                                      lane->since_ms, on_fetched, lane});
 }
 
 void lane_shed(struct lane *lane)
@@ -219,14 +293,13 @@ void lane_shed(struct lane *lane)
     lane->window = lane->returned = (struct entries){0};
     lane->memory_bytes = 0;
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
+        lane->count -= entries_count(&sources[i]);
         while (entries_count(&sources[i]) > 0) {
             struct entry entry = entries_pop_first(&sources[i]);
-            if (entry.is_stored) {
-                put_cold(lane, entry.number, entry.message->body_size);
-                budget_release(budget_of(lane), entry.message);
-            } else {
-                put_in_memory(lane, entry);
-            }
+            size_t body_size = entry.message->body_size;
+            if (entry.is_stored)
+                entry_drop_message(&entry, budget_of(lane));
+            lane_put(lane, entry, body_size);
         }
         entries_free(&sources[i]);
     }

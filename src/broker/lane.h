@@ -2,6 +2,8 @@
  * window and the returned heap are in memory, and the cold set costs nothing by the message. */
 #pragma once
 
+#include "base/timer.h"
+#include "broker/budget.h"
 #include "store/store.h"
 
 struct queue;
@@ -13,14 +15,22 @@ struct entry {
 };
 
 DEFINE_DEQUE(entries, struct entry);
+DEFINE_DEQUE_SEARCH(entries, number);
+
+static inline void entry_drop_message(struct entry *entry, struct budget *budget)
+{
+    if (entry->message)
+        budget_release(budget, entry->message);
+    entry->message = NULL;
+}
 
 struct lane {
     struct queue *queue;
     enum lane_kind kind;
     struct store_lane *stored; /* NULL until something is */
-    uint64_t next_number;
-    uint64_t delivered_below;
     uint64_t count;
+    uint64_t floor;    /* of a stream's: lower numbers can't be read any more, or aren't wanted */
+    uint64_t since_ms; /* likewise for earlier arrivals, until it has found a later one */
 
     struct entries window;   /* ascending */
     struct entries returned; /* a heap of those that belong before the end of the window */
@@ -30,26 +40,35 @@ struct lane {
     uint64_t cold_body_bytes;
     struct store_fetch *fetch;
     size_t fetch_reserved_bytes;
-    struct list stall_link; /* linked while it rests after a failed read */
+    struct timer stall; /* runs while it rests after a failed read */
     bool is_failing;
 };
 
-/* Takes on what the store holds for it. */
 void lane_init(struct lane *lane, struct queue *queue, enum lane_kind kind);
 /* Leaves the store as it is. */
 void lane_free(struct lane *lane);
 
 /* Whether the budget lets it keep a new message in memory. */
 bool lane_has_room(const struct lane *lane, const struct message *message);
-/* The place in the store of the message that is pushed next. */
-struct store_target lane_next_target(struct lane *lane);
 /* Takes over the entry's hold. An entry without a message is cold. */
 void lane_put(struct lane *lane, struct entry entry, size_t body_size);
+
+/* Adds stored messages, as cold ones. */
+void lane_put_stored(struct lane *lane, const struct range_set *numbers, uint64_t body_bytes);
+/* Moves all of `from`, which has the same queue and kind, into it. */
+void lane_absorb(struct lane *lane, struct lane *from);
 
 /* NULL if the first message is cold. The lane must not be empty. */
 const struct entry *lane_peek(const struct lane *lane);
 /* Passes on the hold of what lane_peek found. */
 struct entry lane_pop(struct lane *lane);
+
+/* Takes out the message of that number, wherever it is. If it is cold, the entry has no message. */
+bool lane_withdraw(struct lane *lane, uint64_t number, size_t body_size, struct entry *entry);
+/* The lane must not be empty. */
+uint64_t lane_lowest(const struct lane *lane);
+/* What is in memory stays. */
+void lane_raise_floor(struct lane *lane, uint64_t floor);
 
 /* Fetches cold messages, if they are needed now or will be soon. */
 void lane_read_ahead(struct lane *lane);
@@ -60,5 +79,5 @@ void lane_purge(struct lane *lane);
 
 static inline bool lane_is_stalled(const struct lane *lane)
 {
-    return list_is_linked(&lane->stall_link);
+    return timer_is_running(&lane->stall);
 }

@@ -1,52 +1,87 @@
 /* A message's way in: through the exchanges, into the log if it must, and on to the queues. */
 #include "broker/client.h"
+#include "broker/event_buffer.h"
 
-static bool route(struct client *client, const struct message *message, struct routing *routing,
-                  struct error *error)
+static struct exchange *find_entrance(const struct client *client, struct slice name,
+                                      struct error *error)
+{
+    struct exchange *exchange = client_find_exchange(client, name, error);
+    if (!exchange || !exchange->is_internal)
+        return exchange;
+    error_format(error, REFUSED_ACCESS, "cannot publish to internal " RESOURCE_FORMAT,
+                 EXCHANGE_ARGS(exchange));
+    return NULL;
+}
+
+bool client_may_publish(const struct client *client, struct slice exchange, struct error *error)
+{
+    return exchange.size == 0 || find_entrance(client, exchange, error);
+}
+
+static void route(struct destination *start, const struct message *message, struct routing *routing)
 {
     routing_begin(routing);
-    if (message->exchange_size == 0) {
-        struct queue *queue = map_get(&client->vhost->queues, message_routing_key(message));
-        if (queue)
-            routing_reach(routing, &queue->destination);
-        return true;
-    }
-
-    struct exchange *exchange = client_find_exchange(client, message_exchange(message), error);
-    if (!exchange)
-        return false;
-    if (exchange->is_internal)
-        return error_set_code(error, REFUSED_ACCESS, "cannot publish to internal " RESOURCE_FORMAT,
-                              EXCHANGE_ARGS(exchange));
-    routing_reach(routing, &exchange->destination);
+    routing_reach(routing, start);
     while (destinations_count(&routing->exchanges) > 0) {
-        exchange = exchange_of(destinations_pop_first(&routing->exchanges));
+        struct exchange *exchange = exchange_of(destinations_pop_first(&routing->exchanges));
         exchange->type->route(exchange, message, routing);
     }
-    return true;
+}
+
+static void enqueue(struct broker *broker, struct message *message, struct publication *publication)
+{
+    struct routing *routing = &broker->routing;
+    size_t queue_count = destinations_count(&routing->queues);
+    message->serial = ++broker->last_serial;
+    message->arrival_ms = broker->clock->wall_ms;
+    publication->is_routed = queue_count > 0;
+    for (size_t i = 0; i < queue_count; i++)
+        queue_admit(queue_of(*destinations_at(&routing->queues, i)), message, &routing->targets);
+
+    if (store_targets_count(&routing->targets) > 0) {
+        publication->position =
+            store_append(broker->store, message, store_targets_first(&routing->targets),
+                         store_targets_count(&routing->targets));
+        if (store_is_congested(broker->store))
+            publication->waiters = &broker->relief_waiters;
+    }
+    for (size_t i = 0; i < queue_count; i++) {
+        struct queue *queue = queue_of(*destinations_at(&routing->queues, i));
+        queue_push(queue, message, publication->position);
+        struct list *waiters = queue->buffer ? event_buffer_note_push(queue->buffer) : NULL;
+        if (!publication->waiters)
+            publication->waiters = waiters;
+    }
+}
+
+static bool offer_as_reply(const struct vhost *vhost, struct message *message)
+{
+    struct reply_address *address = map_get(&vhost->reply_addresses, message_routing_key(message));
+    if (address)
+        address->take(address, message);
+    return address != NULL;
 }
 
 bool client_publish(struct client *client, struct message *message, struct publication *publication,
                     struct error *error)
 {
-    struct broker *broker = client->vhost->broker;
-    struct routing *routing = &broker->routing;
-    if (!route(client, message, routing, error))
-        return false;
-    message->serial = ++broker->last_serial;
-    message->arrival_ms = broker->clock->wall_ms;
-
-    size_t queue_count = destinations_count(&routing->queues);
-    *publication = (struct publication){.is_routed = queue_count > 0};
-    for (size_t i = 0; i < queue_count; i++)
-        queue_admit(queue_of(*destinations_at(&routing->queues, i)), message, &routing->targets);
-    if (store_targets_count(&routing->targets) > 0) {
-        publication->position =
-            store_append(broker->store, message, store_targets_first(&routing->targets),
-                         store_targets_count(&routing->targets));
-        publication->must_pause = store_is_congested(broker->store);
+    struct vhost *vhost = client->vhost;
+    struct destination *start;
+    *publication = (struct publication){0};
+    if (message->exchange_size > 0) {
+        struct exchange *exchange = find_entrance(client, message_exchange(message), error);
+        if (!exchange)
+            return false;
+        start = &exchange->destination;
+    } else {
+        struct queue *queue = map_get(&vhost->queues, message_routing_key(message));
+        if (!queue) {
+            publication->is_routed = offer_as_reply(vhost, message);
+            return true;
+        }
+        start = &queue->destination;
     }
-    for (size_t i = 0; i < queue_count; i++)
-        queue_push(queue_of(*destinations_at(&routing->queues, i)), message);
+    route(start, message, &vhost->broker->routing);
+    enqueue(vhost->broker, message, publication);
     return true;
 }

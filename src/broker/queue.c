@@ -1,6 +1,21 @@
 #include "broker/queue.h"
 
+#include "broker/cursor.h"
+#include "broker/event_buffer.h"
+#include "broker/sorter.h"
 #include "broker/vhost.h"
+
+static void load_stored(struct queue *queue)
+{
+    struct lane *lane = &queue->backlog.lanes[LANE_KIND_DURABLE];
+    lane->stored = store_find_lane(queue->broker->store, queue->destination.id, lane->kind);
+    if (!lane->stored)
+        return;
+    struct lane_contents contents = store_lane_contents(lane->stored);
+    lane_put_stored(lane, contents.numbers, contents.body_bytes);
+    queue->numbering[lane->kind].next = contents.next_number;
+    queue->numbering[lane->kind].delivered_below = contents.delivered_below;
+}
 
 struct queue *queue_new(struct vhost *vhost, uint64_t id,
                         const struct queue_declaration *declaration)
@@ -24,30 +39,42 @@ struct queue *queue_new(struct vhost *vhost, uint64_t id,
     list_init(&queue->ready_consumers);
     list_init(&queue->getters);
     list_init(&queue->schedule_link);
-    lane_init(&queue->lanes[LANE_KIND_DURABLE], queue, LANE_KIND_DURABLE);
-    lane_init(&queue->lanes[LANE_KIND_VOLATILE], queue, LANE_KIND_VOLATILE);
+    backlog_init(&queue->backlog, queue);
+    load_stored(queue);
     return queue;
+}
+
+static void close_lanes(struct queue *queue)
+{
+    backlog_for_each(lane, &queue->backlog) {
+        struct numbering *numbering = &queue->numbering[lane->kind];
+        lane_free(lane);
+        range_set_free(&numbering->overtaken);
+        if (!lane->stored || queue->cursor)
+            continue;
+        if (lane->kind == LANE_KIND_DURABLE)
+            store_lane_set_delivered_below(lane->stored, numbering->delivered_below);
+        else
+            store_drop_volatile_lane(queue->broker->store, lane->stored);
+    }
 }
 
 void queue_close(struct queue *queue)
 {
     queue->is_deleted = true;
-    list_remove(&queue->owner_link);
-    list_remove(&queue->schedule_link);
-    struct lane *durable = &queue->lanes[LANE_KIND_DURABLE];
-    struct lane *transient = &queue->lanes[LANE_KIND_VOLATILE];
-    lane_free(durable);
-    lane_free(transient);
-    if (durable->stored)
-        store_lane_set_delivered_below(durable->stored, durable->delivered_below);
-    if (transient->stored)
-        store_drop_volatile_lane(queue->broker->store, transient->stored);
-
+    if (queue->buffer)
+        event_buffer_detach(queue->buffer);
     while (!list_is_empty(&queue->consumers)) {
         struct consumer *consumer = LIST_FIRST(&queue->consumers, struct consumer, link);
-        queue_remove_consumer(queue, consumer);
+        consumer_detach(consumer);
         consumer->calls->on_cancelled(consumer);
     }
+    if (queue->stream)
+        stream_free(queue->stream);
+    queue->stream = NULL;
+    close_lanes(queue);
+    list_remove(&queue->owner_link);
+    list_remove(&queue->schedule_link);
     waiters_wake(&queue->getters);
 }
 
@@ -57,42 +84,50 @@ void queue_unref(struct queue *queue)
         free(queue);
 }
 
-void queue_remove_consumer(struct queue *queue, struct consumer *consumer)
+uint64_t queue_ready_count(const struct queue *queue)
 {
-    list_remove(&consumer->link);
-    list_remove(&consumer->ready_link);
-    consumer->queue = NULL;
-    queue->consumer_count--;
+    if (queue->stream)
+        return queue->stream->visible_end - queue->stream->first;
+    return backlog_count(&queue->backlog) + (queue->sorter ? sorter_count(queue->sorter) : 0);
 }
 
 void queue_rest(struct queue *queue)
 {
-    if (queue->broker->budget.held_bytes < BUDGET_IDLE_BYTES)
-        return;
-    lane_shed(&queue->lanes[LANE_KIND_DURABLE]);
-    lane_shed(&queue->lanes[LANE_KIND_VOLATILE]);
+    if (queue->broker->budget.held_bytes >= BUDGET_IDLE_BYTES)
+        backlog_for_each(lane, &queue->backlog)
+            lane_shed(lane);
 }
 
 static struct lane *lane_for(struct queue *queue, const struct message *message)
 {
     bool is_durable = message->persistent && queue->destination.is_durable;
-    return &queue->lanes[is_durable ? LANE_KIND_DURABLE : LANE_KIND_VOLATILE];
+    return &queue->backlog.lanes[is_durable ? LANE_KIND_DURABLE : LANE_KIND_VOLATILE];
 }
 
 void queue_admit(struct queue *queue, const struct message *message, struct store_targets *targets)
 {
+    if (queue->stream) {
+        store_targets_push(targets, (struct store_target){queue->stream->lane, queue->stream->end});
+        return;
+    }
+    if (queue->buffer && !event_buffer_wants(queue->buffer, message)) {
+        queue->admission = NOT_ADMITTED;
+        return;
+    }
     struct lane *lane = lane_for(queue, message);
-    queue->keeps_admitted = lane_has_room(lane, message);
-    if (lane->kind == LANE_KIND_DURABLE || !queue->keeps_admitted)
-        store_targets_push(targets, lane_next_target(lane));
+    queue->admission = lane_has_room(lane, message) ? ADMITTED_TO_MEMORY : ADMITTED_TO_DISK;
+    if (lane->kind == LANE_KIND_VOLATILE && queue->admission == ADMITTED_TO_MEMORY)
+        return;
+    if (!lane->stored)
+        lane->stored = store_open_lane(queue->broker->store, queue->destination.id, lane->kind);
+    store_targets_push(targets,
+                       (struct store_target){lane->stored, queue->numbering[lane->kind].next});
 }
 
-/* Those without room leave the ready list. */
-static struct consumer *next_consumer(struct queue *queue)
+struct consumer *queue_next_consumer(struct list *ready)
 {
-    while (!list_is_empty(&queue->ready_consumers)) {
-        struct consumer *consumer =
-            LIST_FIRST(&queue->ready_consumers, struct consumer, ready_link);
+    while (!list_is_empty(ready)) {
+        struct consumer *consumer = LIST_FIRST(ready, struct consumer, ready_link);
         if (consumer->calls->has_room(consumer))
             return consumer;
         list_remove(&consumer->ready_link);
@@ -100,82 +135,129 @@ static struct consumer *next_consumer(struct queue *queue)
     return NULL;
 }
 
-static struct delivery begin_delivery(struct lane *lane, struct entry entry)
+/* Returns whether it has been delivered before. */
+static bool note_delivery(struct queue *queue, struct numbering *numbering, uint64_t number)
 {
-    bool is_redelivery = entry.number < lane->delivered_below;
-    if (!is_redelivery)
-        lane->delivered_below = (uint64_t)entry.number + 1;
-    queue_ref(lane->queue);
-    return (struct delivery){lane, entry, entry.message->body_size, is_redelivery};
+    if (number >= numbering->delivered_below) {
+        if (queue->sorter && number > numbering->delivered_below)
+            range_set_add(&numbering->overtaken,
+                          (struct range){numbering->delivered_below, number});
+        numbering->delivered_below = number + 1;
+        return false;
+    }
+    if (!range_set_intersects(&numbering->overtaken, range_of_one(number)))
+        return true;
+    range_set_remove(&numbering->overtaken, range_of_one(number));
+    return false;
 }
 
-static void serve(struct queue *queue, struct consumer *consumer, struct delivery *delivery)
+/* Whichever backlog it comes from, it is requeued to the queue's own. */
+static struct delivery begin_delivery(const struct lane *from, struct entry entry)
 {
-    if (queue->consumer_count > 1)
-        list_append(&queue->ready_consumers, list_pop(&queue->ready_consumers));
-    consumer->calls->deliver(consumer, delivery);
-}
-
-void queue_push(struct queue *queue, struct message *message)
-{
-    struct lane *lane = lane_for(queue, message);
-    struct consumer *consumer = queue_ready_count(queue) == 0 ? next_consumer(queue) : NULL;
-    struct entry entry = {
-        .number = lane->next_number++,
-        .is_stored = lane->kind == LANE_KIND_DURABLE || !queue->keeps_admitted,
+    struct queue *queue = queue_ref(from->queue);
+    return (struct delivery){
+        .lane = &queue->backlog.lanes[from->kind],
+        .entry = entry,
+        .body_size = entry.message->body_size,
+        .is_redelivery = note_delivery(queue, &queue->numbering[from->kind], entry.number),
     };
-    if (consumer || queue->keeps_admitted)
+}
+
+static void hand_over(struct list *ready, const struct lane *from, struct entry entry)
+{
+    struct consumer *consumer = LIST_FIRST(ready, struct consumer, ready_link);
+    if (ready->next != ready->previous)
+        list_append(ready, list_pop(ready));
+    struct delivery delivery = begin_delivery(from, entry);
+    consumer->was_served = true;
+    consumer->calls->deliver(consumer, &delivery);
+}
+
+void queue_serve(struct list *ready, struct lane *lane)
+{
+    hand_over(ready, lane, lane_pop(lane));
+}
+
+void queue_serve_all(struct list *ready, struct backlog *backlog)
+{
+    struct lane *lane;
+    while (backlog_count(backlog) > 0 && queue_next_consumer(ready) &&
+           backlog_next(backlog, &lane) == TAKE_DONE)
+        queue_serve(ready, lane);
+}
+
+void queue_push(struct queue *queue, struct message *message, log_position position)
+{
+    if (queue->stream) {
+        stream_append(queue->stream, message, position);
+        return;
+    }
+    if (queue->admission == NOT_ADMITTED)
+        return;
+    struct lane *lane = lane_for(queue, message);
+    bool goes_straight =
+        backlog_count(&queue->backlog) == 0 && queue_next_consumer(&queue->ready_consumers);
+    struct entry entry = {
+        .number = queue->numbering[lane->kind].next++,
+        .is_stored = lane->kind == LANE_KIND_DURABLE || queue->admission == ADMITTED_TO_DISK,
+    };
+    if (goes_straight || queue->admission == ADMITTED_TO_MEMORY)
         entry.message = budget_hold(&queue->broker->budget, message);
-    if (consumer) {
-        struct delivery delivery = begin_delivery(lane, entry);
-        serve(queue, consumer, &delivery);
+    if (goes_straight) {
+        hand_over(&queue->ready_consumers, lane, entry);
         return;
     }
     lane_put(lane, entry, message->body_size);
-    if (!list_is_empty(&queue->ready_consumers))
+    if (!list_is_empty(&queue->ready_consumers) || queue->sorter)
         queue_schedule(queue);
 }
 
-/* A cold message's place in the order is unknown, so both heads must be in memory. */
 enum take_result queue_take(struct queue *queue, struct delivery *delivery)
 {
-    enum take_result result = TAKE_DONE;
-    struct lane *first = NULL;
-    uint64_t first_serial = UINT64_MAX;
-    for (struct lane *lane = queue->lanes; lane < queue->lanes + COUNT_OF(queue->lanes); lane++) {
-        if (lane->count == 0)
-            continue;
-        lane_read_ahead(lane);
-        const struct entry *head = lane_peek(lane);
-        if (!head) {
-            result = MAX(result, lane_is_stalled(lane) ? TAKE_UNREADABLE : TAKE_LATER);
-        } else if (head->message->serial < first_serial) {
-            first = lane;
-            first_serial = head->message->serial;
-        }
-    }
-    if (result != TAKE_DONE)
-        return result;
-    if (!first)
-        return TAKE_EMPTY;
-    *delivery = begin_delivery(first, lane_pop(first));
-    return TAKE_DONE;
+    struct lane *lane;
+    enum take_result result =
+        backlog_next(queue->sorter ? sorter_backlog_for_get(queue) : &queue->backlog, &lane);
+    if (result == TAKE_DONE)
+        *delivery = begin_delivery(lane, lane_pop(lane));
+    return result;
 }
 
 void queue_await_message(struct queue *queue, struct waiter *waiter)
 {
-    list_append(&queue->getters, &waiter->link);
+    waiter_join(waiter, &queue->getters);
+}
+
+void queue_settle(struct lane *lane, struct entry *entry, size_t body_size)
+{
+    struct queue *queue = lane->queue;
+    entry_drop_message(entry, &queue->broker->budget);
+    if (!entry->is_stored || queue->is_deleted)
+        return;
+    if (queue->cursor)
+        cursor_settle(queue->cursor, entry->number);
+    else
+        store_settle(queue->broker->store, lane->stored, range_of_one(entry->number), body_size);
+}
+
+void queue_settle_ready(struct lane *lane, uint64_t number, size_t body_size)
+{
+    struct sorter *sorter = lane->queue->sorter;
+    struct entry entry;
+    if (lane_withdraw(lane, number, body_size, &entry) ||
+        (sorter && sorter_withdraw(sorter, lane->kind, number, body_size, &entry)))
+        queue_settle(lane, &entry, body_size);
 }
 
 void queue_dispatch(struct queue *queue)
 {
     queue_ref(queue); /* a getter that fails may close the connection that owns it */
     waiters_wake(&queue->getters);
-    struct consumer *consumer;
-    struct delivery delivery;
-    while (queue_ready_count(queue) > 0 && (consumer = next_consumer(queue)) &&
-           queue_take(queue, &delivery) == TAKE_DONE)
-        serve(queue, consumer, &delivery);
+    if (queue->sorter)
+        sorter_dispatch(queue);
+    else
+        queue_serve_all(&queue->ready_consumers, &queue->backlog);
+    if (queue->buffer)
+        event_buffer_note_drain(queue->buffer);
     queue_unref(queue);
 }
 
@@ -187,8 +269,13 @@ void queue_schedule(struct queue *queue)
 
 log_position queue_purge(struct queue *queue)
 {
-    lane_purge(&queue->lanes[LANE_KIND_DURABLE]);
-    lane_purge(&queue->lanes[LANE_KIND_VOLATILE]);
+    if (queue->sorter)
+        sorter_gather(queue);
+    backlog_for_each(lane, &queue->backlog) {
+        lane_purge(lane);
+        range_set_free(&queue->numbering[lane->kind].overtaken);
+    }
     queue_schedule(queue);
-    return queue->lanes[LANE_KIND_DURABLE].stored ? store_commit_all(queue->broker->store) : 0;
+    bool has_stored = queue->backlog.lanes[LANE_KIND_DURABLE].stored != NULL;
+    return has_stored ? store_commit_all(queue->broker->store) : 0;
 }

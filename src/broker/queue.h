@@ -1,8 +1,8 @@
-/* A queue: two lanes merged by order of arrival, and the consumers that take turns at them.
- * Persistent messages in a durable queue take one lane and all others the other, so that the
- * numbers on disk have no holes. */
+/* A queue: a backlog, and the consumers that take turns at it. What only some queues need hangs
+ * off it, so that the others don't pay for it. */
 #pragma once
 
+#include "broker/backlog.h"
 #include "broker/broker.h"
 #include "broker/consumer.h"
 
@@ -17,6 +17,13 @@ struct queue_declaration {
     struct client *owner; /* of an exclusive queue, which is never durable */
 };
 
+/* How far one of its lanes has got. */
+struct numbering {
+    uint64_t next;
+    uint64_t delivered_below;
+    struct range_set overtaken; /* below that, but not delivered: selectors passed them by */
+};
+
 struct queue {
     struct destination destination;
     struct broker *broker;
@@ -25,12 +32,22 @@ struct queue {
     struct slice arguments;
     bool is_auto_delete;
     bool is_deleted;
-    bool keeps_admitted; /* in memory: what queue_admit decided, for queue_push */
+    enum {
+        ADMITTED_TO_MEMORY,
+        ADMITTED_TO_DISK,
+        NOT_ADMITTED,
+    } admission; /* what queue_admit decided, for queue_push */
     struct client *owner;
     struct list owner_link;
     size_t references; /* its virtual host's, and one for each delivery */
 
-    struct lane lanes[2]; /* by enum lane_kind */
+    struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
+    struct cursor *cursor;       /* if it is a view of a stream, and in no virtual host */
+    struct sorter *sorter;       /* while a consumer has a selector */
+    struct event_buffer *buffer; /* if it holds one subscriber's events, and few of them */
+
+    struct backlog backlog;
+    struct numbering numbering[BACKLOG_LANES];
     struct list consumers;
     struct list ready_consumers; /* the next to be served first */
     uint32_t consumer_count;
@@ -39,13 +56,7 @@ struct queue {
     uint8_t bytes[];
 };
 
-enum take_result {
-    TAKE_DONE,
-    TAKE_EMPTY,
-    TAKE_LATER,      /* the next message is on its way from the disk */
-    TAKE_UNREADABLE, /* and it failed to come */
-};
-
+/* It takes on what the store holds under `id`. */
 struct queue *queue_new(struct vhost *vhost, uint64_t id,
                         const struct queue_declaration *declaration);
 /* Drops its messages from memory, and cancels its consumers. */
@@ -64,25 +75,35 @@ static inline struct queue *queue_of(struct destination *destination)
     return CONTAINER_OF(destination, struct queue, destination);
 }
 
-static inline uint64_t queue_ready_count(const struct queue *queue)
-{
-    return queue->lanes[LANE_KIND_DURABLE].count + queue->lanes[LANE_KIND_VOLATILE].count;
-}
+uint64_t queue_ready_count(const struct queue *queue);
 
 /* A message enters in two steps, so that it is stored once for all of its queues in between.
- * The first adds to `targets` if this queue needs it stored. */
+ * The first adds to `targets` if this queue needs it stored, which gives it a `position`. */
 void queue_admit(struct queue *queue, const struct message *message, struct store_targets *targets);
-void queue_push(struct queue *queue, struct message *message);
+void queue_push(struct queue *queue, struct message *message, log_position position);
 
+/* Not for a stream. */
 enum take_result queue_take(struct queue *queue, struct delivery *delivery);
 /* After TAKE_LATER: wakes `waiter` when it is worth trying again. */
 void queue_await_message(struct queue *queue, struct waiter *waiter);
+/* Ends an entry that has left `lane`. */
+void queue_settle(struct lane *lane, struct entry *entry, size_t body_size);
+/* Settles the message of that number, if it is among the ready ones. */
+void queue_settle_ready(struct lane *lane, uint64_t number, size_t body_size);
 /* Removes the ready messages. Returns the position that makes that durable, or 0. */
 log_position queue_purge(struct queue *queue);
 
 /* Feeds its consumers: now, or when the broker next runs. */
 void queue_dispatch(struct queue *queue);
 void queue_schedule(struct queue *queue);
-void queue_remove_consumer(struct queue *queue, struct consumer *consumer);
 /* For a queue without consumers: gives up memory if others may need it. */
 void queue_rest(struct queue *queue);
+
+/* The parts of dispatching, for the sorter. */
+
+/* The first in a ready list that has room. Those without leave the list. */
+struct consumer *queue_next_consumer(struct list *ready);
+/* Gives the first message of `lane` to that consumer. */
+void queue_serve(struct list *ready, struct lane *lane);
+/* Serves until the consumers or the messages run out. */
+void queue_serve_all(struct list *ready, struct backlog *backlog);

@@ -144,6 +144,8 @@ void vhost_remove_queue(struct vhost *vhost, struct queue *queue)
     removal_begin(&removal, vhost);
     map_remove(&vhost->queues, queue->name);
     unbind_destination(&removal, &queue->destination);
+    if (queue->stream)
+        stream_erase_groups(queue->stream);
     queue_close(queue);
     forget(&removal, queue->destination.id, queue->destination.is_durable);
     queue_unref(queue);

@@ -5,12 +5,18 @@
 #include "broker/exchange.h"
 #include "broker/queue.h"
 
+/* Takes the messages that are sent to its name, as if to a queue's. */
+struct reply_address {
+    void (*take)(struct reply_address *address, struct message *message);
+};
+
 struct vhost {
     struct broker *broker;
     uint64_t id;
     struct slice name;
     struct map queues;
-    struct map exchanges; /* without the default one, which is only a rule */
+    struct map exchanges;       /* without the default one, which is only a rule */
+    struct map reply_addresses; /* their owners put them in, and take them out */
     uint8_t bytes[];
 };
 

@@ -27,6 +27,12 @@ static inline void waiter_cancel(struct waiter *waiter)
     list_remove(&waiter->link);
 }
 
+static inline void waiter_join(struct waiter *waiter, struct list *waiters)
+{
+    waiter_cancel(waiter);
+    list_append(waiters, &waiter->link);
+}
+
 /* Those who wait again meanwhile are left for the next call. */
 static inline void waiters_wake(struct list *waiters)
 {

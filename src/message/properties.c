@@ -61,3 +61,47 @@ bool properties_are_persistent(struct slice properties)
     struct slice mode = properties_get(properties, PROPERTY_DELIVERY_MODE);
     return mode.size > 0 && mode.data[0] == DELIVERY_MODE_PERSISTENT;
 }
+
+void properties_read(struct slice properties, struct property_values *values)
+{
+    struct reader reader = reader_of(properties);
+    values->flags = read_be16(&reader);
+    for (uint16_t flags = values->flags; flags != 0;) {
+        enum property property = take_flag(&flags);
+        values->values[property] = read_property(&reader, property);
+    }
+}
+
+void properties_put(struct buffer *out, const struct property_values *values)
+{
+    put_be16(out, values->flags);
+    for (uint16_t flags = values->flags; flags != 0;) {
+        enum property property = take_flag(&flags);
+        struct slice value = values->values[property];
+        if (property == PROPERTY_HEADERS)
+            put_long_string(out, value);
+        else if (property == PROPERTY_DELIVERY_MODE || property == PROPERTY_PRIORITY ||
+                 property == PROPERTY_TIMESTAMP)
+            put_bytes(out, value);
+        else
+            put_short_string(out, value);
+    }
+}
+
+void properties_put_with_headers(struct buffer *out, struct slice properties, struct slice entries)
+{
+    struct buffer headers = {0};
+    struct reader old = reader_of(properties_get(properties, PROPERTY_HEADERS));
+    struct slice name;
+    struct field field;
+    for (const uint8_t *start = old.next; table_next(&old, &name, &field); start = old.next)
+        if (!table_find(entries, name, &field))
+            put_bytes(&headers, slice_of(start, (size_t)(old.next - start)));
+    put_bytes(&headers, entries);
+
+    struct property_values values;
+    properties_read(properties, &values);
+    property_values_set(&values, PROPERTY_HEADERS, buffer_slice(&headers));
+    properties_put(out, &values);
+    buffer_free(&headers);
+}

@@ -1,8 +1,8 @@
 /* The properties of AMQP's basic class, which both protocols keep in their wire form. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
-#include "base/slice.h"
 
 /* In wire order. */
 enum property {
@@ -24,7 +24,8 @@ enum property {
 };
 
 enum {
-    DELIVERY_MODE_PERSISTENT = 2
+    DELIVERY_MODE_TRANSIENT = 1,
+    DELIVERY_MODE_PERSISTENT = 2,
 };
 
 static inline uint16_t property_flag(enum property property)
@@ -38,3 +39,27 @@ bool properties_validate(struct slice properties, struct error *error);
 /* The value's bytes, without any length in front. Empty if the property is absent. */
 struct slice properties_get(struct slice properties, enum property property);
 bool properties_are_persistent(struct slice properties);
+
+/* The values of all that are present, as properties_get gives them. */
+struct property_values {
+    uint16_t flags;
+    struct slice values[PROPERTY_COUNT]; /* only those of the flags are set */
+};
+
+static inline bool property_values_has(const struct property_values *values, enum property property)
+{
+    return values->flags & property_flag(property);
+}
+
+static inline void property_values_set(struct property_values *values, enum property property,
+                                       struct slice value)
+{
+    values->flags |= property_flag(property);
+    values->values[property] = value;
+}
+
+void properties_read(struct slice properties, struct property_values *values);
+/* Each value must have a size that its property allows. */
+void properties_put(struct buffer *out, const struct property_values *values);
+/* Appends `properties` with the table `entries` as headers, in place of any of the same names. */
+void properties_put_with_headers(struct buffer *out, struct slice properties, struct slice entries);

@@ -124,27 +124,27 @@ void table_put_sorted(struct buffer *out, struct slice table)
     entries_free(&entries);
 }
 
-static void put_name_and_type(struct buffer *out, const char *name, uint8_t type)
+void table_put_name(struct buffer *out, struct slice name, uint8_t type)
 {
-    put_short_string(out, slice_of_text(name));
+    put_short_string(out, name);
     put_u8(out, type);
 }
 
 void table_put_string(struct buffer *out, const char *name, struct slice value)
 {
-    put_name_and_type(out, name, 'S');
+    table_put_name(out, slice_of_text(name), 'S');
     put_long_string(out, value);
 }
 
 void table_put_boolean(struct buffer *out, const char *name, bool value)
 {
-    put_name_and_type(out, name, 't');
+    table_put_name(out, slice_of_text(name), 't');
     put_u8(out, value);
 }
 
 void table_put_table(struct buffer *out, const char *name, struct slice table)
 {
-    put_name_and_type(out, name, 'F');
+    table_put_name(out, slice_of_text(name), 'F');
     put_long_string(out, table);
 }
 

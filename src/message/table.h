@@ -41,6 +41,8 @@ bool table_find(struct slice table, struct slice name, struct field *field);
 /* Appends `table` with its entries in order of name, so that equal tables are equal bytes. */
 void table_put_sorted(struct buffer *out, struct slice table);
 
+/* The name and type of an entry, for the caller to append the value to. */
+void table_put_name(struct buffer *out, struct slice name, uint8_t type);
 void table_put_string(struct buffer *out, const char *name, struct slice value);
 void table_put_boolean(struct buffer *out, const char *name, bool value);
 void table_put_table(struct buffer *out, const char *name, struct slice table);

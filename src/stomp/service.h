@@ -12,7 +12,8 @@ struct stomp_service {
     const char *anonymous_user; /* empty if there is none */
     size_t connection_count;
     size_t pending_request_count;
-    struct buffer unescaped; /* these two are scratch */
+    struct buffer unescaped; /* these three are scratch */
+    struct buffer tags;
     struct buffer properties;
 };
 

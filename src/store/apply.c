@@ -1,12 +1,12 @@
 #include "store/apply.h"
 
 static struct store_lane *enter(struct catalog *catalog, struct segment *segment,
-                                struct place place, uint64_t body_bytes)
+                                struct place place, uint64_t body_bytes, uint64_t arrival_ms)
 {
     struct store_lane *lane = catalog_open_lane(catalog, place.lane);
     if (!lane || place.number < lane->next_number)
         return NULL;
-    store_lane_add(lane, place.number, body_bytes, segment);
+    store_lane_add(lane, place.number, body_bytes, arrival_ms, segment);
     return lane;
 }
 
@@ -23,7 +23,8 @@ static bool apply_message(struct catalog *catalog, struct segment *segment, stru
     for (struct place place; place_next(&places, &place);) {
         if (lane_id_is_volatile(place.lane))
             continue;
-        struct store_lane *lane = enter(catalog, segment, place, message.body_size);
+        struct store_lane *lane =
+            enter(catalog, segment, place, message.body_size, message.arrival_ms);
         if (!lane || (message.body_lane && !body))
             return false;
         if (body)
@@ -37,7 +38,7 @@ static bool apply_chunk(struct catalog *catalog, struct segment *segment, struct
     struct chunk_record chunk;
     return chunk_record_read(payload, &chunk) &&
            (lane_id_is_volatile(chunk.place.lane) ||
-            enter(catalog, segment, chunk.place, chunk.bytes.size));
+            enter(catalog, segment, chunk.place, chunk.bytes.size, 0));
 }
 
 static bool apply_settle(struct catalog *catalog, struct slice payload)

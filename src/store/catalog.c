@@ -8,6 +8,7 @@ static void free_lane(struct store_lane *lane)
     range_set_free(&lane->settling);
     extents_free(&lane->extents);
     body_uses_free(&lane->bodies);
+    timeline_free(&lane->timeline);
     free(lane);
 }
 
@@ -177,6 +178,8 @@ void catalog_settle(struct catalog *catalog, struct store_lane *lane,
         release_bodies(catalog, lane, range);
     }
     lane->body_bytes -= body_bytes;
+    if (lane_id_is_stream(lane->id) && !range_set_is_empty(numbers))
+        timeline_trim(&lane->timeline, ranges_last(&numbers->ranges)->end, body_bytes);
     if (range_set_is_empty(&lane->live)) {
         range_set_free(&lane->live);
         extents_free(&lane->extents);
@@ -191,12 +194,14 @@ void store_lane_add_extent(struct store_lane *lane, struct extent extent)
 }
 
 void store_lane_add(struct store_lane *lane, uint64_t number, uint64_t body_bytes,
-                    struct segment *segment)
+                    uint64_t arrival_ms, struct segment *segment)
 {
     assert(number >= lane->next_number);
     lane->next_number = number + 1;
     lane->body_bytes += body_bytes;
     range_set_add(&lane->live, range_of_one(number));
+    if (lane_id_is_stream(lane->id))
+        timeline_add(&lane->timeline, number, body_bytes, arrival_ms);
     struct extent *last = extents_last(&lane->extents);
     if (last && last->segment == segment)
         last->end = number + 1;

@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "store/payload.h"
 #include "store/segment.h"
+#include "store/timeline.h"
 
 struct definition {
     uint64_t id;
@@ -42,8 +43,9 @@ struct store_lane {
     struct range_set live;
     struct extents extents;
     struct body_uses bodies;
-    uint64_t uses;    /* of a body's lane, by live messages */
-    struct list link; /* in its definition */
+    struct timeline timeline; /* of a stream's lane */
+    uint64_t uses;            /* of a body's lane, by live messages */
+    struct list link;         /* in its definition */
 
     /* Settled, but neither logged nor taken from `live` yet. */
     struct range_set settling;
@@ -95,6 +97,6 @@ void catalog_settle(struct catalog *catalog, struct store_lane *lane,
 
 /* Numbers must ascend in each of these. */
 void store_lane_add(struct store_lane *lane, uint64_t number, uint64_t body_bytes,
-                    struct segment *segment);
+                    uint64_t arrival_ms, struct segment *segment);
 void store_lane_add_extent(struct store_lane *lane, struct extent extent);
 void store_lane_use_body(struct store_lane *lane, uint64_t number, struct store_lane *body);

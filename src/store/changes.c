@@ -28,13 +28,18 @@ uint64_t store_new_id(struct store *store)
     return ++store->catalog.last_id;
 }
 
-log_position store_define(struct store *store, const struct stored_definition *definition)
+void store_update(struct store *store, const struct stored_definition *definition)
 {
     struct define_record record = {definition->id, definition->kind, definition->bytes};
     size_t size_bound = FIELDS_SIZE_BOUND + record.bytes.size;
     define_record_put(writer_begin_record(&store->writer, RECORD_DEFINE, size_bound), &record);
     writer_end_record(&store->writer);
     catalog_define(&store->catalog, &record);
+}
+
+log_position store_define(struct store *store, const struct stored_definition *definition)
+{
+    store_update(store, definition);
     store->upkeep.changes++;
     return request_commit(store);
 }
@@ -51,7 +56,8 @@ log_position store_undefine(struct store *store, uint64_t id)
 static void enter(struct store *store, struct store_target target, const struct index_item *item)
 {
     index_builder_add(&store->writer.index, (struct place){target.lane->id, target.number}, item);
-    store_lane_add(target.lane, target.number, item->body_size, store->writer.segment);
+    store_lane_add(target.lane, target.number, item->body_size, item->arrival_ms,
+                   store->writer.segment);
 }
 
 static struct store_lane *append_chunks(struct store *store, struct slice body, bool is_durable)
@@ -140,6 +146,27 @@ void store_log_settlements(struct store *store)
     }
 }
 
+void store_trim(struct store *store, struct store_lane *lane, const struct retention *retention)
+{
+    const struct timeline *timeline = &lane->timeline;
+    uint64_t end = 0;
+    uint64_t body_bytes = 0;
+    for (size_t i = 0; i < timeline_count(timeline); i++) {
+        const struct mark *mark = timeline_at(timeline, i);
+        bool is_excess = lane->body_bytes - body_bytes > retention->max_bytes &&
+                         i + 1 < timeline_count(timeline);
+        if (mark->end > retention->kept_from ||
+            (!is_excess && mark->latest_ms >= retention->since_ms))
+            break;
+        end = mark->end;
+        body_bytes += mark->body_bytes;
+    }
+    if (end == 0)
+        return;
+    store_settle(store, lane, (struct range){range_set_lowest(&lane->live), end}, body_bytes);
+    store_log_settlements(store);
+}
+
 log_position store_commit_all(struct store *store)
 {
     store_log_settlements(store);
@@ -148,7 +175,12 @@ log_position store_commit_all(struct store *store)
 
 static uint64_t lane_id_of_kind(uint64_t owner, enum lane_kind kind)
 {
-    return lane_id_of(owner, kind == LANE_KIND_VOLATILE ? LANE_VOLATILE : 0);
+    static const unsigned indexes[] = {
+        [LANE_KIND_DURABLE] = 0,
+        [LANE_KIND_VOLATILE] = LANE_VOLATILE,
+        [LANE_KIND_STREAM] = LANE_INDEX_STREAM,
+    };
+    return lane_id_of(owner, indexes[kind]);
 }
 
 struct store_lane *store_find_lane(const struct store *store, uint64_t owner, enum lane_kind kind)

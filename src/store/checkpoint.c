@@ -58,6 +58,8 @@ static void put_lane(struct buffer *out, const struct store_lane *lane)
         put_varint(out, body_uses_at(&lane->bodies, i)->number);
         put_varint(out, body_uses_at(&lane->bodies, i)->body->id);
     }
+    if (lane_id_is_stream(lane->id))
+        timeline_put(out, &lane->timeline);
     record_end(out, start);
 }
 
@@ -181,6 +183,8 @@ static void load_lane(struct loading *loading, struct reader *fields)
         else
             reader_fail(fields);
     }
+    if (lane_id_is_stream(lane->id))
+        timeline_read(fields, &lane->timeline);
 }
 
 static bool load_records(struct loading *loading, struct record_cursor cursor, const char *path,

@@ -189,9 +189,10 @@ static void complete(struct store_fetch *fetch)
 {
     if (fetch->body_lane)
         message_unref(fetched_messages_pop_last(&fetch->messages).message);
-    bool has_messages = fetched_messages_count(&fetch->messages) > 0;
-    fetch->request.done(fetch->request.context, &fetch->messages,
-                        has_messages ? NULL : &fetch->error);
+    struct fetch_result result = {&fetch->messages, fetch->read.passed_below, NULL};
+    if (fetched_messages_count(&fetch->messages) == 0 && result.passed_below == 0)
+        result.error = &fetch->error;
+    fetch->request.done(fetch->request.context, &result);
     free_fetch(fetch);
 }
 
@@ -205,7 +206,7 @@ static void finish_fetch(struct job *job)
         free_fetch(fetch);
         return;
     }
-    if (!fetch->failed && !read->last_offset) {
+    if (!fetch->failed && !read->has_advanced) {
         list_append(&fetch->fetcher->parked, &fetch->link);
         return;
     }
@@ -225,7 +226,7 @@ struct store_fetch *fetcher_start(struct fetcher *fetcher, const struct fetch_re
         .fetcher = fetcher,
         .request = *request,
         .written_when = writer_position(fetcher->writer),
-        .read.take = take_message,
+        .read = {.since_ms = request->since_ms, .take = take_message},
         .room_bytes = request->limit_bytes,
     };
     list_init(&fetch->link);

@@ -134,17 +134,37 @@ void index_builder_free(struct index_builder *builder)
     builder->size_bound = 0;
 }
 
-/* Leaves `row` after the lane's id. */
-static bool find_row(struct slice rows, uint64_t lane, struct reader *row)
+struct row {
+    struct range numbers;
+    uint64_t latest_ms;
+    struct reader spans;
+};
+
+static struct row read_row(struct reader fields, struct reader all_spans)
 {
+    struct row row = {.spans = all_spans};
+    row.numbers.first = read_le64(&fields);
+    row.numbers.end = read_le64(&fields);
+    read_bytes(&row.spans, read_le32(&fields));
+    read_bytes(&fields, fields.left - sizeof row.latest_ms);
+    row.latest_ms = read_le64(&fields);
+    return row;
+}
+
+static bool find_row(struct slice index, uint64_t lane, struct row *row)
+{
+    struct reader reader = reader_of(index);
+    struct slice rows = read_bytes(&reader, (uint64_t)read_le32(&reader) * ROW_BYTES);
     size_t low = 0;
     size_t high = rows.size / ROW_BYTES;
     while (low < high) {
         size_t middle = low + (high - low) / 2;
-        *row = reader_of(slice_of(rows.data + middle * ROW_BYTES, ROW_BYTES));
-        uint64_t id = read_le64(row);
-        if (id == lane)
+        struct reader fields = reader_of(slice_of(rows.data + middle * ROW_BYTES, ROW_BYTES));
+        uint64_t id = read_le64(&fields);
+        if (id == lane) {
+            *row = read_row(fields, reader);
             return true;
+        }
         if (id < lane)
             low = middle + 1;
         else
@@ -155,24 +175,24 @@ static bool find_row(struct slice rows, uint64_t lane, struct reader *row)
 
 void index_find(struct slice index, uint64_t lane, struct range wanted, struct spans *spans)
 {
-    struct reader reader = reader_of(index);
-    struct slice rows = read_bytes(&reader, (uint64_t)read_le32(&reader) * ROW_BYTES);
-    struct reader row;
-    if (!find_row(rows, lane, &row))
+    struct row row;
+    if (!find_row(index, lane, &row) || row.numbers.end <= wanted.first)
         return;
-    struct span span = {.end = read_le64(&row)};
-    if (read_le64(&row) <= wanted.first)
-        return;
-
-    read_bytes(&reader, read_le32(&row));
-    for (uint64_t left = read_varint(&reader); left > 0; left--) {
-        span.first = span.end + read_varint(&reader);
-        span.end = span.first + read_varint(&reader);
-        span.offset += span.size + (uint32_t)read_varint(&reader);
-        span.size = (uint32_t)read_varint(&reader);
-        if (reader.failed || span.first >= wanted.end)
+    struct span span = {.end = row.numbers.first};
+    for (uint64_t left = read_varint(&row.spans); left > 0; left--) {
+        span.first = span.end + read_varint(&row.spans);
+        span.end = span.first + read_varint(&row.spans);
+        span.offset += span.size + (uint32_t)read_varint(&row.spans);
+        span.size = (uint32_t)read_varint(&row.spans);
+        if (row.spans.failed || span.first >= wanted.end)
             return;
         if (span.end > wanted.first)
             spans_push(spans, span);
     }
+}
+
+uint64_t index_end_if_older(struct slice index, uint64_t lane, uint64_t since_ms)
+{
+    struct row row;
+    return find_row(index, lane, &row) && row.latest_ms < since_ms ? row.numbers.end : 0;
 }

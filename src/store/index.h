@@ -42,3 +42,5 @@ void index_builder_free(struct index_builder *builder);
 
 /* Appends the lane's spans that reach `wanted`. */
 void index_find(struct slice index, uint64_t lane, struct range wanted, struct spans *spans);
+/* The end of the lane's numbers, if all of them arrived before `since_ms`. Otherwise 0. */
+uint64_t index_end_if_older(struct slice index, uint64_t lane, uint64_t since_ms);

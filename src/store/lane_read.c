@@ -123,7 +123,8 @@ static const struct cached_index *index_of(struct reading *reading, struct index
     return index;
 }
 
-static bool number_in_lane(const struct record *record, uint64_t lane, uint64_t *number)
+static bool number_in_lane(const struct record *record, uint64_t lane, uint64_t *number,
+                           uint64_t *arrival_ms)
 {
     struct message_record message;
     struct chunk_record chunk;
@@ -133,6 +134,7 @@ static bool number_in_lane(const struct record *record, uint64_t lane, uint64_t 
     }
     if (record->type != RECORD_MESSAGE || !message_record_read(record->payload, &message))
         return false;
+    *arrival_ms = message.arrival_ms;
     struct reader places = reader_of(message.places);
     for (struct place place; place_next(&places, &place);) {
         *number = place.number;
@@ -151,6 +153,29 @@ static bool report_absence(const struct reading *reading)
                           range_set_lowest(&reading->read->wanted), reading->read->lane);
 }
 
+static void advance(struct reading *reading, uint64_t end)
+{
+    range_set_remove_below(&reading->read->wanted, end);
+    reading->read->has_advanced = true;
+    reading->is_done = range_set_is_empty(&reading->read->wanted);
+}
+
+static void pass_over(struct reading *reading, uint64_t end)
+{
+    advance(reading, end);
+    reading->read->passed_below = end;
+}
+
+static void take(struct reading *reading, uint64_t number, const struct record *record)
+{
+    struct lane_read *read = reading->read;
+    advance(reading, number + 1);
+    read->since_ms = 0;
+    read->last_offset = record->offset;
+    if (!read->take(read, number, record))
+        reading->is_done = true;
+}
+
 static bool read_span(struct reading *reading, const struct span *span)
 {
     struct lane_read *read = reading->read;
@@ -165,16 +190,18 @@ static bool read_span(struct reading *reading, const struct span *span)
     while (cursor.offset < end && !reading->is_done) {
         struct record record;
         uint64_t number;
+        uint64_t arrival_ms = 0;
         if (!record_next(&cursor, &record))
             return report_damage(reading->error, reading->file.path, cursor.offset);
-        if (!number_in_lane(&record, read->lane, &number) ||
+        if (!number_in_lane(&record, read->lane, &number, &arrival_ms) ||
             number < range_set_lowest(&read->wanted))
             continue;
         if (number > range_set_lowest(&read->wanted))
             return report_absence(reading);
-        range_set_remove(&read->wanted, range_of_one(number));
-        read->last_offset = record.offset;
-        reading->is_done = !read->take(read, number, &record) || range_set_is_empty(&read->wanted);
+        if (arrival_ms < read->since_ms)
+            pass_over(reading, number + 1);
+        else
+            take(reading, number, &record);
     }
     return true;
 }
@@ -197,6 +224,12 @@ static bool read_stretch(struct reading *reading, struct index_cache *cache,
         reading->damage_offset = index->damage_offset;
 
     const struct ranges *wanted = &reading->read->wanted.ranges;
+    uint64_t end_of_older = index_end_if_older(buffer_slice(&index->bytes), reading->read->lane,
+                                               reading->read->since_ms);
+    if (end_of_older > ranges_first(wanted)->first && !reading->damage_offset) {
+        pass_over(reading, end_of_older);
+        return true;
+    }
     struct spans spans = {0};
     index_find(buffer_slice(&index->bytes), reading->read->lane,
                (struct range){ranges_first(wanted)->first, ranges_last(wanted)->end}, &spans);
@@ -209,12 +242,12 @@ bool lane_read_run(struct lane_read *read, const struct layout *layout, struct i
                    struct error *error)
 {
     struct reading reading = {.read = read, .error = error};
-    read->last_offset = 0;
+    read->has_advanced = false;
     bool ok = segment_file_open(layout, read->segment, DISK_READ, &reading.file, error);
     for (size_t i = 0; ok && !reading.is_done && i < stretches_count(&read->stretches); i++)
         ok = read_stretch(&reading, cache, stretches_at(&read->stretches, i));
     ok = ok && read_spans(&reading, &read->open_spans);
-    if (ok && !read->last_offset && read->must_find)
+    if (ok && !read->has_advanced && read->must_find)
         ok = report_absence(&reading);
     buffer_free(&reading.bytes);
     file_close(&reading.file);

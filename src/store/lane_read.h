@@ -19,13 +19,16 @@ struct lane_read {
     uint64_t salt;
     struct stretches stretches;
     struct spans open_spans; /* after the stretches, in what has no index yet */
+    uint64_t since_ms;       /* passes over the messages at the front that arrived before this */
     uint32_t written_end;
     bool must_find; /* the first wanted number is known to be written */
 
     /* Gets each wanted record in order. Returns false to get no more. */
     bool (*take)(struct lane_read *read, uint64_t number, const struct record *record);
 
-    uint32_t last_offset; /* of the last record taken; 0 if there was none */
+    bool has_advanced;
+    uint32_t last_offset; /* of the last record taken */
+    uint64_t passed_below;
 };
 
 void index_cache_init(struct index_cache *cache);

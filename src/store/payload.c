@@ -81,33 +81,3 @@ bool define_record_read(struct slice payload, struct define_record *record)
     record->bytes = read_rest(&reader);
     return !reader.failed;
 }
-
-size_t range_set_size_bound(const struct range_set *set)
-{
-    return (1 + 2 * ranges_count(&set->ranges)) * VARINT_MAX_BYTES;
-}
-
-void range_set_put(struct buffer *out, const struct range_set *set)
-{
-    put_varint(out, ranges_count(&set->ranges));
-    uint64_t previous_end = 0;
-    for (size_t i = 0; i < ranges_count(&set->ranges); i++) {
-        const struct range *range = ranges_at(&set->ranges, i);
-        put_varint(out, range->first - previous_end);
-        put_varint(out, range->end - range->first);
-        previous_end = range->end;
-    }
-}
-
-void range_set_read(struct reader *reader, struct range_set *set)
-{
-    struct range range = {0};
-    for (uint64_t left = read_varint(reader); left > 0 && !reader->failed; left--) {
-        range.first = range.end + read_varint(reader);
-        range.end = range.first + read_varint(reader);
-        if (range.first < range.end)
-            range_set_add(set, range);
-        else
-            reader_fail(reader);
-    }
-}

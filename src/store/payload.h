@@ -9,6 +9,7 @@
 enum {
     LANE_INDEX_BITS = 16,
     LANE_VOLATILE = 1,
+    LANE_INDEX_STREAM = 2,
     LANE_INDEX_BODY = 0xFFFE, /* the chunks of one large body */
 };
 
@@ -30,6 +31,11 @@ static inline bool lane_id_is_volatile(uint64_t id)
 static inline bool lane_id_is_body(uint64_t id)
 {
     return (id & LANE_INDEX_BODY) == LANE_INDEX_BODY;
+}
+
+static inline bool lane_id_is_stream(uint64_t id)
+{
+    return id == lane_id_of(lane_id_owner(id), LANE_INDEX_STREAM);
 }
 
 /* Where a message or a chunk stands. */
@@ -87,8 +93,3 @@ bool chunk_record_read(struct slice payload, struct chunk_record *record);
 
 void define_record_put(struct buffer *out, const struct define_record *record);
 bool define_record_read(struct slice payload, struct define_record *record);
-
-size_t range_set_size_bound(const struct range_set *set);
-void range_set_put(struct buffer *out, const struct range_set *set);
-/* Adds to `set`. Fails the reader if it doesn't parse. */
-void range_set_read(struct reader *reader, struct range_set *set);

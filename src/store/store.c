@@ -196,6 +196,18 @@ struct lane_contents store_lane_contents(const struct store_lane *lane)
                                   lane->delivered_below};
 }
 
+uint64_t store_lane_first_since(const struct store_lane *lane, uint64_t since_ms)
+{
+    size_t index = timeline_search(&lane->timeline, since_ms);
+    return index > 0 ? timeline_at(&lane->timeline, index - 1)->end : 0;
+}
+
+uint64_t store_lane_oldest_ms(const struct store_lane *lane)
+{
+    const struct mark *first = timeline_first(&lane->timeline);
+    return first ? first->latest_ms : UINT64_MAX;
+}
+
 uint64_t store_last_serial(const struct store *store)
 {
     return store->catalog.last_serial;

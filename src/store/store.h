@@ -68,6 +68,8 @@ DEFINE_DEQUE(stored_definitions, struct stored_definition);
 /* Higher than any id that the store has ever held. */
 uint64_t store_new_id(struct store *store);
 log_position store_define(struct store *store, const struct stored_definition *definition);
+/* For state that changes often. It is written like a settlement, with no sync made for it. */
+void store_update(struct store *store, const struct stored_definition *definition);
 /* Its durable lanes go with it. */
 log_position store_undefine(struct store *store, uint64_t id);
 /* In order of id. The bytes last until the next change. */
@@ -80,6 +82,7 @@ void store_list_definitions(const struct store *store, struct stored_definitions
 enum lane_kind {
     LANE_KIND_DURABLE,
     LANE_KIND_VOLATILE,
+    LANE_KIND_STREAM, /* durable, and trimmed from the front instead of settled */
 };
 
 struct lane_contents {
@@ -113,6 +116,21 @@ void store_settle(struct store *store, struct store_lane *lane, struct range num
 /* The position that covers every change so far, settlements included. */
 log_position store_commit_all(struct store *store);
 
+/* Streams' lanes. Ages and sizes are known to within a hundredth of the lane. */
+
+struct retention {
+    uint64_t since_ms;  /* what arrived before this goes */
+    uint64_t max_bytes; /* and the oldest beyond this, but never the newest */
+    uint64_t kept_from; /* numbers from here on stay in any case */
+};
+
+/* It takes effect at once, so the caller cancels the fetches of what has gone. */
+void store_trim(struct store *store, struct store_lane *lane, const struct retention *retention);
+/* The time that `since_ms` must pass for a trim to remove something. UINT64_MAX if it is empty. */
+uint64_t store_lane_oldest_ms(const struct store_lane *lane);
+/* A number below which all arrived before `since_ms`. A fetch finds the exact place. */
+uint64_t store_lane_first_since(const struct store_lane *lane, uint64_t since_ms);
+
 /* Reading back */
 
 struct fetched_message {
@@ -122,12 +140,19 @@ struct fetched_message {
 
 DEFINE_DEQUE(fetched_messages, struct fetched_message);
 
+/* It has some of the lowest numbers as messages or as passed over, or else it has an error. */
+struct fetch_result {
+    struct fetched_messages *messages; /* which may be taken out */
+    uint64_t passed_below;
+    const struct error *error;
+};
+
 struct fetch_request {
     struct store_lane *lane;
     const struct range_set *numbers; /* which must stay live until the fetch ends */
     size_t limit_bytes;              /* the message that passes it is the last */
-    /* Gets the lowest of the numbers, at least one, or else an error. It may take messages out. */
-    void (*done)(void *context, struct fetched_messages *messages, const struct error *error);
+    uint64_t since_ms;               /* passes over those at the front that arrived before this */
+    void (*done)(void *context, const struct fetch_result *result);
     void *context;
 };
 

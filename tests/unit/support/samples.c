@@ -57,9 +57,11 @@ struct loading {
     bool has_failed;
 };
 
-static void on_fetched(void *context, struct fetched_messages *messages, const struct error *error)
+static void on_fetched(void *context, const struct fetch_result *result)
 {
     struct loading *loading = context;
+    struct fetched_messages *messages = result->messages;
+    const struct error *error = result->error;
     loading->is_answered = true;
     loading->has_failed = error != NULL;
     if (error)
@@ -80,7 +82,7 @@ bool sample_load(struct rig *rig, struct store_lane *lane, struct fetched_messag
         range_set_add_all(&loading.missing, store_lane_contents(lane).numbers);
     while (!range_set_is_empty(&loading.missing) && !loading.has_failed) {
         loading.is_answered = false;
-        store_fetch(rig->store, &(struct fetch_request){lane, &loading.missing, 20 * KIB,
+        store_fetch(rig->store, &(struct fetch_request){lane, &loading.missing, 20 * KIB, 0,
                                                         on_fetched, &loading});
         rig_run(rig);
         assert_true(loading.is_answered);

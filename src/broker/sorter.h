@@ -1,0 +1,46 @@
+/* Dispatching on a queue whose consumers have selectors.
+ *
+ * Consumers with the same selector are an audience. While any audience is waiting for a message,
+ * the queue's backlog is gone through: each message goes to a waiting audience that it matches, or
+ * is set aside for a busy one, or else among the unmatched. So each is examined once, nobody waits
+ * behind another's messages, and what is set aside can go back to the disk. */
+#pragma once
+
+#include "broker/queue.h"
+#include "message/selector.h"
+
+enum {
+    AUDIENCES_MAX = 1000 /* on one queue */
+};
+
+struct audience {
+    struct list link;
+    struct selector *selector; /* NULL for the consumers that have none */
+    uint32_t consumer_count;
+    struct list ready_consumers;
+    struct backlog reserved;
+};
+
+struct sorter {
+    struct list audiences; /* the next to be served first */
+    size_t audience_count;
+    struct backlog unmatched;
+};
+
+/* Sets `consumer->audience`, for one that isn't on the queue yet. Makes the sorter if need be. */
+bool sorter_add(struct queue *queue, struct consumer *consumer, struct slice selector,
+                struct error *error);
+/* For one that has left it. The sorter goes with the last selector. */
+void sorter_remove(struct queue *queue, struct consumer *consumer);
+
+void sorter_dispatch(struct queue *queue);
+/* Puts all that was set aside back into the queue's backlog. */
+void sorter_gather(struct queue *queue);
+
+/* These concern what was set aside. */
+uint64_t sorter_count(const struct sorter *sorter);
+bool sorter_withdraw(struct sorter *sorter, enum lane_kind kind, uint64_t number, size_t body_size,
+                     struct entry *entry);
+void sorter_raise_floor(struct sorter *sorter, uint64_t floor);
+/* What no consumer wants comes first, and what one is waiting to get last. */
+struct backlog *sorter_backlog_for_get(struct queue *queue);

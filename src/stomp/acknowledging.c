@@ -1,0 +1,70 @@
+#include "stomp/acknowledging.h"
+
+#include "stomp/fields.h"
+#include "stomp/subscription.h"
+#include "stomp/transaction.h"
+
+void stomp_apply_answer(struct stomp_connection *connection, const struct answer *answer)
+{
+    struct subscription *subscription =
+        map_get(&connection->subscriptions_by_serial, map_key_of_id(&answer->subscription_serial));
+    if (!subscription)
+        return;
+    struct unacked *unacked = &subscription->unacked;
+    struct unacked_item item;
+    bool is_cumulative = subscription->ack_mode == ACK_CUMULATIVE;
+    bool is_awaited = unacked_has(unacked, answer->tag);
+    if (is_awaited && is_cumulative) {
+        while (unacked_take_oldest(unacked, answer->tag, &item))
+            subscription_conclude(subscription, &item.delivery, answer->must_requeue);
+    } else if (is_awaited) {
+        item = unacked_take(unacked, answer->tag);
+        subscription_conclude(subscription, &item.delivery, answer->must_requeue);
+    }
+    size_t overdue_count = overdue_list_count(&subscription->clock.overdue);
+    ack_clock_answer_overdue(subscription, is_cumulative ? 0 : answer->tag, answer->tag,
+                             !answer->must_requeue);
+    if (is_awaited || overdue_list_count(&subscription->clock.overdue) < overdue_count)
+        ack_clock_note_answer(subscription, answer->tag);
+}
+
+void stomp_commit_answers(struct stomp_connection *connection)
+{
+    if (connection->has_uncommitted_acks)
+        stomp_require_commit(connection, broker_commit_all(connection->broker));
+    connection->has_uncommitted_acks = false;
+}
+
+/* 1.2 names the message in `id` and the others in `message-id`. Clients mix them up. */
+static bool answer(const struct stomp_call *call, bool must_requeue)
+{
+    struct stomp_connection *connection = call->connection;
+    bool is_1_2 = connection->parser.version == STOMP_1_2;
+    struct slice proper = is_1_2 ? SLICE("id") : SLICE("message-id");
+    struct slice other = is_1_2 ? SLICE("message-id") : SLICE("id");
+    bool has_only_other = !stomp_header(call->frame, proper) && stomp_header(call->frame, other);
+    struct slice id;
+    struct transaction *transaction;
+    struct answer answer = {.must_requeue = must_requeue};
+    if (!stomp_require(call, has_only_other ? other : proper, &id) ||
+        !stomp_find_transaction(call, &transaction))
+        return false;
+    if (!stomp_parse_message_id(connection, id, &answer.subscription_serial, &answer.tag))
+        return error_set_code(call->error, STOMP_INVALID_HEADER,
+                              "no message '%.*s' was sent on this connection", SLICE_ARGS(id));
+    if (transaction)
+        return transaction_add_answer(call, transaction, &answer);
+    stomp_apply_answer(connection, &answer);
+    return true;
+}
+
+bool stomp_on_ack(const struct stomp_call *call)
+{
+    return answer(call, false);
+}
+
+bool stomp_on_nack(const struct stomp_call *call)
+{
+    bool must_requeue = true;
+    return stomp_read_flag(call, SLICE("requeue"), &must_requeue) && answer(call, must_requeue);
+}

@@ -1,0 +1,17 @@
+/* ACK and NACK. */
+#pragma once
+
+#include "stomp/connection.h"
+
+struct answer {
+    uint64_t subscription_serial;
+    uint64_t tag;
+    bool must_requeue;
+};
+
+bool stomp_on_ack(const struct stomp_call *call);
+bool stomp_on_nack(const struct stomp_call *call);
+/* One that comes too late, or again, does nothing. */
+void stomp_apply_answer(struct stomp_connection *connection, const struct answer *answer);
+/* Logs what the connection has settled, and makes its receipts wait for that. */
+void stomp_commit_answers(struct stomp_connection *connection);

@@ -1,0 +1,364 @@
+#include "stomp/connection.h"
+
+#include <inttypes.h>
+
+#include "stomp/acknowledging.h"
+#include "stomp/handshake.h"
+#include "stomp/inbox.h"
+#include "stomp/request.h"
+#include "stomp/sending.h"
+#include "stomp/subscribing.h"
+#include "stomp/subscription.h"
+#include "stomp/transaction.h"
+
+enum {
+    CONNECT_TIMEOUT_MS = 10000,
+    /* A client that asks for receipts and doesn't read them is made to wait. */
+    RECEIPT_BACKLOG_MAX_BYTES = 8 * MIB,
+    SILENT_INTERVALS = 2,
+};
+
+/* Where RabbitMQ has a text for the case, it is that. */
+static const char *const error_titles[] = {
+    [REFUSED_ACCESS] = "access_refused",
+    [REFUSED_NOT_FOUND] = "not_found",
+    [REFUSED_LOCKED] = "resource_locked",
+    [REFUSED_PRECONDITION] = "precondition_failed",
+    [STOMP_MALFORMED] = "malformed frame",
+    [STOMP_TOO_LARGE] = "frame too large",
+    [STOMP_INVALID_DESTINATION] = "invalid destination",
+    [STOMP_INVALID_HEADER] = "Invalid header",
+    [STOMP_MISSING_HEADER] = "Missing header",
+    [STOMP_UNKNOWN_COMMAND] = "Bad command",
+    [STOMP_OUT_OF_TURN] = "Illegal command",
+    [STOMP_VERSION_MISMATCH] = "Version mismatch",
+    [STOMP_BAD_LOGIN] = "Bad CONNECT",
+    [STOMP_TOO_MANY_CONNECTIONS] = "too many connections",
+    [STOMP_LIMIT_REACHED] = "limit reached",
+    [STOMP_BAD_SUBSCRIPTION] = "Bad subscription",
+    [STOMP_BAD_TRANSACTION] = "Bad transaction",
+    [STOMP_CANCELLED] = "Server cancelled subscription",
+    [STOMP_TIMED_OUT] = "timed out",
+    [STOMP_SHUTTING_DOWN] = "shutting down",
+};
+
+static struct stomp_connection *connection_of(struct session *session)
+{
+    return CONTAINER_OF(session, struct stomp_connection, session);
+}
+
+static void set_timer(struct stomp_connection *connection, uint64_t at_ms)
+{
+    connection->transport->timer_ms = at_ms;
+    transport_touch(connection->transport);
+}
+
+static void resume(struct stomp_connection *connection)
+{
+    connection->transport->is_paused = false;
+    transport_touch(connection->transport);
+}
+
+void stomp_connection_note_receipts(struct stomp_connection *connection)
+{
+    if (connection->state == STOMP_ENDING && !receipts_are_held(&connection->receipts))
+        connection->transport->is_closing = true;
+    starved_wake(&connection->starved_by_output);
+    resume(connection);
+}
+
+/* Lets go of everything in the broker. The socket closes once the last receipt is out. */
+static void end(struct stomp_connection *connection)
+{
+    bool was_open = connection->state == STOMP_OPEN;
+    connection->state = STOMP_ENDING;
+    if (was_open) {
+        stomp_transactions_end(connection);
+        stomp_requests_end(connection);
+        stomp_subscriptions_end(connection);
+        stomp_inboxes_end(connection);
+        client_leave(&connection->client);
+        log_debug(connection->broker->logger, "STOMP connection from %s closed",
+                  connection->transport->peer);
+    }
+    waiter_cancel(&connection->relief);
+    timer_stop(&connection->broker->timers, &connection->cancellation);
+    set_timer(connection, 0);
+    stomp_connection_note_receipts(connection);
+}
+
+static void fail(struct stomp_connection *connection, const struct error *error,
+                 const struct slice *receipt)
+{
+    if (connection->state == STOMP_ENDING)
+        return;
+    const char *title = error_titles[error->code];
+    if (error->code != STOMP_SHUTTING_DOWN)
+        log_warn(connection->broker->logger, "closing the STOMP connection from %s: %s: %s",
+                 connection->transport->peer, title, error->message);
+
+    enum stomp_version version = connection->parser.version;
+    struct buffer *out = receipts_place_after(connection, 0);
+    put_bytes(out, SLICE("ERROR\n"));
+    stomp_put_header(out, version, SLICE("message"), slice_of_text(title));
+    if (receipt)
+        stomp_put_header(out, version, SLICE("receipt-id"), *receipt);
+    if (error->code == STOMP_VERSION_MISMATCH)
+        put_bytes(out, SLICE("version:1.0,1.1,1.2\n"));
+    put_bytes(out, SLICE("content-type:text/plain\n"));
+    struct buffer text = {0};
+    logger_put_escaped(&text, slice_of_text(error->message), LOGGER_PLAIN);
+    stomp_put_body(out, buffer_slice(&text));
+    receipts_end_frame(connection, 0);
+    buffer_free(&text);
+    end(connection);
+}
+
+static void on_cancellation(struct timer *timer)
+{
+    struct stomp_connection *connection =
+        CONTAINER_OF(timer, struct stomp_connection, cancellation);
+    fail(connection, connection->cancellation_error, NULL);
+}
+
+void stomp_connection_fail_soon(struct stomp_connection *connection, const struct error *error)
+{
+    if (connection->state != STOMP_OPEN || connection->cancellation_error)
+        return;
+    connection->cancellation_error = memory_alloc(sizeof *error);
+    *connection->cancellation_error = *error;
+    timer_start(&connection->broker->timers, &connection->cancellation, 0);
+}
+
+static bool on_disconnect(const struct stomp_call *call)
+{
+    (void)call;
+    return true;
+}
+
+/* The most frequent come first. */
+static const struct command {
+    struct slice name;
+    bool (*handle)(const struct stomp_call *call);
+} commands[] = {
+    {SLICE_INIT("SEND"), stomp_on_send},
+    {SLICE_INIT("ACK"), stomp_on_ack},
+    {SLICE_INIT("NACK"), stomp_on_nack},
+    {SLICE_INIT("BEGIN"), stomp_on_begin},
+    {SLICE_INIT("COMMIT"), stomp_on_commit},
+    {SLICE_INIT("ABORT"), stomp_on_abort},
+    {SLICE_INIT("SUBSCRIBE"), stomp_on_subscribe},
+    {SLICE_INIT("UNSUBSCRIBE"), stomp_on_unsubscribe},
+    {SLICE_INIT("CONNECT"), stomp_on_connect},
+    {SLICE_INIT("STOMP"), stomp_on_connect},
+    {SLICE_INIT("DISCONNECT"), on_disconnect},
+};
+
+static const struct command *find_command(const struct stomp_call *call)
+{
+    struct slice name = call->frame->command;
+    for (const struct command *command = commands; command < commands + COUNT_OF(commands);
+         command++) {
+        if (!slice_equals(command->name, name))
+            continue;
+        bool is_open = call->connection->state == STOMP_OPEN;
+        if (is_open != (command->handle == stomp_on_connect))
+            return command;
+        error_format(call->error, STOMP_OUT_OF_TURN, "%s",
+                     is_open ? "this connection has logged in already"
+                             : "You must log in using CONNECT first");
+        return NULL;
+    }
+    error_format(call->error, STOMP_UNKNOWN_COMMAND, "there is no command '%.*s'",
+                 SLICE_ARGS(name));
+    return NULL;
+}
+
+static void send_receipt(struct stomp_connection *connection, const struct command *command,
+                         struct slice receipt)
+{
+    if (command->handle != stomp_on_send && command->handle != stomp_on_subscribe)
+        stomp_commit_answers(connection);
+    struct buffer *out = receipts_place_after(connection, connection->position);
+    size_t size_before = out->size;
+    put_bytes(out, SLICE("RECEIPT\n"));
+    stomp_put_header(out, connection->parser.version, SLICE("receipt-id"), receipt);
+    stomp_put_body(out, SLICE(""));
+    receipts_end_frame(connection, out->size - size_before);
+}
+
+static bool handle_frame(const struct stomp_call *call, const struct slice *receipt)
+{
+    const struct command *command = find_command(call);
+    if (!command || !command->handle(call))
+        return false;
+    if (receipt && command->handle != stomp_on_connect)
+        send_receipt(call->connection, command, *receipt);
+    if (command->handle == on_disconnect)
+        end(call->connection);
+    return true;
+}
+
+static bool has_receipt_backlog(struct stomp_connection *connection)
+{
+    struct receipts *receipts = &connection->receipts;
+    if (receipts->unread_bytes > RECEIPT_BACKLOG_MAX_BYTES)
+        receipts->unread_bytes =
+            MIN(receipts->unread_bytes,
+                receipts->held.size + output_size(&connection->transport->output));
+    return receipts->unread_bytes > RECEIPT_BACKLOG_MAX_BYTES;
+}
+
+static size_t receive(struct session *session, struct slice bytes)
+{
+    struct stomp_connection *connection = connection_of(session);
+    struct reader input = reader_of(bytes);
+    struct stomp_frame frame;
+    struct error error;
+    const struct stomp_call call = {connection, &frame, &error};
+    while (connection->state != STOMP_ENDING) {
+        if (waiter_is_waiting(&connection->relief) || has_receipt_backlog(connection)) {
+            connection->transport->is_paused = true;
+            connection->transport->wants_sent_calls = true;
+            return bytes.size - input.left;
+        }
+        enum stomp_parse_result result = stomp_parse(&connection->parser, &input, &frame, &error);
+        if (result == STOMP_INCOMPLETE)
+            return bytes.size - input.left;
+        const struct slice *receipt = stomp_header(&frame, SLICE("receipt"));
+        if (result == STOMP_FAILED || !handle_frame(&call, receipt))
+            fail(connection, &error, receipt);
+    }
+    stomp_parser_free(&connection->parser);
+    return bytes.size;
+}
+
+static void on_sent(struct session *session)
+{
+    struct stomp_connection *connection = connection_of(session);
+    struct transport *transport = connection->transport;
+    if (transport->is_paused && !waiter_is_waiting(&connection->relief) &&
+        !has_receipt_backlog(connection))
+        resume(connection);
+    if (output_size(&transport->output) > STOMP_DELIVERY_BACKLOG_MAX_BYTES / 2)
+        return;
+    transport->wants_sent_calls = transport->is_paused;
+    starved_wake(&connection->starved_by_output);
+}
+
+/* Returns when the next is due. Clients allow little slack, so they go at half the interval. */
+static uint64_t send_heartbeat(struct stomp_connection *connection, uint64_t now_ms)
+{
+    if (connection->send_beat_ms == 0)
+        return UINT64_MAX;
+    uint64_t period_ms = (connection->send_beat_ms + 1) / 2;
+    uint64_t due_ms = connection->transport->last_write_ms + period_ms;
+    if (now_ms < due_ms)
+        return due_ms;
+    if (output_size(&connection->transport->output) == 0)
+        put_u8(stomp_output(connection), '\n');
+    return now_ms + period_ms;
+}
+
+static void keep_heartbeats(struct stomp_connection *connection)
+{
+    const struct transport *transport = connection->transport;
+    uint64_t now_ms = connection->broker->clock->now_ms;
+    uint64_t silence_max_ms = SILENT_INTERVALS * connection->receive_beat_ms;
+    uint64_t heard_ms = transport->is_paused ? now_ms : transport->last_read_ms;
+    uint64_t dead_at_ms = silence_max_ms > 0 ? heard_ms + silence_max_ms : UINT64_MAX;
+    if (now_ms >= dead_at_ms) {
+        struct error error;
+        error_format(&error, STOMP_TIMED_OUT, "no heart-beat came for %" PRIu64 " ms",
+                     silence_max_ms);
+        fail(connection, &error, NULL);
+        return;
+    }
+    uint64_t beat_at_ms = send_heartbeat(connection, now_ms);
+    uint64_t next_ms = MIN(beat_at_ms, dead_at_ms);
+    set_timer(connection, next_ms < UINT64_MAX ? next_ms : 0);
+}
+
+void stomp_connection_set_open(struct stomp_connection *connection, struct vhost *vhost)
+{
+    connection->state = STOMP_OPEN;
+    connection->parser.body_max_bytes = connection->service->config->max_body_size_bytes;
+    client_init(&connection->client, vhost);
+    keep_heartbeats(connection);
+}
+
+static void on_timer(struct session *session)
+{
+    struct stomp_connection *connection = connection_of(session);
+    if (connection->state == STOMP_OPEN) {
+        keep_heartbeats(connection);
+        return;
+    }
+    struct error error;
+    error_format(&error, STOMP_TIMED_OUT, "no CONNECT came within %d s", CONNECT_TIMEOUT_MS / 1000);
+    fail(connection, &error, NULL);
+}
+
+static void on_stop(struct session *session)
+{
+    struct error error;
+    error_format(&error, STOMP_SHUTTING_DOWN, "the broker is stopping");
+    fail(connection_of(session), &error, NULL);
+}
+
+static void free_session(struct session *session)
+{
+    struct stomp_connection *connection = connection_of(session);
+    end(connection);
+    if (connection->is_counted)
+        connection->service->connection_count--;
+    receipts_free(&connection->receipts);
+    stomp_parser_free(&connection->parser);
+    buffer_free(&connection->client_id);
+    free(connection->cancellation_error);
+    free(connection);
+}
+
+static void on_relief(struct waiter *waiter)
+{
+    resume(CONTAINER_OF(waiter, struct stomp_connection, relief));
+}
+
+static void admit(struct stomp_connection *connection)
+{
+    struct stomp_service *service = connection->service;
+    uint64_t limit = service->config->max_connections;
+    connection->is_counted = limit == 0 || service->connection_count < limit;
+    if (connection->is_counted) {
+        service->connection_count++;
+        set_timer(connection, connection->broker->clock->now_ms + CONNECT_TIMEOUT_MS);
+        return;
+    }
+    struct error error;
+    error_format(&error, STOMP_TOO_MANY_CONNECTIONS, "stomp.max_connections is %" PRIu64, limit);
+    fail(connection, &error, NULL);
+}
+
+struct session *stomp_session_open(struct protocol *protocol, struct transport *transport)
+{
+    static const struct session_calls calls = {receive, on_sent, on_timer, on_stop, free_session};
+    struct stomp_service *service = CONTAINER_OF(protocol, struct stomp_service, protocol);
+    struct stomp_connection *connection = memory_alloc(sizeof *connection);
+    *connection = (struct stomp_connection){
+        .session = {&calls},
+        .service = service,
+        .broker = service->broker,
+        .transport = transport,
+        /* Until it has logged in, a peer gets no room for a real body. */
+        .parser = {.body_max_bytes = STOMP_HEAD_MAX_BYTES, .unescaped = &service->unescaped},
+        .cancellation.fire = on_cancellation,
+    };
+    receipts_init(&connection->receipts);
+    waiter_init(&connection->relief, on_relief);
+    list_init(&connection->subscriptions);
+    list_init(&connection->requests);
+    starved_init(&connection->starved_by_output);
+    starved_init(&connection->starved_by_unacked);
+    admit(connection);
+    return &connection->session;
+}

@@ -1,0 +1,100 @@
+/* One client's connection: it passes each frame to its handler, and answers with a receipt or with
+ * an ERROR, which ends it. */
+#pragma once
+
+#include "broker/client.h"
+#include "stomp/frame.h"
+#include "stomp/receipts.h"
+#include "stomp/service.h"
+
+/* More values of `error.code`, beside those of the parser and the broker's refusals. Each has its
+ * own `message` header, and the error's text is the body. */
+enum {
+    STOMP_INVALID_DESTINATION = STOMP_TOO_LARGE + 1,
+    STOMP_INVALID_HEADER,
+    STOMP_MISSING_HEADER,
+    STOMP_UNKNOWN_COMMAND,
+    STOMP_OUT_OF_TURN,
+    STOMP_VERSION_MISMATCH,
+    STOMP_BAD_LOGIN,
+    STOMP_TOO_MANY_CONNECTIONS,
+    STOMP_LIMIT_REACHED,
+    STOMP_BAD_SUBSCRIPTION,
+    STOMP_BAD_TRANSACTION,
+    STOMP_CANCELLED,
+    STOMP_TIMED_OUT,
+    STOMP_SHUTTING_DOWN,
+};
+
+enum {
+    STOMP_SESSION_NAME_BYTES = 11
+};
+
+struct stomp_connection {
+    struct session session;
+    struct stomp_service *service;
+    struct broker *broker;
+    struct transport *transport;
+    enum {
+        STOMP_AWAITS_CONNECT,
+        STOMP_OPEN,
+        STOMP_ENDING, /* once its receipts are out */
+    } state;
+    bool is_counted;
+    struct stomp_parser parser;
+    struct client client;
+    char name[STOMP_SESSION_NAME_BYTES];
+    struct buffer client_id;
+    uint64_t send_beat_ms; /* 0 for none, in both */
+    uint64_t receive_beat_ms;
+
+    struct receipts receipts;
+    log_position position; /* what its frames so far need committed */
+    bool has_uncommitted_acks;
+    struct waiter relief;
+
+    struct list subscriptions;
+    struct map subscriptions_by_id;
+    struct map subscriptions_by_serial;
+    uint64_t last_subscription_serial;
+    uint64_t last_tag;
+    size_t unacked_count;
+    struct starved starved_by_output;
+    struct starved starved_by_unacked;
+    struct timer cancellation; /* reports that a queue was deleted under it */
+    struct error *cancellation_error;
+
+    struct map inboxes;
+    struct list requests;
+    struct map transactions;
+    size_t transaction_step_count;
+    size_t transaction_bytes;
+};
+
+/* A frame being handled. */
+struct stomp_call {
+    struct stomp_connection *connection;
+    const struct stomp_frame *frame;
+    struct error *error;
+};
+
+struct session *stomp_session_open(struct protocol *protocol, struct transport *transport);
+
+static inline struct buffer *stomp_output(struct stomp_connection *connection)
+{
+    transport_touch(connection->transport);
+    return &connection->transport->output.bytes;
+}
+
+/* Holds back the receipts of this frame and of all later ones. */
+static inline void stomp_require_commit(struct stomp_connection *connection, log_position position)
+{
+    connection->position = MAX(connection->position, position);
+}
+
+/* Starts the heart-beats, now that CONNECTED is sent. */
+void stomp_connection_set_open(struct stomp_connection *connection, struct vhost *vhost);
+/* For when held receipts have gone into the output. */
+void stomp_connection_note_receipts(struct stomp_connection *connection);
+/* Fails the connection once the broker is done with what it is doing. */
+void stomp_connection_fail_soon(struct stomp_connection *connection, const struct error *error);

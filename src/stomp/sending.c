@@ -1,0 +1,125 @@
+#include "stomp/sending.h"
+
+#include "message/properties.h"
+#include "stomp/fields.h"
+#include "stomp/inbox.h"
+#include "stomp/queues.h"
+#include "stomp/request.h"
+#include "stomp/transaction.h"
+#include "stomp/translation.h"
+
+bool stomp_prepare_destination(const struct stomp_call *call, struct stomp_destination *destination)
+{
+    if (destination->has_wildcard)
+        return error_set_code(call->error, STOMP_INVALID_DESTINATION,
+                              "nothing can be sent to '%.*s': wildcards are for subscribing",
+                              SLICE_ARGS(destination->text));
+    if (destination->pattern == PATTERN_QUEUE || destination->pattern == PATTERN_STORE)
+        return stomp_open_durable_queue(call, destination) != NULL;
+    if (!pattern_is_inbox(destination->pattern))
+        return true;
+    const struct queue *inbox = stomp_open_inbox(call, destination);
+    if (inbox)
+        destination->key = inbox->name;
+    return inbox != NULL;
+}
+
+/* What a responder of either protocol can send to. Any other destination is passed on as it is. */
+static bool find_reply_address(const struct stomp_call *call, struct slice *address)
+{
+    struct stomp_destination destination;
+    *address = stomp_text(call, SLICE("reply-to"));
+    if (address->size == 0 ||
+        !destination_parse(&destination, *address, STOMP_DEFAULT_NONE, call->error))
+        return true;
+    if (destination.pattern == PATTERN_REPLY_QUEUE)
+        *address = destination.key;
+    if (!pattern_is_inbox(destination.pattern))
+        return true;
+    const struct queue *inbox = stomp_open_reply_inbox(call, &destination);
+    if (inbox)
+        *address = inbox->name;
+    return inbox != NULL;
+}
+
+static bool make_outgoing(const struct stomp_call *call, struct outgoing *outgoing)
+{
+    struct slice text;
+    struct stomp_destination destination;
+    if (!stomp_require(call, SLICE("destination"), &text) ||
+        !destination_parse(&destination, text, call->connection->service->config->default_pattern,
+                           call->error))
+        return false;
+
+    struct sending_terms terms = {0};
+    struct slice properties;
+    bool has_terms =
+        pattern_is_request(destination.pattern)
+            ? (outgoing->request = stomp_request_new(call, destination.pattern, &terms)) != NULL
+            : find_reply_address(call, &terms.reply_to);
+    if (!has_terms || !translate_to_properties(call, &terms, &properties) ||
+        !stomp_prepare_destination(call, &destination))
+        return false;
+
+    struct slice body = call->frame->body;
+    outgoing->message = message_new(destination.exchange, destination.key, properties, body.size);
+    if (!outgoing->message)
+        return error_set_code(call->error, STOMP_LIMIT_REACHED,
+                              "no memory for a message of %zu bytes", body.size);
+    slice_copy_to(&(uint8_t *){message_body_space(outgoing->message)}, body);
+    outgoing->message->persistent = properties_are_persistent(properties);
+    outgoing->needs_queue = destination.pattern == PATTERN_QUEUE ||
+                            destination.pattern == PATTERN_STORE ||
+                            destination.pattern == PATTERN_EXISTING_QUEUE;
+    return true;
+}
+
+bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoing)
+{
+    const struct client *client = &call->connection->client;
+    struct slice key = message_routing_key(outgoing->message);
+    if (!outgoing->needs_queue)
+        return client_may_publish(client, message_exchange(outgoing->message), call->error);
+    return map_get(&client->vhost->queues, key) ||
+           error_set_code(call->error, REFUSED_NOT_FOUND, "no " RESOURCE_FORMAT,
+                          RESOURCE_ARGS("queue", key, client->vhost));
+}
+
+void outgoing_send(struct stomp_connection *connection, struct outgoing *outgoing)
+{
+    struct stomp_request *request = outgoing->request;
+    outgoing->request = NULL;
+    struct publication publication;
+    struct error error;
+    if (!request || stomp_request_start(request, message_routing_key(outgoing->message))) {
+        bool is_published =
+            client_publish(&connection->client, outgoing->message, &publication, &error);
+        assert(is_published);
+        stomp_require_commit(connection, publication.position);
+        if (publication.waiters)
+            waiter_join(&connection->relief, publication.waiters);
+    }
+    outgoing_free(outgoing);
+}
+
+void outgoing_free(struct outgoing *outgoing)
+{
+    message_unref(outgoing->message);
+    if (outgoing->request)
+        stomp_request_free(outgoing->request);
+}
+
+bool stomp_on_send(const struct stomp_call *call)
+{
+    struct transaction *transaction;
+    struct outgoing outgoing = {0};
+    if (!stomp_find_transaction(call, &transaction) || !make_outgoing(call, &outgoing) ||
+        !outgoing_check(call, &outgoing)) {
+        outgoing_free(&outgoing);
+        return false;
+    }
+    if (transaction)
+        return transaction_add_send(call, transaction, &outgoing);
+    outgoing_send(call->connection, &outgoing);
+    return true;
+}

@@ -1,0 +1,23 @@
+/* SEND, in two steps, since a transaction keeps what lies between them. */
+#pragma once
+
+#include "stomp/connection.h"
+#include "stomp/destination.h"
+
+struct outgoing {
+    struct message *message;
+    struct stomp_request *request; /* if it is one */
+    bool needs_queue;              /* the one that it names */
+};
+
+bool stomp_on_send(const struct stomp_call *call);
+
+/* Makes what `destination` needs, and points its key at that. Not for a request. */
+bool stomp_prepare_destination(const struct stomp_call *call,
+                               struct stomp_destination *destination);
+
+/* Whether it still has somewhere to go. */
+bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoing);
+/* Publishes and frees it. It must have passed outgoing_check in this turn. */
+void outgoing_send(struct stomp_connection *connection, struct outgoing *outgoing);
+void outgoing_free(struct outgoing *outgoing);

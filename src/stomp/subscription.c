@@ -1,0 +1,307 @@
+#include "stomp/subscription.h"
+
+#include "base/decimal.h"
+#include "stomp/translation.h"
+
+enum {
+    SUBSCRIPTIONS_MAX = 65535,
+    SPLICE_MIN_BYTES = 16 * KIB, /* less is cheaper to copy */
+    /* Together they keep the wait of publishers for a stopped subscriber under a second. */
+    STALL_MS = 750,
+    STALL_POLL_MS = 100,
+};
+
+static struct subscription *subscription_of(struct consumer *consumer)
+{
+    return CONTAINER_OF(consumer, struct subscription, consumer);
+}
+
+static bool has_room(struct consumer *consumer)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    struct stomp_connection *connection = subscription->connection;
+    bool awaits_receipt = receipts_are_held(&connection->receipts) &&
+                          !broker_has_committed(connection->broker, subscription->starts_after);
+    if (awaits_receipt ||
+        output_size(&connection->transport->output) >= STOMP_DELIVERY_BACKLOG_MAX_BYTES) {
+        connection->transport->wants_sent_calls = true;
+        return starved_add(&connection->starved_by_output, consumer);
+    }
+    if (subscription->ack_mode == ACK_AUTO)
+        return true;
+    if (subscription->prefetch > 0 && subscription->unacked.count >= subscription->prefetch)
+        return false;
+    return connection->unacked_count < STOMP_UNACKED_MAX ||
+           starved_add(&connection->starved_by_unacked, consumer);
+}
+
+static void put_id_prefix(struct buffer *out, const struct subscription *subscription)
+{
+    const struct stomp_connection *connection = subscription->connection;
+    put_bytes(out, slice_of(connection->name, sizeof connection->name));
+    put_u8(out, '.');
+    put_decimal(out, subscription->serial);
+    put_u8(out, '.');
+}
+
+static bool read_id_part(struct reader *id, uint64_t *value)
+{
+    if (read_u8(id) != '.')
+        return false;
+    const uint8_t *dot = id->left > 0 ? memchr(id->next, '.', id->left) : NULL;
+    return decimal_parse_clamped(read_bytes(id, dot ? (size_t)(dot - id->next) : id->left), value);
+}
+
+bool stomp_parse_message_id(const struct stomp_connection *connection, struct slice id,
+                            uint64_t *serial, uint64_t *tag)
+{
+    struct reader parts = reader_of(id);
+    struct slice name = slice_of(connection->name, sizeof connection->name);
+    return slice_equals(read_bytes(&parts, name.size), name) && read_id_part(&parts, serial) &&
+           read_id_part(&parts, tag) && reader_is_done(&parts) &&
+           *serial <= connection->last_subscription_serial && *tag <= connection->last_tag;
+}
+
+static void put_destination(struct buffer *out, const struct subscription *subscription,
+                            const struct message *message)
+{
+    struct stomp_connection *connection = subscription->connection;
+    struct buffer *text = &connection->service->tags;
+    text->size = 0;
+    if (subscription->naming == NAMED_BY_ROUTE) {
+        destination_put_route(text, message);
+    } else {
+        put_bytes(text, slice_of(subscription->destination.data, subscription->prefix_size));
+        destination_put_name(text, message_routing_key(message), subscription->has_slashes);
+    }
+    stomp_put_header(out, connection->parser.version, SLICE("destination"), buffer_slice(text));
+}
+
+static void put_headers(struct buffer *out, struct subscription *subscription,
+                        const struct delivery *delivery, uint64_t tag)
+{
+    const struct message *message = delivery->entry.message;
+    enum stomp_version version = subscription->connection->parser.version;
+    put_bytes(out, buffer_slice(&subscription->head));
+    put_decimal(out, tag);
+    if (subscription->ack_mode != ACK_AUTO && version == STOMP_1_2) {
+        put_bytes(out, SLICE("\nack:"));
+        put_id_prefix(out, subscription);
+        put_decimal(out, tag);
+    }
+    put_bytes(out, delivery->is_redelivery ? SLICE("\nredelivered:true\n")
+                                           : SLICE("\nredelivered:false\n"));
+    if (subscription->naming != NAMED_IN_HEAD)
+        put_destination(out, subscription, message);
+    if (subscription->is_from_stream) {
+        stomp_put_number_header(out, SLICE("sequence"), (uint64_t)delivery->entry.number + 1);
+        stomp_put_number_header(out, SLICE("x-stream-offset"), delivery->entry.number);
+    }
+    if (subscription->events.dropped_count > 0) {
+        stomp_put_number_header(out, SLICE("x-dropped"), subscription->events.dropped_count);
+        subscription->events.dropped_count = 0;
+    }
+    translate_to_headers(out, version, message_properties(message), subscription->is_from_stream);
+}
+
+static void put_body(struct output *output, struct message *message)
+{
+    stomp_put_number_header(&output->bytes, SLICE("content-length"), message->body_size);
+    put_u8(&output->bytes, '\n');
+    if (message->body_size < SPLICE_MIN_BYTES)
+        put_bytes(&output->bytes, message_body(message));
+    else
+        output_splice(output, message_body(message), message);
+    put_u8(&output->bytes, '\0');
+}
+
+static void settle(struct stomp_connection *connection, struct delivery *delivery)
+{
+    connection->has_uncommitted_acks |= delivery->lane->kind == LANE_KIND_DURABLE;
+    delivery_settle(delivery);
+}
+
+static void deliver(struct consumer *consumer, struct delivery *delivery)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    struct stomp_connection *connection = subscription->connection;
+    struct message *message = delivery->entry.message;
+    if (subscription->filter && !subscription->events.queue &&
+        !selector_matches(subscription->filter, message_properties(message))) {
+        delivery_settle(delivery);
+        return;
+    }
+    uint64_t tag = ++connection->last_tag;
+    put_headers(stomp_output(connection), subscription, delivery, tag);
+    put_body(&connection->transport->output, message);
+    transport_end_frame(connection->transport);
+    if (subscription->ack_mode == ACK_AUTO) {
+        settle(connection, delivery);
+        return;
+    }
+    delivery_trim(delivery);
+    unacked_add(&subscription->unacked, &(struct unacked_item){tag, consumer, *delivery});
+    connection->unacked_count++;
+    ack_clock_note_delivery(subscription, tag);
+}
+
+void subscription_conclude(struct subscription *subscription, struct delivery *delivery,
+                           bool must_requeue)
+{
+    struct stomp_connection *connection = subscription->connection;
+    starved_wake(&connection->starved_by_unacked);
+    if (must_requeue)
+        delivery_requeue(delivery);
+    else
+        settle(connection, delivery);
+    connection->unacked_count--;
+    consumer_wake(&subscription->consumer);
+}
+
+static void on_cancelled(struct consumer *consumer)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    struct error error;
+    error_format(&error, STOMP_CANCELLED, "the queue of subscription '%.*s' was deleted",
+                 SLICE_ARGS(subscription->id));
+    stomp_connection_fail_soon(subscription->connection, &error);
+}
+
+/* A socket says that it has room only once it has a lot, so each poll has a write tried too. */
+static void on_stall_poll(struct timer *timer)
+{
+    struct subscription *subscription = CONTAINER_OF(timer, struct subscription, stall_timer);
+    struct stomp_connection *connection = subscription->connection;
+    uint64_t now_ms = connection->broker->clock->now_ms;
+    if (!subscription->events.is_full)
+        return;
+    if (now_ms >=
+        MAX(subscription->full_since_ms, connection->transport->last_write_ms) + STALL_MS) {
+        event_buffer_start_dropping(&subscription->events);
+        return;
+    }
+    transport_touch(connection->transport);
+    timer_start(&connection->broker->timers, timer, now_ms + STALL_POLL_MS);
+}
+
+static void on_events_full(struct event_buffer *events)
+{
+    struct subscription *subscription = CONTAINER_OF(events, struct subscription, events);
+    struct broker *broker = subscription->connection->broker;
+    subscription->full_since_ms = broker->clock->now_ms;
+    timer_start(&broker->timers, &subscription->stall_timer, broker->clock->now_ms + STALL_POLL_MS);
+}
+
+static void encode_head(struct subscription *subscription, const struct subscription_terms *terms)
+{
+    const struct stomp_destination *destination = terms->destination;
+    enum stomp_version version = subscription->connection->parser.version;
+    struct buffer *head = &subscription->head;
+    put_bytes(head, SLICE("MESSAGE\n"));
+    if (terms->has_id)
+        stomp_put_header(head, version, SLICE("subscription"), terms->id);
+    if (destination->pattern == PATTERN_EXCHANGE || destination->pattern == PATTERN_EXISTING_QUEUE)
+        subscription->naming = NAMED_BY_ROUTE;
+    else if (destination->has_wildcard)
+        subscription->naming = NAMED_BY_KEY;
+    else
+        stomp_put_header(head, version, SLICE("destination"), destination->text);
+    put_bytes(head, SLICE("message-id:"));
+    put_id_prefix(head, subscription);
+}
+
+static struct subscription *subscription_new(struct stomp_connection *connection,
+                                             const struct subscription_terms *terms)
+{
+    static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
+    struct slice destination = terms->destination->text;
+    struct subscription *subscription =
+        memory_alloc(sizeof *subscription + terms->id.size + destination.size);
+    *subscription = (struct subscription){
+        .consumer = {.calls = &calls},
+        .connection = connection,
+        .serial = ++connection->last_subscription_serial,
+        .is_implicit = terms->is_implicit,
+        .prefix_size = terms->destination->prefix_size,
+        .has_slashes = terms->destination->has_slashes,
+        .stall_timer.fire = on_stall_poll,
+        .ack_mode = terms->ack_mode,
+        .prefetch = terms->prefetch,
+    };
+    uint8_t *cursor = subscription->bytes;
+    subscription->id = slice_copy_to(&cursor, terms->id);
+    subscription->destination = slice_copy_to(&cursor, destination);
+    encode_head(subscription, terms);
+    list_append(&connection->subscriptions, &subscription->link);
+    map_put(&connection->subscriptions_by_id, subscription->id, subscription);
+    map_put(&connection->subscriptions_by_serial, map_key_of_id(&subscription->serial),
+            subscription);
+    return subscription;
+}
+
+/* What it leaves behind on failure goes with the connection. */
+bool subscription_start(const struct stomp_call *call, struct queue *queue,
+                        const struct subscription_terms *terms)
+{
+    struct stomp_connection *connection = call->connection;
+    if (!subscription_check_id(call, terms->id))
+        return false;
+    struct subscription *subscription = subscription_new(connection, terms);
+    struct consume_options options = terms->options;
+    if (terms->discards && options.selector.size > 0) {
+        subscription->filter = selector_new(options.selector, call->error);
+        options.selector = SLICE("");
+    }
+    if (!consumer_start(&subscription->consumer, queue, &options, call->error))
+        return false;
+
+    subscription->is_from_stream = queue->stream != NULL;
+    stomp_require_commit(connection, connection->broker->definitions_position);
+    subscription->starts_after = connection->position;
+    bool is_shared = queue->stream ? options.group.size > 0 : queue->owner == NULL;
+    ack_clock_init(subscription, is_shared);
+    if (terms->may_drop) {
+        subscription->events.limit = connection->service->config->sub_buff_size;
+        subscription->events.selector = subscription->filter;
+        subscription->events.on_full = on_events_full;
+        event_buffer_attach(&subscription->events, queue);
+    }
+    return true;
+}
+
+bool subscription_check_id(const struct stomp_call *call, struct slice id)
+{
+    const struct map *subscriptions = &call->connection->subscriptions_by_id;
+    if (map_get(subscriptions, id))
+        return error_set_code(call->error, STOMP_BAD_SUBSCRIPTION,
+                              "there is a subscription '%.*s' already", SLICE_ARGS(id));
+    return subscriptions->count < SUBSCRIPTIONS_MAX ||
+           error_set_code(call->error, STOMP_LIMIT_REACHED,
+                          "a connection may have %d subscriptions", SUBSCRIPTIONS_MAX);
+}
+
+void subscription_end(struct subscription *subscription)
+{
+    struct stomp_connection *connection = subscription->connection;
+    if (subscription->events.queue)
+        event_buffer_detach(&subscription->events);
+    if (subscription->consumer.queue)
+        consumer_stop(&subscription->consumer);
+    for (struct unacked_item item; unacked_take_oldest(&subscription->unacked, UINT64_MAX, &item);)
+        subscription_conclude(subscription, &item.delivery, true);
+    unacked_free(&subscription->unacked);
+    ack_clock_free(subscription);
+    timer_stop(&connection->broker->timers, &subscription->stall_timer);
+    list_remove(&subscription->link);
+    map_remove(&connection->subscriptions_by_id, subscription->id);
+    map_remove(&connection->subscriptions_by_serial, map_key_of_id(&subscription->serial));
+    selector_free(subscription->filter);
+    buffer_free(&subscription->head);
+    free(subscription);
+}
+
+void stomp_subscriptions_end(struct stomp_connection *connection)
+{
+    list_for_each(link, &connection->subscriptions)
+        subscription_end(CONTAINER_OF(link, struct subscription, link));
+}

@@ -1,0 +1,146 @@
+#include "stomp/transaction.h"
+
+#include "stomp/fields.h"
+
+/* For all of a connection's transactions together. */
+enum {
+    TRANSACTIONS_MAX = 64,
+    STEPS_MAX = 65536,
+    HELD_MIN_BYTES = 256 * MIB, /* or twice the largest body, if that is more */
+};
+
+struct step {
+    struct outgoing outgoing; /* it is an answer if this has no message */
+    struct answer answer;
+};
+
+DEFINE_DEQUE(steps, struct step);
+
+struct transaction {
+    struct steps steps;
+    size_t held_bytes;
+    struct slice name;
+    uint8_t bytes[];
+};
+
+bool stomp_find_transaction(const struct stomp_call *call, struct transaction **transaction)
+{
+    const struct slice *name = stomp_header(call->frame, SLICE("transaction"));
+    *transaction = name ? map_get(&call->connection->transactions, *name) : NULL;
+    return !name || *transaction ||
+           error_set_code(call->error, STOMP_BAD_TRANSACTION, "there is no transaction '%.*s'",
+                          SLICE_ARGS(*name));
+}
+
+bool stomp_on_begin(const struct stomp_call *call)
+{
+    struct map *transactions = &call->connection->transactions;
+    struct slice name;
+    if (!stomp_require(call, SLICE("transaction"), &name))
+        return false;
+    if (map_get(transactions, name))
+        return error_set_code(call->error, STOMP_BAD_TRANSACTION,
+                              "transaction '%.*s' has begun already", SLICE_ARGS(name));
+    if (transactions->count >= TRANSACTIONS_MAX)
+        return error_set_code(call->error, STOMP_LIMIT_REACHED,
+                              "a connection may have %d open transactions", TRANSACTIONS_MAX);
+    struct transaction *transaction = memory_zalloc(sizeof *transaction + name.size);
+    transaction->name = slice_copy_to(&(uint8_t *){transaction->bytes}, name);
+    map_put(transactions, transaction->name, transaction);
+    return true;
+}
+
+/* A step that passes a limit is added all the same: the connection ends, and that frees it. */
+static bool add_step(const struct stomp_call *call, struct transaction *transaction,
+                     struct step step, size_t size)
+{
+    struct stomp_connection *connection = call->connection;
+    steps_push(&transaction->steps, step);
+    transaction->held_bytes += size;
+    connection->transaction_bytes += size;
+    size_t max_bytes =
+        MAX((size_t)HELD_MIN_BYTES, 2 * connection->service->config->max_body_size_bytes);
+    return (++connection->transaction_step_count <= STEPS_MAX &&
+            connection->transaction_bytes <= max_bytes) ||
+           error_set_code(call->error, STOMP_LIMIT_REACHED,
+                          "a connection's open transactions may hold %d frames and %zu bytes",
+                          STEPS_MAX, max_bytes);
+}
+
+bool transaction_add_send(const struct stomp_call *call, struct transaction *transaction,
+                          const struct outgoing *outgoing)
+{
+    const struct message *message = outgoing->message;
+    return add_step(call, transaction, (struct step){.outgoing = *outgoing},
+                    message_body_offset(message) + message->body_size);
+}
+
+bool transaction_add_answer(const struct stomp_call *call, struct transaction *transaction,
+                            const struct answer *answer)
+{
+    return add_step(call, transaction, (struct step){.answer = *answer}, 0);
+}
+
+static void finish(struct stomp_connection *connection, struct transaction *transaction,
+                   bool is_committed)
+{
+    connection->transaction_step_count -= steps_count(&transaction->steps);
+    connection->transaction_bytes -= transaction->held_bytes;
+    for (size_t i = 0; i < steps_count(&transaction->steps); i++) {
+        struct step *step = steps_at(&transaction->steps, i);
+        if (!is_committed)
+            outgoing_free(&step->outgoing);
+        else if (step->outgoing.message)
+            outgoing_send(connection, &step->outgoing);
+        else
+            stomp_apply_answer(connection, &step->answer);
+    }
+    steps_free(&transaction->steps);
+    free(transaction);
+}
+
+static struct transaction *require_transaction(const struct stomp_call *call)
+{
+    struct slice name;
+    struct transaction *transaction;
+    return stomp_require(call, SLICE("transaction"), &name) &&
+                   stomp_find_transaction(call, &transaction)
+               ? transaction
+               : NULL;
+}
+
+bool stomp_on_commit(const struct stomp_call *call)
+{
+    struct stomp_connection *connection = call->connection;
+    struct transaction *transaction = require_transaction(call);
+    if (!transaction)
+        return false;
+    for (size_t i = 0; i < steps_count(&transaction->steps); i++) {
+        const struct outgoing *outgoing = &steps_at(&transaction->steps, i)->outgoing;
+        if (outgoing->message && !outgoing_check(call, outgoing))
+            return false;
+    }
+    map_remove(&connection->transactions, transaction->name);
+    store_group_begin(connection->broker->store);
+    finish(connection, transaction, true);
+    stomp_commit_answers(connection);
+    store_group_end(connection->broker->store);
+    return true;
+}
+
+bool stomp_on_abort(const struct stomp_call *call)
+{
+    struct transaction *transaction = require_transaction(call);
+    if (!transaction)
+        return false;
+    map_remove(&call->connection->transactions, transaction->name);
+    finish(call->connection, transaction, false);
+    return true;
+}
+
+void stomp_transactions_end(struct stomp_connection *connection)
+{
+    map_for_each(struct transaction, transaction, &connection->transactions)
+        finish(connection, transaction, false);
+    map_free(&connection->transactions);
+}
