@@ -53,6 +53,14 @@ static bool decode_utf8(struct slice bytes, struct buffer *text)
     return true;
 }
 
+static void replace_lone_returns(struct buffer *text)
+{
+    for (size_t i = 0; i < text->size; i++) {
+        if (text->data[i] == '\r' && (i + 1 == text->size || text->data[i + 1] != '\n'))
+            text->data[i] = '\n';
+    }
+}
+
 bool config_decode(const char *path, struct slice bytes, struct buffer *text,
                    struct buffer *problems)
 {
@@ -61,7 +69,10 @@ bool config_decode(const char *path, struct slice bytes, struct buffer *text,
     bool is_big_endian = slice_starts_with(bytes, SLICE("\xFE\xFF")) || (has_two && !bytes.data[0]);
     bool is_utf16 =
         is_big_endian || slice_starts_with(bytes, SLICE("\xFF\xFE")) || (has_two && !bytes.data[1]);
-    if (is_utf16 ? decode_utf16(bytes, is_big_endian, text) : decode_utf8(bytes, text))
+    bool is_decoded =
+        is_utf16 ? decode_utf16(bytes, is_big_endian, text) : decode_utf8(bytes, text);
+    replace_lone_returns(text);
+    if (is_decoded)
         return true;
 
     struct config_place place = {path, config_line_of(buffer_slice(text), text->size)};

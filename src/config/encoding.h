@@ -3,8 +3,8 @@
 
 #include "config/problems.h"
 
-/* Appends `bytes`, in UTF-8 or UTF-16, to `text` without their byte-order mark.
- * Returns false, with a problem, if they are neither. */
+/* Appends `bytes`, in UTF-8 or UTF-16, to `text` without their byte-order mark, and with LF for
+ * each lone CR. Returns false, with a problem, if they are neither. */
 bool config_decode(const char *path, struct slice bytes, struct buffer *text,
                    struct buffer *problems);
 

@@ -374,6 +374,8 @@ TEST(toml_as_people_write_it_reads_the_same)
     assert_int_equal(config->stomp.max_body_size_bytes, 2 * MIB);
     assert_int_equal(config->stomp.default_pattern, STOMP_DEFAULT_QUEUES);
     assert_int_equal(config->streams.max_age_ms, 3600000);
+    expect_valid(NULL, "# From an old Mac\r[stomp]\renable = on\r");
+    assert_true(config->stomp.enable);
 }
 
 TEST(only_a_kubemq_file_may_have_foreign_sections)
@@ -398,7 +400,8 @@ TEST(toml_problems_have_their_lines_and_spelling)
                   "b.toml:5: stomp is repeated; it is also on line 1\n"
                   "b.toml:4: Connectors.Stomp.HeartbeatMs is \"-1\"; "
                   "use a whole number from 0 to 2147483647\n");
-    static const char *const broken[] = {"a = 1\na = 2", "\n[logs", "\na = ", "\na = 'b", "\n= 1"};
+    static const char *const broken[] = {"a = 1\na = 2", "\n[logs", "\na = ", "\na = 'b",
+                                         "\n= 1",        "\né = 1", "\n[\n"};
     for (size_t i = 0; i < COUNT_OF(broken); i++) {
         load(NULL, broken[i]);
         assert_true(
