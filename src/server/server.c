@@ -8,6 +8,7 @@
 #include "net/network.h"
 #include "server/ports.h"
 #include "server/worker.h"
+#include "stomp/service.h"
 
 enum {
     GOODBYE_MS = 1000 /* how long clients have to take their connection.close */
@@ -32,6 +33,7 @@ struct server {
     struct store *store;
     struct broker *broker;
     struct amqp_service amqp;
+    struct stomp_service stomp;
     struct network network;
     struct ports ports;
     struct worker workers[WORKER_COUNT];
@@ -120,6 +122,10 @@ static bool open_broker(struct server *server, struct error *error)
     server->broker = broker_new(server->store, &server->logger, &server->clock, error);
     if (!server->broker)
         return false;
+    server->broker->stream_defaults = (struct stream_limits){
+        .max_age_ms = config->streams.max_age_ms,
+        .max_size_bytes = config->streams.max_size_bytes,
+    };
     for (size_t i = 0; i < config->vhosts.count; i++)
         vhost_declare(server->broker, slice_of_text(config->vhosts.items[i].name));
     server->amqp = (struct amqp_service){
@@ -129,6 +135,8 @@ static bool open_broker(struct server *server, struct error *error)
         .heartbeat_timeout_ms = config->heartbeat.timeout_ms,
         .max_message_size_bytes = config->amqp.max_message_size_bytes,
     };
+    if (config->stomp.enable)
+        stomp_service_init(&server->stomp, server->broker, config);
     return true;
 }
 
@@ -139,6 +147,7 @@ static bool start(struct server *server, struct error *error)
         .config = server->config,
         .network = &server->network,
         .amqp = &server->amqp.protocol,
+        .stomp = server->config->stomp.enable ? &server->stomp.protocol : NULL,
     };
     if (!ports_open(&server->ports, error) || !open_store(server, error) ||
         !open_broker(server, error))
@@ -213,6 +222,7 @@ bool server_run(const struct config *config, struct error *error)
 
     network_close(&server.network);
     ports_free(&server.ports);
+    stomp_service_free(&server.stomp);
     if (server.broker)
         broker_free(server.broker);
     if (has_started)
