@@ -22,6 +22,7 @@ struct broker *broker_new(struct store *store, const struct logger *logger,
     };
     list_init(&broker->commit_waiters);
     list_init(&broker->relief_waiters);
+    list_init(&broker->budget.turn_waiters);
     list_init(&broker->scheduled_queues);
     list_init(&broker->unsaved_cursors);
     broker->saving_timer.fire = on_saving_due;

@@ -22,6 +22,7 @@ struct broker {
     const struct clock *clock;
     struct map vhosts;
     size_t definition_count;           /* queues, exchanges, bindings and groups */
+    size_t argument_bytes;             /* of those */
     log_position definitions_position; /* covers every change to them so far */
 
     uint64_t last_serial;

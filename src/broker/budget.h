@@ -2,7 +2,7 @@
  * gain least from memory are the first to make do with the disk. */
 #pragma once
 
-#include "base/memory.h"
+#include "base/list.h"
 #include "message/message.h"
 
 enum {
@@ -14,12 +14,17 @@ enum {
      * others to the disk. */
     BUDGET_LIMIT_BYTES = 96 * MIB,
     SMALL_WINDOW_BYTES = 64 * KIB,
+    /* Or up to this, counting the unacknowledged, of what can never go to the disk later. */
+    SMALL_UNSTORED_BYTES = 2 * MIB,
     /* What a place in a window or among the unacknowledged costs. */
     HOLD_OVERHEAD_BYTES = 32,
 };
 
 struct budget {
     size_t held_bytes;
+    /* Lanes take turns at reading what there is no room for, and only for a consumer that waits. */
+    const struct lane *overdrawing;
+    struct list turn_waiters;
 };
 
 /* A reference that counts. However many hold a message, its bytes count once. */

@@ -24,11 +24,6 @@ void client_leave(struct client *client)
                            LIST_POP(&client->exclusive_queues, struct queue, owner_link));
 }
 
-static bool check_room(const struct client *client, struct error *error)
-{
-    return definitions_check_room(client->vhost->broker, error);
-}
-
 static bool check_unreserved(const char *kind, struct slice name, struct error *error)
 {
     return !slice_starts_with(name, SLICE(RESERVED_PREFIX)) ||
@@ -114,7 +109,7 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
     bool is_stream = subject.scope == ARGUMENTS_OF_STREAM;
     if (!arguments_check(&subject, declaration.arguments, error) ||
         (is_stream && !check_stream_flags(vhost, &declaration, error)) ||
-        !check_room(client, error))
+        !definitions_check_room(vhost->broker, declaration.arguments, error))
         return NULL;
 
     queue = vhost_add_queue(vhost, store_new_id(vhost->broker->store), &declaration);
@@ -190,7 +185,8 @@ bool client_declare_exchange(struct client *client, const struct exchange_declar
 
     struct subject subject = {ARGUMENTS_OF_EXCHANGE, declaration->name, vhost};
     if (!check_unreserved("exchange", declaration->name, error) ||
-        !arguments_check(&subject, declaration->arguments, error) || !check_room(client, error))
+        !arguments_check(&subject, declaration->arguments, error) ||
+        !definitions_check_room(vhost->broker, declaration->arguments, error))
         return false;
     exchange = vhost_add_exchange(vhost, store_new_id(vhost->broker->store), type, declaration);
     if (declaration->is_durable)
@@ -251,7 +247,7 @@ bool client_bind(struct client *client, const struct binding_request *request, s
     bool ok =
         check_destination(client, binding, error) &&
         (!source->type->check_binding || source->type->check_binding(binding->arguments, error)) &&
-        (exists || check_room(client, error));
+        (exists || definitions_check_room(client->vhost->broker, binding->arguments, error));
     if (!ok || exists) {
         free(binding);
         return ok;

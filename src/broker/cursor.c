@@ -78,7 +78,7 @@ struct cursor *cursor_open(struct stream *stream, struct slice group, struct str
     struct broker *broker = stream->queue->broker;
     bool is_group = group.size > 0;
     struct cursor *cursor = is_group ? map_get(&stream->groups, group) : NULL;
-    if (cursor || (is_group && !definitions_check_room(broker, error)))
+    if (cursor || (is_group && !definitions_check_room(broker, SLICE(""), error)))
         return cursor;
 
     struct cursor_state state = {.since_ms = start.kind == START_AT_TIME ? start.value : 0};

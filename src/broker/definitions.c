@@ -18,8 +18,15 @@ enum {
     FLAG_INTERNAL = 2,
 };
 
-bool definitions_check_room(const struct broker *broker, struct error *error)
+bool definitions_check_room(const struct broker *broker, struct slice arguments,
+                            struct error *error)
 {
+    if (arguments.size > 0 && broker->argument_bytes + arguments.size > ARGUMENTS_MAX_BYTES)
+        return error_set_code(
+            error, REFUSED_PRECONDITION,
+            "the limit of %d bytes for the arguments of all queues, exchanges and "
+            "bindings is reached",
+            ARGUMENTS_MAX_BYTES);
     return broker->definition_count < DEFINITIONS_MAX ||
            error_set_code(error, REFUSED_PRECONDITION,
                           "the limit of %d queues, exchanges, bindings and groups is reached",

@@ -6,10 +6,12 @@
 #include "broker/vhost.h"
 
 enum {
-    DEFINITIONS_MAX = 2000000 /* queues, exchanges, bindings and groups, durable or not */
+    DEFINITIONS_MAX = 2000000,      /* queues, exchanges, bindings and groups, durable or not */
+    ARGUMENTS_MAX_BYTES = 64 * MIB, /* of all those together */
 };
 
-bool definitions_check_room(const struct broker *broker, struct error *error);
+bool definitions_check_room(const struct broker *broker, struct slice arguments,
+                            struct error *error);
 
 void definitions_save_vhost(const struct vhost *vhost);
 void definitions_save_exchange(const struct exchange *exchange);

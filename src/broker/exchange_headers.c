@@ -4,6 +4,10 @@
 #include "message/properties.h"
 #include "message/table.h"
 
+enum {
+    SCANNED_MAX_BYTES = 512
+};
+
 static const struct match_mode {
     const char *name;
     bool needs_all;
@@ -42,7 +46,33 @@ static bool check_binding(struct slice arguments, struct error *error)
         SLICE_ARGS(field.bytes));
 }
 
-static bool matches(struct slice arguments, struct slice headers)
+/* A message's headers. When there are many, a map keeps matching from taking quadratic time. */
+struct headers {
+    struct slice table;
+    struct map entries; /* where each starts in the table */
+};
+
+static void index_headers(struct headers *headers)
+{
+    struct reader table = reader_of(headers->table);
+    struct slice name;
+    struct field field;
+    for (const uint8_t *start = table.next; table_next(&table, &name, &field); start = table.next)
+        if (!map_get(&headers->entries, name))
+            map_put(&headers->entries, name, (void *)start);
+}
+
+static bool find_header(const struct headers *headers, struct slice name, struct field *field)
+{
+    struct slice table = headers->table;
+    if (headers->entries.count > 0) {
+        const uint8_t *start = map_get(&headers->entries, name);
+        table = slice_of(start, start ? (size_t)(table.data + table.size - start) : 0);
+    }
+    return table_find(table, name, field);
+}
+
+static bool matches(struct slice arguments, const struct headers *headers)
 {
     const struct match_mode *mode = mode_of(arguments);
     struct reader table = reader_of(arguments);
@@ -52,7 +82,7 @@ static bool matches(struct slice arguments, struct slice headers)
             (!mode->counts_x || slice_equals(name, SLICE("x-match"))))
             continue;
         struct field header;
-        bool is_there = table_find(headers, name, &header) &&
+        bool is_there = find_header(headers, name, &header) &&
                         (wanted.kind == FIELD_VOID || field_equals(wanted, header));
         if (is_there != mode->needs_all)
             return is_there;
@@ -62,12 +92,16 @@ static bool matches(struct slice arguments, struct slice headers)
 
 static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
 {
-    struct slice headers = properties_get(message_properties(message), PROPERTY_HEADERS);
+    struct headers headers = {.table =
+                                  properties_get(message_properties(message), PROPERTY_HEADERS)};
+    if (headers.table.size > SCANNED_MAX_BYTES)
+        index_headers(&headers);
     list_for_each(link, &exchange->bindings) {
         struct binding *binding = CONTAINER_OF(link, struct binding, source_link);
-        if (matches(binding->arguments, headers))
+        if (matches(binding->arguments, &headers))
             routing_reach(routing, binding->destination);
     }
+    map_free(&headers.entries);
 }
 
 const struct exchange_type exchange_type_headers = {

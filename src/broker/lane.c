@@ -15,9 +15,15 @@ static void on_stall_over(struct timer *timer)
     queue_schedule(CONTAINER_OF(timer, struct lane, stall)->queue);
 }
 
+static void on_turn(struct waiter *waiter)
+{
+    queue_schedule(CONTAINER_OF(waiter, struct lane, turn)->queue);
+}
+
 void lane_init(struct lane *lane, struct queue *queue, enum lane_kind kind)
 {
     *lane = (struct lane){.queue = queue, .kind = kind, .stall.fire = on_stall_over};
+    waiter_init(&lane->turn, on_turn);
 }
 
 static struct budget *budget_of(const struct lane *lane)
@@ -27,9 +33,14 @@ static struct budget *budget_of(const struct lane *lane)
 
 static void end_fetch(struct lane *lane)
 {
-    budget_of(lane)->held_bytes -= lane->fetch_reserved_bytes;
+    struct budget *budget = budget_of(lane);
+    budget->held_bytes -= lane->fetch_reserved_bytes;
     lane->fetch_reserved_bytes = 0;
     lane->fetch = NULL;
+    if (budget->overdrawing == lane) {
+        budget->overdrawing = NULL;
+        waiters_wake(&budget->turn_waiters);
+    }
 }
 
 static void cancel_fetch(struct lane *lane)
@@ -50,6 +61,7 @@ static void release_entries(struct lane *lane, struct entries *entries)
 void lane_free(struct lane *lane)
 {
     cancel_fetch(lane);
+    waiter_cancel(&lane->turn);
     timer_stop(&lane->queue->broker->timers, &lane->stall);
     release_entries(lane, &lane->window);
     release_entries(lane, &lane->returned);
@@ -70,7 +82,8 @@ bool lane_has_room(const struct lane *lane, const struct message *message)
     if (lane->queue->consumer_count == 0)
         return false;
     return wanted_bytes < BUDGET_ACTIVE_BYTES ||
-           (lane->memory_bytes < SMALL_WINDOW_BYTES && held_bytes < BUDGET_LIMIT_BYTES);
+           (lane->memory_bytes < SMALL_WINDOW_BYTES && held_bytes < BUDGET_LIMIT_BYTES &&
+            lane->queue->unstored_bytes < SMALL_UNSTORED_BYTES);
 }
 
 static void heap_push(struct entries *heap, struct entry entry)
@@ -156,10 +169,14 @@ static bool is_returned_first(const struct lane *lane)
     return returned && (!head || returned->number < head->number);
 }
 
+static const struct entry *first_in_memory(const struct lane *lane)
+{
+    return entries_first(is_returned_first(lane) ? &lane->returned : &lane->window);
+}
+
 const struct entry *lane_peek(const struct lane *lane)
 {
-    const struct entry *first =
-        entries_first(is_returned_first(lane) ? &lane->returned : &lane->window);
+    const struct entry *first = first_in_memory(lane);
     if (!first || range_set_is_empty(&lane->cold))
         return first;
     return first->number < range_set_lowest(&lane->cold) ? first : NULL;
@@ -245,7 +262,9 @@ static void on_fetched(void *context, const struct fetch_result *result)
 {
     struct lane *lane = context;
     const struct fetched_messages *messages = result->messages;
+    queue_schedule(lane->queue); /* before those that wait for their turn */
     end_fetch(lane);
+    lane->is_next_oversized = result->is_next_oversized;
     if (result->error)
         stall(lane, result->error);
     lane->is_failing = result->error != NULL;
@@ -259,32 +278,56 @@ static void on_fetched(void *context, const struct fetch_result *result)
         put_in_memory(lane, (struct entry){fetched->number, true,
                                            budget_hold(budget_of(lane), fetched->message)});
     }
-    queue_schedule(lane->queue);
 }
 
-/* With the budget spent, it is one message at a time. */
-static size_t read_ahead_bytes(const struct lane *lane)
+static bool take_turn(struct lane *lane)
 {
-    size_t held_bytes = budget_of(lane)->held_bytes;
-    bool is_active = lane->queue->consumer_count > 0;
-    if (held_bytes < (is_active ? BUDGET_ACTIVE_BYTES : BUDGET_IDLE_BYTES))
-        return READ_AHEAD_BYTES;
-    return held_bytes < (is_active ? BUDGET_LIMIT_BYTES : BUDGET_ACTIVE_BYTES) ? SMALL_WINDOW_BYTES
-                                                                               : 1;
+    struct budget *budget = budget_of(lane);
+    if (budget->overdrawing) {
+        waiter_join(&lane->turn, &budget->turn_waiters);
+        return false;
+    }
+    budget->overdrawing = lane;
+    lane->is_over_budget = true;
+    return true;
 }
 
 void lane_read_ahead(struct lane *lane)
 {
     if (range_set_is_empty(&lane->cold) || lane->fetch || lane_is_stalled(lane))
         return;
-    size_t limit_bytes = read_ahead_bytes(lane);
-    if (lane_peek(lane) && lane->memory_bytes >= limit_bytes)
+    struct budget *budget = budget_of(lane);
+    size_t ample_below = lane->queue->consumer_count > 0 ? BUDGET_ACTIVE_BYTES : BUDGET_IDLE_BYTES;
+    size_t limit_bytes = budget->held_bytes < ample_below ? READ_AHEAD_BYTES : SMALL_WINDOW_BYTES;
+    bool has_enough = lane->memory_bytes >= limit_bytes;
+    bool overdraws = lane->is_next_oversized || budget->held_bytes >= BUDGET_LIMIT_BYTES;
+    if (lane_peek(lane) && (has_enough || overdraws))
         return;
+    if (overdraws && !take_turn(lane))
+        return;
+
+    struct fetch_request request = {
+        .lane = lane->stored,
+        .numbers = &lane->cold,
+        .below = has_enough ? first_in_memory(lane)->number : UINT64_MAX,
+        .limit_bytes = limit_bytes,
+        .takes_oversized = overdraws,
+        .since_ms = lane->since_ms,
+        .done = on_fetched,
+        .context = lane,
+    };
     lane->fetch_reserved_bytes = limit_bytes;
-    budget_of(lane)->held_bytes += limit_bytes;
-    lane->fetch = store_fetch(lane->queue->broker->store,
-                              &(struct fetch_request){lane->stored, &lane->cold, limit_bytes,
-                                                      lane->since_ms, on_fetched, lane});
+    budget->held_bytes += limit_bytes;
+    lane->fetch = store_fetch(lane->queue->broker->store, &request);
+}
+
+void lane_repay(struct lane *lane)
+{
+    if (!lane->is_over_budget || lane->fetch)
+        return;
+    lane->is_over_budget = false;
+    if (budget_of(lane)->held_bytes >= BUDGET_ACTIVE_BYTES)
+        lane_shed(lane);
 }
 
 void lane_shed(struct lane *lane)
@@ -308,6 +351,7 @@ void lane_shed(struct lane *lane)
 void lane_purge(struct lane *lane)
 {
     lane_shed(lane);
+    lane->queue->unstored_bytes -= lane->memory_bytes;
     for (size_t i = 0; i < ranges_count(&lane->cold.ranges); i++)
         store_settle(lane->queue->broker->store, lane->stored, *ranges_at(&lane->cold.ranges, i),
                      i == 0 ? lane->cold_body_bytes : 0);

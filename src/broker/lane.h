@@ -4,6 +4,7 @@
 
 #include "base/timer.h"
 #include "broker/budget.h"
+#include "broker/waiter.h"
 #include "store/store.h"
 
 struct queue;
@@ -40,7 +41,10 @@ struct lane {
     uint64_t cold_body_bytes;
     struct store_fetch *fetch;
     size_t fetch_reserved_bytes;
-    struct timer stall; /* runs while it rests after a failed read */
+    bool is_next_oversized; /* the last fetch stopped at a message too large to read ahead */
+    bool is_over_budget;    /* it has read what the budget had no room for */
+    struct waiter turn;     /* to do that */
+    struct timer stall;     /* runs while it rests after a failed read */
     bool is_failing;
 };
 
@@ -72,6 +76,8 @@ void lane_raise_floor(struct lane *lane, uint64_t floor);
 
 /* Fetches cold messages, if they are needed now or will be soon. */
 void lane_read_ahead(struct lane *lane);
+/* For when nobody waits for it: gives up what it has read beyond the budget. */
+void lane_repay(struct lane *lane);
 /* Gives up the memory of every message that the store has. */
 void lane_shed(struct lane *lane);
 /* Settles every message. */

@@ -203,6 +203,8 @@ void queue_push(struct queue *queue, struct message *message, log_position posit
     };
     if (goes_straight || queue->admission == ADMITTED_TO_MEMORY)
         entry.message = budget_hold(&queue->broker->budget, message);
+    if (!entry.is_stored)
+        queue->unstored_bytes += message_memory_bytes(message);
     if (goes_straight) {
         hand_over(&queue->ready_consumers, lane, entry);
         return;
@@ -230,6 +232,8 @@ void queue_await_message(struct queue *queue, struct waiter *waiter)
 void queue_settle(struct lane *lane, struct entry *entry, size_t body_size)
 {
     struct queue *queue = lane->queue;
+    if (!entry->is_stored)
+        queue->unstored_bytes -= message_memory_bytes(entry->message);
     entry_drop_message(entry, &queue->broker->budget);
     if (!entry->is_stored || queue->is_deleted)
         return;
@@ -256,6 +260,9 @@ void queue_dispatch(struct queue *queue)
         sorter_dispatch(queue);
     else
         queue_serve_all(&queue->ready_consumers, &queue->backlog);
+    if (!queue->sorter && list_is_empty(&queue->ready_consumers) && list_is_empty(&queue->getters))
+        backlog_for_each(lane, &queue->backlog)
+            lane_repay(lane);
     if (queue->buffer)
         event_buffer_note_drain(queue->buffer);
     queue_unref(queue);

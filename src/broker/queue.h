@@ -39,7 +39,8 @@ struct queue {
     } admission; /* what queue_admit decided, for queue_push */
     struct client *owner;
     struct list owner_link;
-    size_t references; /* its virtual host's, and one for each delivery */
+    size_t unstored_bytes; /* of its messages that are only in memory, delivered or not */
+    size_t references;     /* its virtual host's, and one for each delivery */
 
     struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
     struct cursor *cursor;       /* if it is a view of a stream, and in no virtual host */

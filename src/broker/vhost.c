@@ -61,12 +61,18 @@ void vhost_free(struct vhost *vhost)
     free(vhost);
 }
 
+static void count(struct vhost *vhost, struct slice arguments)
+{
+    vhost->broker->definition_count++;
+    vhost->broker->argument_bytes += arguments.size;
+}
+
 struct queue *vhost_add_queue(struct vhost *vhost, uint64_t id,
                               const struct queue_declaration *declaration)
 {
     struct queue *queue = queue_new(vhost, id, declaration);
     map_put(&vhost->queues, queue->name, queue);
-    vhost->broker->definition_count++;
+    count(vhost, queue->arguments);
     return queue;
 }
 
@@ -76,14 +82,14 @@ struct exchange *vhost_add_exchange(struct vhost *vhost, uint64_t id,
 {
     struct exchange *exchange = exchange_new(vhost, id, type, declaration);
     map_put(&vhost->exchanges, exchange->name, exchange);
-    vhost->broker->definition_count++;
+    count(vhost, exchange->arguments);
     return exchange;
 }
 
 void vhost_add_binding(struct vhost *vhost, struct binding *binding)
 {
     binding_attach(binding);
-    vhost->broker->definition_count++;
+    count(vhost, binding->arguments);
 }
 
 /* A list of exchanges stands in for recursion, since a client chooses how long the chain is. */
@@ -99,8 +105,9 @@ static void removal_begin(struct removal *removal, struct vhost *vhost)
     store_group_begin(vhost->broker->store);
 }
 
-static void forget(struct removal *removal, uint64_t id, bool is_durable)
+static void forget(struct removal *removal, uint64_t id, bool is_durable, struct slice arguments)
 {
+    removal->vhost->broker->argument_bytes -= arguments.size;
     removal->vhost->broker->definition_count--;
     if (is_durable)
         definitions_erase(removal->vhost->broker, id);
@@ -109,7 +116,7 @@ static void forget(struct removal *removal, uint64_t id, bool is_durable)
 static void unbind(struct removal *removal, struct binding *binding)
 {
     struct exchange *source = binding->source;
-    forget(removal, binding->id, binding->id != 0);
+    forget(removal, binding->id, binding->id != 0, binding->arguments);
     binding_detach(binding);
     if (source->is_auto_delete && list_is_empty(&source->bindings) &&
         !list_is_linked(&source->doomed_link) && !removal->vhost->broker->is_stopping)
@@ -131,7 +138,8 @@ static void removal_end(struct removal *removal)
             unbind(removal, CONTAINER_OF(link, struct binding, source_link));
         unbind_destination(removal, &exchange->destination);
         list_pop(&removal->doomed);
-        forget(removal, exchange->destination.id, exchange->destination.is_durable);
+        forget(removal, exchange->destination.id, exchange->destination.is_durable,
+               exchange->arguments);
         map_remove(&removal->vhost->exchanges, exchange->name);
         exchange_free(exchange);
     }
@@ -147,7 +155,7 @@ void vhost_remove_queue(struct vhost *vhost, struct queue *queue)
     if (queue->stream)
         stream_erase_groups(queue->stream);
     queue_close(queue);
-    forget(&removal, queue->destination.id, queue->destination.is_durable);
+    forget(&removal, queue->destination.id, queue->destination.is_durable, queue->arguments);
     queue_unref(queue);
     removal_end(&removal);
 }

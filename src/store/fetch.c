@@ -21,7 +21,10 @@ struct store_fetch {
     /* The job's. */
     struct lane_read read;
     struct fetched_messages messages;
+    size_t limit_bytes;
+    bool takes_oversized;
     size_t room_bytes;
+    bool is_next_oversized;
     uint64_t body_lane; /* not 0 while the last message lacks its body */
     uint64_t next_chunk;
     size_t body_filled;
@@ -40,6 +43,12 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
     struct store_fetch *fetch = CONTAINER_OF(read, struct store_fetch, read);
     struct message_record stored;
     message_record_read(record->payload, &stored);
+    bool is_first = fetched_messages_count(&fetch->messages) == 0;
+    if (stored.body_size + stored.properties.size > fetch->limit_bytes &&
+        !(is_first && fetch->takes_oversized)) {
+        fetch->is_next_oversized = true;
+        return false;
+    }
     struct message *message =
         message_new(stored.exchange, stored.routing_key, stored.properties, stored.body_size);
     if (!message) {
@@ -155,9 +164,9 @@ static void submit(struct store_fetch *fetch)
 }
 
 static void want(struct lane_read *read, const struct store_lane *lane,
-                 const struct range_set *wanted)
+                 const struct range_set *wanted, uint64_t below)
 {
-    uint64_t end = extent_of(lane, range_set_lowest(wanted))->end;
+    uint64_t end = MIN(extent_of(lane, range_set_lowest(wanted))->end, below);
     read->lane = lane->id;
     ranges_clear(&read->wanted.ranges);
     for (size_t i = 0; i < MIN(ranges_count(&wanted->ranges), (size_t)WANTED_RANGES_MAX); i++) {
@@ -176,7 +185,7 @@ static bool continue_body(struct store_fetch *fetch)
         return error_set_code(&fetch->error, STORE_DAMAGED, "a body lacks some of its chunks");
     struct range_set rest = {0};
     range_set_add(&rest, (struct range){fetch->next_chunk, body->next_number});
-    want(&fetch->read, body, &rest);
+    want(&fetch->read, body, &rest, UINT64_MAX);
     range_set_free(&rest);
     fetch->read.take = take_chunk;
     fetch->room_bytes = BODY_STEP_BYTES;
@@ -189,8 +198,10 @@ static void complete(struct store_fetch *fetch)
 {
     if (fetch->body_lane)
         message_unref(fetched_messages_pop_last(&fetch->messages).message);
-    struct fetch_result result = {&fetch->messages, fetch->read.passed_below, NULL};
-    if (fetched_messages_count(&fetch->messages) == 0 && result.passed_below == 0)
+    struct fetch_result result = {&fetch->messages, fetch->read.passed_below,
+                                  fetch->is_next_oversized, NULL};
+    if (fetched_messages_count(&fetch->messages) == 0 && result.passed_below == 0 &&
+        !result.is_next_oversized)
         result.error = &fetch->error;
     fetch->request.done(fetch->request.context, &result);
     free_fetch(fetch);
@@ -210,8 +221,8 @@ static void finish_fetch(struct job *job)
         list_append(&fetch->fetcher->parked, &fetch->link);
         return;
     }
-    if (read->take == take_message && fetched_messages_count(&fetch->messages) > 0) {
-        fetch->request.lane->hint_number = fetched_messages_last(&fetch->messages)->number;
+    if (read->take == take_message && read->last_offset > 0) {
+        fetch->request.lane->hint_number = read->last_number;
         fetch->request.lane->hint = position_of(read->segment, read->last_offset);
     }
     if (fetch->failed || !fetch->body_lane || !continue_body(fetch))
@@ -227,10 +238,12 @@ struct store_fetch *fetcher_start(struct fetcher *fetcher, const struct fetch_re
         .request = *request,
         .written_when = writer_position(fetcher->writer),
         .read = {.since_ms = request->since_ms, .take = take_message},
+        .limit_bytes = request->limit_bytes,
+        .takes_oversized = request->takes_oversized,
         .room_bytes = request->limit_bytes,
     };
     list_init(&fetch->link);
-    want(&fetch->read, request->lane, request->numbers);
+    want(&fetch->read, request->lane, request->numbers, request->below);
     submit(fetch);
     return fetch;
 }

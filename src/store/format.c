@@ -91,6 +91,16 @@ bool record_next(struct record_cursor *cursor, struct record *record)
     return true;
 }
 
+/* Trying every offset is safe: bytes in a body can't pass for a record without knowing the salt. */
+void record_skip_damage(struct record_cursor *cursor)
+{
+    struct record record;
+    for (; cursor->bytes.left > 0; cursor->offset++, read_u8(&cursor->bytes))
+        if (record_next(&(struct record_cursor){cursor->bytes, cursor->offset, cursor->salt},
+                        &record))
+            return;
+}
+
 bool record_skip_unknown(const struct record *record, struct error *error)
 {
     return record->skippable ||

@@ -108,6 +108,8 @@ static inline struct record_cursor record_cursor_of(struct slice bytes, uint32_t
 
 /* Returns false, and stays put, at the end or at a record that is cut short or damaged. */
 bool record_next(struct record_cursor *cursor, struct record *record);
+/* Moves past damage, to the next sound record or to the end. */
+void record_skip_damage(struct record_cursor *cursor);
 /* Whether a record of a type that the caller doesn't know may be passed over. */
 bool record_skip_unknown(const struct record *record, struct error *error);
 /* Fails with STORE_DAMAGED. */

@@ -54,7 +54,14 @@ static bool read_records(struct reading *reading, uint32_t offset, size_t size,
     return ok;
 }
 
-/* Past damage it tries each block, since batches start on one. */
+static void index_records(struct record_cursor *cursor, struct index_builder *builder)
+{
+    for (struct record record; record_next(cursor, &record);)
+        index_builder_add_record(builder, &record);
+}
+
+/* A record that doesn't pass may just be longer than the step. It is damaged only if it still
+ * doesn't with all the rest of the stretch in hand. */
 static bool rebuild_index(struct reading *reading, const struct stretch *stretch,
                           struct cached_index *index)
 {
@@ -63,19 +70,17 @@ static bool rebuild_index(struct reading *reading, const struct stretch *stretch
     size_t step = SCAN_STEP_BYTES;
     for (uint32_t offset = stretch->start; ok && offset < stretch->end;) {
         struct record_cursor cursor;
+        bool has_rest = step >= stretch->end - offset;
         ok = read_records(reading, offset, MIN(step, stretch->end - offset), &cursor);
-        for (struct record record; record_next(&cursor, &record);)
-            index_builder_add_record(&builder, &record);
-
-        if (cursor.offset > offset) {
-            offset = cursor.offset;
-        } else if (!index->damage_offset && step < stretch->end - offset) {
-            step *= 2; /* the record may just be longer */
-        } else {
-            index->damage_offset = index->damage_offset ? index->damage_offset : offset;
-            offset += BLOCK_BYTES - offset % BLOCK_BYTES;
-            step = SCAN_STEP_BYTES;
+        index_records(&cursor, &builder);
+        if (has_rest && cursor.offset < stretch->end)
+            index->damage_offset = cursor.offset;
+        while (has_rest && cursor.bytes.left > 0) {
+            record_skip_damage(&cursor);
+            index_records(&cursor, &builder);
         }
+        step *= cursor.offset == offset ? 2 : 1;
+        offset = has_rest ? stretch->end : cursor.offset;
     }
     index_builder_finish(&builder, &index->bytes);
     return ok;
@@ -171,6 +176,7 @@ static void take(struct reading *reading, uint64_t number, const struct record *
     struct lane_read *read = reading->read;
     advance(reading, number + 1);
     read->since_ms = 0;
+    read->last_number = number;
     read->last_offset = record->offset;
     if (!read->take(read, number, record))
         reading->is_done = true;
@@ -191,8 +197,13 @@ static bool read_span(struct reading *reading, const struct span *span)
         struct record record;
         uint64_t number;
         uint64_t arrival_ms = 0;
-        if (!record_next(&cursor, &record))
-            return report_damage(reading->error, reading->file.path, cursor.offset);
+        if (!record_next(&cursor, &record)) {
+            reading->damage_offset = cursor.offset; /* it matters only if it hides a wanted one */
+            record_skip_damage(&cursor);
+            if (cursor.bytes.left == 0)
+                break;
+            continue;
+        }
         if (!number_in_lane(&record, read->lane, &number, &arrival_ms) ||
             number < range_set_lowest(&read->wanted))
             continue;
@@ -203,7 +214,9 @@ static bool read_span(struct reading *reading, const struct span *span)
         else
             take(reading, number, &record);
     }
-    return true;
+    bool is_all_read = end == span->offset + span->size;
+    return reading->is_done || !is_all_read || range_set_lowest(&read->wanted) >= span->end ||
+           report_absence(reading);
 }
 
 static bool read_spans(struct reading *reading, const struct spans *spans)

@@ -27,7 +27,8 @@ struct lane_read {
     bool (*take)(struct lane_read *read, uint64_t number, const struct record *record);
 
     bool has_advanced;
-    uint32_t last_offset; /* of the last record taken */
+    uint64_t last_number; /* these two are of the last record given to `take` */
+    uint32_t last_offset;
     uint64_t passed_below;
 };
 

@@ -1,5 +1,6 @@
 #include "store/recovery.h"
 
+#include <errno.h>
 #include <inttypes.h>
 
 #include "base/random.h"
@@ -59,7 +60,7 @@ static bool load_newest_sound(struct layout *layout, struct catalog *catalog,
         checkpoint->number = numbers_pop_last(candidates);
         if (checkpoint_load(layout, checkpoint, catalog, error))
             return true;
-        if (error->code != STORE_DAMAGED)
+        if (error->code != STORE_DAMAGED && error->code != EIO)
             return false;
         log_warn(logger, "%s; recovering without that checkpoint", error->message);
         catalog_free(catalog);

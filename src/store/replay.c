@@ -130,14 +130,16 @@ static void examine_block(struct replay *replay, const struct segment *segment, 
     }
 }
 
-/* Looks for batches from `start` on. `*traces_end` stays at `start` if there are none. */
+/* Looks for batches from `start` on: to the end of the file, once there is a trace of any.
+ * `*traces_end` stays at `start` if there are none. */
 static bool search_remains(struct replay *replay, const struct segment *segment, uint32_t start,
                            uint64_t *traces_end)
 {
     struct file file;
     bool ok = segment_file_open(replay->layout, segment->number, DISK_READ, &file, replay->error);
     *traces_end = start;
-    for (uint64_t offset = start; ok && offset < *traces_end + SEARCH_HORIZON_BYTES;
+    for (uint64_t offset = start;
+         ok && (*traces_end > start || offset < start + SEARCH_HORIZON_BYTES);
          offset += SEARCH_STEP_BYTES) {
         ok = file_read(&file, offset, SEARCH_STEP_BYTES, &replay->bytes, replay->error);
         for (size_t at = 0; at < replay->bytes.size; at += BLOCK_BYTES)

@@ -140,17 +140,21 @@ struct fetched_message {
 
 DEFINE_DEQUE(fetched_messages, struct fetched_message);
 
-/* It has some of the lowest numbers as messages or as passed over, or else it has an error. */
+/* It has some of the lowest numbers as messages or as passed over, or stopped at an oversized one,
+ * or else has an error. */
 struct fetch_result {
     struct fetched_messages *messages; /* which may be taken out */
     uint64_t passed_below;
+    bool is_next_oversized;
     const struct error *error;
 };
 
 struct fetch_request {
     struct store_lane *lane;
     const struct range_set *numbers; /* which must stay live until the fetch ends */
+    uint64_t below;                  /* and of those, only the ones below this */
     size_t limit_bytes;              /* the message that passes it is the last */
+    bool takes_oversized;            /* a message that is larger than the limit by itself */
     uint64_t since_ms;               /* passes over those at the front that arrived before this */
     void (*done)(void *context, const struct fetch_result *result);
     void *context;
