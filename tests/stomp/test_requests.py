@@ -110,6 +110,15 @@ def test_one_of_several_responders_gets_it(stoatmq: StoatMQ, client: StompClient
     assert sorted(shares[0] + shares[1]) == numbered(10)
 
 
+def test_an_answer_waits_for_a_caller_that_subscribes_late(
+    client: StompClient, responder: StompClient
+) -> None:
+    ask(client, reply_to="/reply/mine")
+    responder.send(responder.message()["reply-to"], b"answer")
+    client.subscribe("/reply/mine")
+    assert client.message().body == b"answer"
+
+
 def test_a_second_answer_is_dropped(client: StompClient, responder: StompClient) -> None:
     ask(client)
     reply_to = responder.message()["reply-to"]
@@ -236,7 +245,7 @@ def test_too_many_pending_counts_every_connection(start_stomp: StartStomp) -> No
     ("headers", "cause"),
     [
         ({"reply_to": None}, "reply-to"),
-        ({"reply_to": "/reply/not-subscribed"}, "reply"),
+        ({"reply_to": "/nowhere/a"}, "destination"),
         ({"timeout": "soon"}, "timeout"),
         ({"timeout": -1}, "timeout"),
     ],

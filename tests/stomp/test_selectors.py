@@ -73,7 +73,7 @@ def test_an_invalid_selector_is_an_error(client: StompClient, queue: str, select
 @pytest.mark.parametrize(
     ("at_limit", "past_it"),
     [
-        ("a = 1".ljust(4096), "a = 1".ljust(4097)),
+        ("a =" + "1".rjust(4093), "a =" + "1".rjust(4094)),
         ("(" * 32 + "a = 1" + ")" * 32, "(" * 33 + "a = 1" + ")" * 33),
         ("NOT " * 32 + "a = 1", "NOT " * 33 + "a = 1"),
     ],

@@ -173,5 +173,5 @@ def test_a_queue_in_the_place_of_a_stream_is_an_error(
     client: StompClient, channel: Channel
 ) -> None:
     channel.declare_queue("store.orders", durable=True)
-    with client.refused(cause="store.orders"):
+    with client.refused(cause="stream"):
         client.subscribe(STORE, start_from="first")
