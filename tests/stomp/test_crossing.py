@@ -1,5 +1,7 @@
 """Messages between STOMP and AMQP."""
 
+import time
+
 import pytest
 
 from tests.harness.bodies import MIB, check_body, sized_body
@@ -120,6 +122,29 @@ def test_a_property_too_long_for_amqp_travels_as_a_header(
     assert seen == ((text, None) if size == 255 else (None, text))
     client.subscribe(queue)
     assert client.message()["correlation-id"] == text
+
+
+@pytest.mark.differs(reason="RabbitMQ has no expires")
+@pytest.mark.parametrize(
+    ("expiration", "expires_in_ms", "wanted_ms"),
+    [
+        (None, 600_000, 600_000),
+        (900_000, 600_000, 600_000),
+        (300_000, 600_000, 300_000),
+        (300_000, None, 300_000),
+    ],
+)
+def test_the_earlier_of_expires_and_expiration_wins(
+    client: StompClient,
+    channel: Channel,
+    name: str,
+    expiration: int | None,
+    expires_in_ms: int | None,
+    wanted_ms: int,
+) -> None:
+    expires = round(time.time() * 1000) + expires_in_ms if expires_in_ms else 0
+    client.send(f"/queue/{name}", expiration=expiration, expires=expires)
+    assert int(channel.get(name).properties["expiration"]) == pytest.approx(wanted_ms, abs=60_000)
 
 
 def test_a_large_body(client: StompClient, channel: Channel, queue: str, name: str) -> None:

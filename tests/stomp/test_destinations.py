@@ -21,6 +21,15 @@ def test_a_queue_is_durable_and_made_at_first_use(
         channel.declare_queue(queue, durable=True)
 
 
+def test_a_subscriber_can_ask_for_a_queue_that_does_not_last(
+    client: StompClient, channel: Channel, queue: str, name: str
+) -> None:
+    subscription = client.subscribe(queue, durable=False, auto_delete=True)
+    channel.declare_queue(name, auto_delete=True)
+    client.call("UNSUBSCRIBE", id=subscription)
+    channel.wait_for_deletion(name)
+
+
 def test_each_message_of_a_queue_goes_to_one_consumer(broker: Broker, queue: str) -> None:
     consumers = [broker.connect_stomp() for _ in range(2)]
     for consumer in consumers:
@@ -95,6 +104,13 @@ def test_amqp_sees_a_long_routing_key_cut_short(client: StompClient, channel: Ch
     assert fitting.routing_key == long.routing_key == "k" * 255
     assert "x-routing-key" not in fitting.properties.get("headers", {})
     assert long.properties["headers"]["x-routing-key"] == "k" * 256
+
+
+@ours
+def test_a_routing_key_is_not_cut_inside_a_character(client: StompClient, channel: Channel) -> None:
+    queue = channel.bound_queue("amq.topic", "#")
+    client.send("/topic/" + "é" * 200)
+    assert channel.get(queue).routing_key == "é" * 127
 
 
 @pytest.mark.parametrize("command", ["SEND", "SUBSCRIBE"])

@@ -120,6 +120,18 @@ def test_the_second_kind_is_known_by_its_two_names(
 
 
 @activemq
+def test_the_second_kind_follows_its_latest_destination(
+    broker: Broker, client: StompClient, topic: str
+) -> None:
+    headers = {"activemq.subscriptionName": "news"}
+    for suffix in ("old", "new"):
+        visit(broker, f"{topic}.{suffix}", headers)
+    for suffix in ("old", "new"):
+        client.send(f"{topic}.{suffix}", suffix.encode())
+    assert visit(broker, f"{topic}.new", headers) == [b"new"]
+
+
+@activemq
 def test_the_second_kind_needs_a_client_id(client: StompClient, topic: str) -> None:
     with client.refused(cause="client-id"):
         client.subscribe(topic, {"activemq.subscriptionName": "news"})

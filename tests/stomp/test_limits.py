@@ -36,9 +36,19 @@ def with_tag_size(size: int) -> bytes:
     return encode_frame("SEND", [*BASE, ("tag", "é" * 100 + "v" * (size - 200))])
 
 
+def with_tag_name_size(size: int) -> bytes:
+    return encode_frame("SEND", [*BASE, ("n" * size, "value")])
+
+
 @pytest.mark.parametrize(
     ("make_frame", "limit"),
-    [(with_headers, 64), (with_head_size, 8192), (with_tags, 32), (with_tag_size, 4096)],
+    [
+        (with_headers, 64),
+        (with_head_size, 8192),
+        (with_tags, 32),
+        (with_tag_size, 4096),
+        (with_tag_name_size, 255),
+    ],
 )
 def test_a_fixed_limit(
     stoatmq: StoatMQ, client: StompClient, make_frame: Callable[[int], bytes], limit: int
@@ -57,6 +67,21 @@ def test_the_destination(client: StompClient, command: str, prefix: str) -> None
     client.call(command, destination=prefix.ljust(512, "n"), id="1")
     with client.refused("invalid destination", cause="512"):
         client.call(command, destination=prefix.ljust(513, "n"), id="2")
+
+
+@pytest.mark.parametrize(
+    ("command", "destination", "cause"),
+    [("SUBSCRIBE", "/queue/a", "subscriptions"), ("SEND", "/reply/{}", "temporary queues")],
+)
+def test_what_one_connection_may_hold(
+    client: StompClient, command: str, destination: str, cause: str
+) -> None:
+    client.write_all(
+        client.encode(command, destination=destination.format(n), id=n) for n in range(65_535)
+    )
+    client.round_trip()
+    with client.refused("limit reached", cause):
+        client.call(command, destination=destination.format("extra"), id="extra")
 
 
 @pytest.mark.parametrize("has_length", [True, False])

@@ -175,3 +175,9 @@ def test_a_queue_in_the_place_of_a_stream_is_an_error(
     channel.declare_queue("store.orders", durable=True)
     with client.refused(cause="stream"):
         client.subscribe(STORE, start_from="first")
+
+
+@pytest.mark.parametrize("header", ["start-from", "x-stream-offset", "group"])
+def test_its_headers_are_refused_elsewhere(client: StompClient, topic: str, header: str) -> None:
+    with client.refused(cause=header):
+        client.subscribe(topic, {header: "first"})

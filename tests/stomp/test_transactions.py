@@ -1,13 +1,15 @@
 """BEGIN, COMMIT and ABORT."""
 
+import contextlib
+
 import pytest
 
 from tests.harness.bodies import MIB, numbered
 from tests.harness.broker import Broker
 from tests.harness.channel import Channel
 from tests.harness.stoatmq import StoatMQ
-from tests.harness.stomp_client import StompClient
-from tests.stomp.steps import END, StartStomp, drain_bodies
+from tests.harness.stomp_client import StompClient, StompError
+from tests.stomp.steps import END, StartStomp, drain_bodies, let_time_pass
 
 
 def test_sends_wait_for_commit(broker: Broker, queue: str, version: str) -> None:
@@ -127,6 +129,32 @@ def test_a_commit_that_fails_does_nothing(
     assert error["receipt-id"] == "commit"
     assert drain_bodies(broker, "/queue/out") == []
     assert drain_bodies(broker, "/queue/in") == [b"taken"]
+
+
+@pytest.mark.stoatmq_only
+@pytest.mark.parametrize("cause", ["unsubscribe", "time-out"])
+def test_a_commit_stays_whole_when_its_delivery_was_taken_back(
+    start_stomp: StartStomp, cause: str
+) -> None:
+    """It may settle the messages and send, or fail and do neither."""
+    server = start_stomp(queue_ack_timeout_seconds=1)
+    client, other = server.connect_stomp(), server.connect_stomp()
+    client.fill("/queue/in", numbered(2))
+    subscription = client.subscribe("/queue/in", ack="client")
+    client.call("BEGIN", transaction="t")
+    client.ack(client.messages(2)[1], transaction="t")
+    client.fill("/queue/out", numbered(2), transaction="t")
+    other.subscribe("/queue/in", ack="client")
+    if cause == "unsubscribe":
+        client.call("UNSUBSCRIBE", id=subscription)
+    else:
+        let_time_pass(server, 1.2)
+    with contextlib.suppress(StompError):
+        client.call("COMMIT", transaction="t")
+        client.disconnect()
+    other.disconnect()
+    left, made = drain_bodies(server, "/queue/in"), drain_bodies(server, "/queue/out")
+    assert (left, made) in [([], numbered(2)), (numbered(2), [])]
 
 
 @pytest.mark.stoatmq_only
