@@ -168,6 +168,7 @@ void cursor_feed(struct cursor *cursor, uint64_t number, struct message *message
 void cursor_raise_floor(struct cursor *cursor, uint64_t floor)
 {
     lane_raise_floor(lane_of(cursor), floor);
+    queue_schedule(cursor->queue);
     if (cursor->queue->sorter)
         sorter_raise_floor(cursor->queue->sorter, floor);
 }

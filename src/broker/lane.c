@@ -249,6 +249,12 @@ void lane_raise_floor(struct lane *lane, uint64_t floor)
         restart_fetch(lane);
 }
 
+void lane_drop_below_floor(struct lane *lane)
+{
+    for (const struct entry *first; (first = first_in_memory(lane)) && first->number < lane->floor;)
+        budget_release(budget_of(lane), lane_pop(lane).message);
+}
+
 static void stall(struct lane *lane, const struct error *error)
 {
     struct broker *broker = lane->queue->broker;

@@ -71,8 +71,9 @@ struct entry lane_pop(struct lane *lane);
 bool lane_withdraw(struct lane *lane, uint64_t number, size_t body_size, struct entry *entry);
 /* The lane must not be empty. */
 uint64_t lane_lowest(const struct lane *lane);
-/* What is in memory stays. */
+/* What is in memory stays until the second call, so that consumers get one more chance at it. */
 void lane_raise_floor(struct lane *lane, uint64_t floor);
+void lane_drop_below_floor(struct lane *lane);
 
 /* Fetches cold messages, if they are needed now or will be soon. */
 void lane_read_ahead(struct lane *lane);

@@ -263,6 +263,8 @@ void queue_dispatch(struct queue *queue)
     if (!queue->sorter && list_is_empty(&queue->ready_consumers) && list_is_empty(&queue->getters))
         backlog_for_each(lane, &queue->backlog)
             lane_repay(lane);
+    if (queue->cursor)
+        lane_drop_below_floor(&queue->backlog.lanes[LANE_KIND_DURABLE]);
     if (queue->buffer)
         event_buffer_note_drain(queue->buffer);
     queue_unref(queue);

@@ -207,11 +207,17 @@ bool sorter_withdraw(struct sorter *sorter, enum lane_kind kind, uint64_t number
     return lane_withdraw(&sorter->unmatched.lanes[kind], number, body_size, entry);
 }
 
+static void raise_floor(struct backlog *aside, uint64_t floor)
+{
+    lane_raise_floor(&aside->lanes[LANE_KIND_DURABLE], floor);
+    lane_drop_below_floor(&aside->lanes[LANE_KIND_DURABLE]);
+}
+
 void sorter_raise_floor(struct sorter *sorter, uint64_t floor)
 {
     list_for_each(link, &sorter->audiences)
-        lane_raise_floor(&audience_of(link)->reserved.lanes[LANE_KIND_DURABLE], floor);
-    lane_raise_floor(&sorter->unmatched.lanes[LANE_KIND_DURABLE], floor);
+        raise_floor(&audience_of(link)->reserved, floor);
+    raise_floor(&sorter->unmatched, floor);
 }
 
 struct backlog *sorter_backlog_for_get(struct queue *queue)

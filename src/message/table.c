@@ -1,6 +1,8 @@
 #include "message/table.h"
 
+#include <float.h>
 #include <inttypes.h>
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/deque.h"
@@ -203,6 +205,31 @@ const char *field_type_name(struct field field)
     return field_types[field.type].name;
 }
 
+static void describe_decimal(struct buffer *out, struct field field)
+{
+    struct reader reader = reader_of(field.bytes);
+    int scale = read_u8(&reader);
+    buffer_printf(out, "%0*" PRIu32, scale + 1, read_be32(&reader));
+    if (scale == 0)
+        return;
+    uint8_t *point = buffer_extend(out, 1) - scale;
+    memmove(point + 1, point, (size_t)scale);
+    *point = '.';
+}
+
+/* With the fewest digits that read back as the same number. */
+static void describe_float(struct buffer *out, struct field field)
+{
+    double value = field_float(field);
+    char text[32];
+    for (int digits = FLT_DIG; digits <= DBL_DECIMAL_DIG; digits++) {
+        snprintf(text, sizeof text, "%.*g", digits, value);
+        if ((field.bytes.size == sizeof(float) ? strtof(text, NULL) : strtod(text, NULL)) == value)
+            break;
+    }
+    put_bytes(out, slice_of_text(text));
+}
+
 void field_describe(struct buffer *out, struct field field)
 {
     switch (field.kind) {
@@ -214,7 +241,10 @@ void field_describe(struct buffer *out, struct field field)
         buffer_printf(out, "%" PRId64, field_integer(field));
         break;
     case FIELD_FLOAT:
-        buffer_printf(out, "%g", field_float(field));
+        describe_float(out, field);
+        break;
+    case FIELD_DECIMAL:
+        describe_decimal(out, field);
         break;
     case FIELD_STRING:
         put_bytes(out, field.bytes);

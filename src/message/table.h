@@ -53,5 +53,5 @@ int64_t field_integer(struct field field);
 bool field_equals(struct field a, struct field b);
 /* RabbitMQ's name for the type, as its error texts have it. */
 const char *field_type_name(struct field field);
-/* Appends the value as text for an error message. */
+/* Appends the value as text. An array, a table or bytes show only as their type. */
 void field_describe(struct buffer *out, struct field field);

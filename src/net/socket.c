@@ -1,6 +1,7 @@
 #include "net/socket.h"
 
 #include <errno.h>
+#include <sys/ioctl.h>
 #include <unistd.h>
 
 #include "net/address.h"
@@ -161,6 +162,15 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     transport_touch(&socket->transport);
 }
 
+/* After the process was held up, timers come before the input that arrived meanwhile. */
+static void note_unread_input(struct socket *socket)
+{
+    int unread_bytes;
+    if (socket->events & UV_READABLE && ioctl(socket->fd, FIONREAD, &unread_bytes) == 0 &&
+        unread_bytes > 0)
+        socket->transport.last_read_ms = socket->network->clock->now_ms;
+}
+
 static void on_timer(uv_timer_t *timer)
 {
     struct socket *socket = CONTAINER_OF(timer, struct socket, timer);
@@ -169,6 +179,7 @@ static void on_timer(uv_timer_t *timer)
     socket->timer_ms = 0;
     if (socket->transport.timer_ms != 0 && clock->now_ms >= socket->transport.timer_ms) {
         socket->transport.timer_ms = 0;
+        note_unread_input(socket);
         if (socket->session)
             socket->session->calls->on_timer(socket->session);
         else

@@ -255,8 +255,10 @@ static uint64_t send_heartbeat(struct stomp_connection *connection, uint64_t now
     uint64_t due_ms = connection->transport->last_write_ms + period_ms;
     if (now_ms < due_ms)
         return due_ms;
-    if (output_size(&connection->transport->output) == 0)
+    if (output_size(&connection->transport->output) == 0) {
         put_u8(stomp_output(connection), '\n');
+        transport_end_frame(connection->transport);
+    }
     return now_ms + period_ms;
 }
 
@@ -350,7 +352,9 @@ struct session *stomp_session_open(struct protocol *protocol, struct transport *
         .broker = service->broker,
         .transport = transport,
         /* Until it has logged in, a peer gets no room for a real body. */
-        .parser = {.body_max_bytes = STOMP_HEAD_MAX_BYTES, .unescaped = &service->unescaped},
+        .parser = {.body_max_bytes =
+                       MIN(service->config->max_body_size_bytes, (uint64_t)STOMP_HEAD_MAX_BYTES),
+                   .unescaped = &service->unescaped},
         .cancellation.fire = on_cancellation,
     };
     receipts_init(&connection->receipts);

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/range_set.h"
 #include "base/reader.h"
+#include "base/timer.h"
 #include "support/unit.h"
 
 enum {
@@ -100,6 +101,36 @@ TEST(a_map_finds_what_is_in_it_and_ends_without_memory)
     assert_null(map.slots);
 }
 
+static uint64_t last_fired_ms;
+
+static void note_firing(struct timer *timer)
+{
+    assert_true(timer->at_ms >= last_fired_ms);
+    last_fired_ms = timer->at_ms;
+}
+
+TEST(timers_fire_in_order_however_they_were_moved)
+{
+    uint64_t seed = 1;
+    struct timers heap = {0};
+    struct timer timers[UNIVERSE] = {0};
+    bool is_running[UNIVERSE] = {false};
+    for (uint64_t now_ms = 0; now_ms < STEPS; now_ms++) {
+        size_t i = unit_random(&seed, UNIVERSE);
+        timers[i].fire = note_firing;
+        is_running[i] = unit_random(&seed, 4) > 0;
+        if (is_running[i])
+            timer_start(&heap, &timers[i], now_ms + unit_random(&seed, 500));
+        else
+            timer_stop(&heap, &timers[i]);
+        timers_run(&heap, now_ms);
+        for (i = 0; i < UNIVERSE; i++)
+            assert_int_equal(timer_is_running(&timers[i]),
+                             is_running[i] && timers[i].at_ms > now_ms);
+    }
+    timers_free(&heap);
+}
+
 TEST(varints_come_back_and_a_cut_one_fails_for_good)
 {
     const uint64_t values[] = {0, 127, 128, 16383, 16384, UINT32_MAX, UINT64_MAX};
@@ -124,6 +155,7 @@ int main(void)
         cmocka_unit_test(a_deque_behaves_like_an_array),
         cmocka_unit_test(a_range_set_behaves_like_a_bitmap),
         cmocka_unit_test(a_map_finds_what_is_in_it_and_ends_without_memory),
+        cmocka_unit_test(timers_fire_in_order_however_they_were_moved),
         cmocka_unit_test(varints_come_back_and_a_cut_one_fails_for_good),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -322,6 +322,44 @@ TEST(a_damaged_message_before_the_checkpoint_stops_the_read_at_it)
     rig_free(&rig);
 }
 
+TEST(damage_in_one_lane_does_not_hold_up_another)
+{
+    struct rig rig;
+    uint64_t damaged = begin(&rig, SEGMENT_BYTES);
+    uint64_t sound = sample_define(rig.store);
+    uint32_t offset = 0;
+    for (uint64_t serial = 1; serial <= 20; serial++) {
+        log_position end = sample_append(rig.store, damaged, serial, 100);
+        offset = serial == 5 ? position_offset(end) - 10 : offset;
+        sample_append(rig.store, sound, serial, 100);
+    }
+    rig_stop(&rig);
+    flip(&rig, FIRST_SEGMENT, offset);
+    rig_open(&rig);
+    expect(&rig, lane_of(&rig, sound), 1, 20);
+
+    struct fetched_messages messages = {0};
+    assert_false(sample_load(&rig, lane_of(&rig, damaged), &messages, &rig.error));
+    assert_int_equal(fetched_messages_count(&messages), 4);
+    samples_free(&messages);
+    rig_free(&rig);
+}
+
+TEST(a_batch_far_behind_a_huge_damaged_one_still_vouches_for_it)
+{
+    struct rig rig;
+    uint64_t owner = begin(&rig, 30 * MIB);
+    uint32_t start = position_offset(store_committed(rig.store));
+    store_group_begin(rig.store);
+    for (uint64_t serial = 1; serial <= 200; serial++)
+        sample_append(rig.store, owner, serial, 100 * KIB);
+    store_group_end(rig.store);
+    rig_wait(&rig, 1000);
+    rig_kill(&rig);
+    flip(&rig, FIRST_SEGMENT, start + 20);
+    expect_refusal(&rig, "is corrupt");
+}
+
 static uint32_t find_index(struct rig *rig)
 {
     struct slice bytes = buffer_slice(&sim_disk_find(&rig->disk, FIRST_SEGMENT)->bytes);
@@ -436,6 +474,8 @@ int main(void)
         cmocka_unit_test(an_idle_log_vouches_for_its_last_batch),
         cmocka_unit_test(the_next_segment_vouches_for_the_end_of_one),
         cmocka_unit_test(a_damaged_message_before_the_checkpoint_stops_the_read_at_it),
+        cmocka_unit_test(damage_in_one_lane_does_not_hold_up_another),
+        cmocka_unit_test(a_batch_far_behind_a_huge_damaged_one_still_vouches_for_it),
         cmocka_unit_test(interleaved_lanes_are_read_through_indexes_sound_or_damaged),
         cmocka_unit_test(a_missing_segment_is_refused),
         cmocka_unit_test(a_file_of_another_store_is_refused),
