@@ -25,7 +25,7 @@ def test_a_subscriber_can_ask_for_a_queue_that_does_not_last(
     client: StompClient, channel: Channel, queue: str, name: str
 ) -> None:
     subscription = client.subscribe(queue, durable=False, auto_delete=True)
-    channel.declare_queue(name, auto_delete=True)
+    assert channel.has_queue(name)
     client.call("UNSUBSCRIBE", id=subscription)
     channel.wait_for_deletion(name)
 
@@ -67,7 +67,9 @@ def test_an_alias_is_the_same_place(client: StompClient, prefix: str, alias: str
         ("/queue/a*b.c#.>d", "a*b.c#.>d"),
         ("/store/a/b", "store.a.b"),
         ("/command/a/b", "command.a.b"),
+        ("/commands/a", "command.a"),
         ("/query/a/b", "query.a.b"),
+        ("/queries/a", "query.a"),
     ],
 )
 def test_the_queue_behind_a_destination(

@@ -1,13 +1,15 @@
 """The store: streams that keep their messages and replay them."""
 
 import random
+import re
 import time
 from datetime import UTC, datetime, timedelta, timezone
+from pathlib import Path
 from typing import Any
 
 import pytest
 
-from tests.harness.bodies import KIB, check_body, numbered, sized_body
+from tests.harness.bodies import KIB, MIB, check_body, numbered, sized_body
 from tests.harness.channel import Channel
 from tests.harness.stoatmq import StoatMQ
 from tests.harness.stomp_client import StompClient
@@ -150,6 +152,25 @@ def test_any_position_in_a_long_stream(stoatmq: StoatMQ, restart: Restart, seed:
             message = client.message()
             assert message["sequence"] == str(sequence)
             check_body(message.body, sequence, 500)
+
+
+def bytes_read_by(server: StoatMQ) -> int:
+    return int(re.findall(r"rchar: (\d+)", Path(f"/proc/{server.pid}/io").read_text())[0])
+
+
+def test_a_late_position_is_found_without_reading_what_precedes_it(stoatmq: StoatMQ) -> None:
+    stoatmq.connect_stomp().fill(STORE, [bytes(4 * KIB)] * 10_000)
+    border = time.time() + 1.1
+    wait_until(lambda: time.time() > border + 0.05, "the border to pass")
+    stoatmq.connect_stomp().send(STORE, END)
+    stoatmq.restart()
+    client = stoatmq.connect_stomp()
+    moment = datetime.fromtimestamp(border, UTC).isoformat()
+    for start in ("last", "sequence:10001", f"time:{moment}"):
+        before = bytes_read_by(stoatmq)
+        client.subscribe(STORE, start_from=start)
+        assert client.message().body == END
+        assert bytes_read_by(stoatmq) - before < 4 * MIB, start
 
 
 def test_amqp_reads_and_writes_the_same_stream(
