@@ -88,15 +88,21 @@ void properties_put(struct buffer *out, const struct property_values *values)
     }
 }
 
+static void put_entries_not_in(struct buffer *out, struct slice table, struct slice others)
+{
+    struct reader rest = reader_of(table);
+    struct slice name;
+    struct field field;
+    for (struct reader entry = rest; rest.left > 0 && table_next(&rest, &name, &field);
+         entry = rest)
+        if (!table_find(others, name, &field))
+            put_bytes(out, read_bytes(&entry, entry.left - rest.left));
+}
+
 void properties_put_with_headers(struct buffer *out, struct slice properties, struct slice entries)
 {
     struct buffer headers = {0};
-    struct reader old = reader_of(properties_get(properties, PROPERTY_HEADERS));
-    struct slice name;
-    struct field field;
-    for (const uint8_t *start = old.next; table_next(&old, &name, &field); start = old.next)
-        if (!table_find(entries, name, &field))
-            put_bytes(&headers, slice_of(start, (size_t)(old.next - start)));
+    put_entries_not_in(&headers, properties_get(properties, PROPERTY_HEADERS), entries);
     put_bytes(&headers, entries);
 
     struct property_values values;
