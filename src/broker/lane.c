@@ -199,22 +199,28 @@ uint64_t lane_lowest(const struct lane *lane)
     return first ? first->number : range_set_lowest(&lane->cold);
 }
 
-static bool withdraw_from_memory(struct lane *lane, uint64_t number, struct entry *entry)
+/* These two give the count if it isn't there. */
+static size_t index_in_window(const struct lane *lane, uint64_t number)
 {
+    size_t count = entries_count(&lane->window);
     size_t index = entries_search(&lane->window, number);
-    if (index < entries_count(&lane->window) &&
-        entries_at(&lane->window, index)->number == number) {
-        *entry = *entries_at(&lane->window, index);
-        entries_remove(&lane->window, index, 1);
-        return true;
-    }
-    for (index = 0; index < entries_count(&lane->returned); index++) {
-        if (entries_at(&lane->returned, index)->number == number) {
-            *entry = heap_remove(&lane->returned, index);
-            return true;
-        }
-    }
-    return false;
+    return index < count && entries_at(&lane->window, index)->number == number ? index : count;
+}
+
+static size_t index_in_returned(const struct lane *lane, uint64_t number)
+{
+    size_t index = 0;
+    while (index < entries_count(&lane->returned) &&
+           entries_at(&lane->returned, index)->number != number)
+        index++;
+    return index;
+}
+
+bool lane_holds(const struct lane *lane, uint64_t number)
+{
+    return range_set_intersects(&lane->cold, range_of_one(number)) ||
+           index_in_window(lane, number) < entries_count(&lane->window) ||
+           index_in_returned(lane, number) < entries_count(&lane->returned);
 }
 
 /* A fetch may have the numbers that go in hand, so it starts over. */
@@ -224,20 +230,25 @@ static void restart_fetch(struct lane *lane)
     queue_schedule(lane->queue);
 }
 
-bool lane_withdraw(struct lane *lane, uint64_t number, size_t body_size, struct entry *entry)
+struct entry lane_withdraw(struct lane *lane, uint64_t number, size_t body_size)
 {
+    lane->count--;
     if (range_set_intersects(&lane->cold, range_of_one(number))) {
         restart_fetch(lane);
         range_set_remove(&lane->cold, range_of_one(number));
         lane->cold_body_bytes -= body_size;
-        *entry = (struct entry){number, true, NULL};
-    } else if (withdraw_from_memory(lane, number, entry)) {
-        lane->memory_bytes -= message_memory_bytes(entry->message);
-    } else {
-        return false;
+        return (struct entry){number, true, NULL};
     }
-    lane->count--;
-    return true;
+    struct entry entry;
+    size_t index = index_in_window(lane, number);
+    if (index < entries_count(&lane->window)) {
+        entry = *entries_at(&lane->window, index);
+        entries_remove(&lane->window, index, 1);
+    } else {
+        entry = heap_remove(&lane->returned, index_in_returned(lane, number));
+    }
+    lane->memory_bytes -= message_memory_bytes(entry.message);
+    return entry;
 }
 
 void lane_raise_floor(struct lane *lane, uint64_t floor)

@@ -67,8 +67,9 @@ const struct entry *lane_peek(const struct lane *lane);
 /* Passes on the hold of what lane_peek found. */
 struct entry lane_pop(struct lane *lane);
 
-/* Takes out the message of that number, wherever it is. If it is cold, the entry has no message. */
-bool lane_withdraw(struct lane *lane, uint64_t number, size_t body_size, struct entry *entry);
+bool lane_holds(const struct lane *lane, uint64_t number);
+/* Takes out a message that it holds, wherever that is. If it is cold, the entry has no message. */
+struct entry lane_withdraw(struct lane *lane, uint64_t number, size_t body_size);
 /* The lane must not be empty. */
 uint64_t lane_lowest(const struct lane *lane);
 /* What is in memory stays until the second call, so that consumers get one more chance at it. */

@@ -243,13 +243,17 @@ void queue_settle(struct lane *lane, struct entry *entry, size_t body_size)
         store_settle(queue->broker->store, lane->stored, range_of_one(entry->number), body_size);
 }
 
-void queue_settle_ready(struct lane *lane, uint64_t number, size_t body_size)
+struct lane *queue_find_holder(struct queue *queue, enum lane_kind kind, uint64_t number)
 {
-    struct sorter *sorter = lane->queue->sorter;
-    struct entry entry;
-    if (lane_withdraw(lane, number, body_size, &entry) ||
-        (sorter && sorter_withdraw(sorter, lane->kind, number, body_size, &entry)))
-        queue_settle(lane, &entry, body_size);
+    if (lane_holds(&queue->backlog.lanes[kind], number))
+        return &queue->backlog.lanes[kind];
+    return queue->sorter ? sorter_find_holder(queue->sorter, kind, number) : NULL;
+}
+
+void queue_settle_ready(struct lane *holder, uint64_t number, size_t body_size)
+{
+    struct entry entry = lane_withdraw(holder, number, body_size);
+    queue_settle(holder, &entry, body_size);
 }
 
 void queue_dispatch(struct queue *queue)

@@ -89,8 +89,9 @@ enum take_result queue_take(struct queue *queue, struct delivery *delivery);
 void queue_await_message(struct queue *queue, struct waiter *waiter);
 /* Ends an entry that has left `lane`. */
 void queue_settle(struct lane *lane, struct entry *entry, size_t body_size);
-/* Settles the message of that number, if it is among the ready ones. */
-void queue_settle_ready(struct lane *lane, uint64_t number, size_t body_size);
+/* The lane that has that message among the ready ones, or NULL. */
+struct lane *queue_find_holder(struct queue *queue, enum lane_kind kind, uint64_t number);
+void queue_settle_ready(struct lane *holder, uint64_t number, size_t body_size);
 /* Removes the ready messages. Returns the position that makes that durable, or 0. */
 log_position queue_purge(struct queue *queue);
 

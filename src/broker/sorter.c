@@ -198,13 +198,13 @@ uint64_t sorter_count(const struct sorter *sorter)
     return count;
 }
 
-bool sorter_withdraw(struct sorter *sorter, enum lane_kind kind, uint64_t number, size_t body_size,
-                     struct entry *entry)
+struct lane *sorter_find_holder(struct sorter *sorter, enum lane_kind kind, uint64_t number)
 {
     list_for_each(link, &sorter->audiences)
-        if (lane_withdraw(&audience_of(link)->reserved.lanes[kind], number, body_size, entry))
-            return true;
-    return lane_withdraw(&sorter->unmatched.lanes[kind], number, body_size, entry);
+        if (lane_holds(&audience_of(link)->reserved.lanes[kind], number))
+            return &audience_of(link)->reserved.lanes[kind];
+    return lane_holds(&sorter->unmatched.lanes[kind], number) ? &sorter->unmatched.lanes[kind]
+                                                              : NULL;
 }
 
 static void raise_floor(struct backlog *aside, uint64_t floor)

@@ -39,8 +39,7 @@ void sorter_gather(struct queue *queue);
 
 /* These concern what was set aside. */
 uint64_t sorter_count(const struct sorter *sorter);
-bool sorter_withdraw(struct sorter *sorter, enum lane_kind kind, uint64_t number, size_t body_size,
-                     struct entry *entry);
+struct lane *sorter_find_holder(struct sorter *sorter, enum lane_kind kind, uint64_t number);
 void sorter_raise_floor(struct sorter *sorter, uint64_t floor);
 /* What no consumer wants comes first, and what one is waiting to get last. */
 struct backlog *sorter_backlog_for_get(struct queue *queue);

@@ -94,45 +94,80 @@ void ack_clock_note_answer(struct subscription *subscription, uint64_t tag)
         restart_from(subscription, tag + 1);
 }
 
-static void settle_redeliveries(struct subscription *subscription, const struct range_set *numbers)
+/* Where the messages of some overdue deliveries are now. */
+struct whereabouts {
+    size_t start; /* in the list of the overdue */
+    size_t stop;
+    struct range_set tags_here; /* of those that have come to this subscription again */
+    bool is_any_elsewhere;
+};
+
+static struct whereabouts locate(const struct subscription *subscription, struct range tags)
 {
+    const struct overdue_list *list = &subscription->clock.overdue;
+    struct queue *queue = subscription->consumer.queue;
+    struct whereabouts found = {
+        .start = overdue_list_search(list, tags.first),
+        .stop = overdue_list_search(list, tags.end),
+    };
+    if (found.start == found.stop || !queue)
+        return (struct whereabouts){0};
+
+    struct range_set taken[BACKLOG_LANES] = {0};
+    for (size_t i = found.start; i < found.stop; i++) {
+        const struct overdue *overdue = overdue_list_at(list, i);
+        if (!queue_find_holder(queue, overdue->kind, overdue->number))
+            range_set_add(&taken[overdue->kind], range_of_one(overdue->number));
+    }
     const struct unacked_items *items = &subscription->unacked.items;
-    struct range_set tags = {0};
     for (size_t i = 0; i < unacked_items_count(items); i++) {
         const struct unacked_item *item = unacked_items_at(items, i);
-        if (item->delivery.lane && range_set_intersects(&numbers[item->delivery.lane->kind],
-                                                        range_of_one(item->delivery.entry.number)))
-            range_set_add(&tags, range_of_one(item->tag));
+        struct range number = range_of_one(item->delivery.entry.number);
+        if (item->delivery.lane &&
+            range_set_intersects(&taken[item->delivery.lane->kind], number)) {
+            range_set_remove(&taken[item->delivery.lane->kind], number);
+            range_set_add(&found.tags_here, range_of_one(item->tag));
+        }
     }
-    while (!range_set_is_empty(&tags)) {
-        struct unacked_item item = unacked_take(&subscription->unacked, range_set_lowest(&tags));
-        range_set_remove_below(&tags, item.tag + 1);
-        subscription_conclude(subscription, &item.delivery, false);
+    for (size_t kind = 0; kind < BACKLOG_LANES; kind++) {
+        found.is_any_elsewhere |= !range_set_is_empty(&taken[kind]);
+        range_set_free(&taken[kind]);
     }
-    range_set_free(&tags);
+    return found;
 }
 
-void ack_clock_answer_overdue(struct subscription *subscription, uint64_t first_tag,
-                              uint64_t last_tag, bool must_settle)
+bool ack_clock_can_settle_overdue(const struct subscription *subscription, struct range tags)
 {
-    struct overdue_list *list = &subscription->clock.overdue;
-    struct queue *queue = subscription->consumer.queue;
-    size_t start = overdue_list_search(list, first_tag);
-    size_t stop = overdue_list_search(list, last_tag + 1);
-    if (start == stop || !queue)
-        return;
-    if (must_settle) {
-        struct range_set numbers[BACKLOG_LANES] = {0};
-        for (size_t i = start; i < stop; i++) {
-            const struct overdue *overdue = overdue_list_at(list, i);
-            queue_settle_ready(&queue->backlog.lanes[overdue->kind], overdue->number,
-                               overdue->body_size);
-            range_set_add(&numbers[overdue->kind], range_of_one(overdue->number));
-        }
-        settle_redeliveries(subscription, numbers);
+    struct whereabouts found = locate(subscription, tags);
+    range_set_free(&found.tags_here);
+    return !found.is_any_elsewhere;
+}
+
+static void settle(struct subscription *subscription, struct whereabouts *found)
+{
+    for (size_t i = found->start; i < found->stop; i++) {
+        const struct overdue *overdue = overdue_list_at(&subscription->clock.overdue, i);
+        struct lane *holder =
+            queue_find_holder(subscription->consumer.queue, overdue->kind, overdue->number);
+        if (holder)
+            queue_settle_ready(holder, overdue->number, overdue->body_size);
         subscription->connection->has_uncommitted_acks = true;
-        for (size_t kind = 0; kind < BACKLOG_LANES; kind++)
-            range_set_free(&numbers[kind]);
     }
-    overdue_list_remove(list, start, stop - start);
+    while (!range_set_is_empty(&found->tags_here)) {
+        uint64_t tag = range_set_lowest(&found->tags_here);
+        struct unacked_item item = unacked_take(&subscription->unacked, tag);
+        subscription_conclude(subscription, &item.delivery, false);
+        range_set_remove_below(&found->tags_here, tag + 1);
+    }
+}
+
+bool ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
+                              bool must_settle)
+{
+    struct whereabouts found = locate(subscription, tags);
+    if (must_settle)
+        settle(subscription, &found);
+    range_set_free(&found.tags_here);
+    overdue_list_remove(&subscription->clock.overdue, found.start, found.stop - found.start);
+    return found.start < found.stop;
 }

@@ -38,7 +38,10 @@ void ack_clock_init(struct subscription *subscription, bool is_shared);
 void ack_clock_free(struct subscription *subscription);
 void ack_clock_note_delivery(struct subscription *subscription, uint64_t tag);
 void ack_clock_note_answer(struct subscription *subscription, uint64_t tag);
-/* For a late answer to the tags from `first_tag` to `last_tag`. If `must_settle`, it settles their
- * messages where they are still in the queue, or have come to this subscription again. */
-void ack_clock_answer_overdue(struct subscription *subscription, uint64_t first_tag,
-                              uint64_t last_tag, bool must_settle);
+
+/* A late answer to `tags` settles their messages where they are still in the queue, or have come to
+ * this subscription again. The first says whether that is so for all of them. */
+bool ack_clock_can_settle_overdue(const struct subscription *subscription, struct range tags);
+/* Returns whether any of `tags` was overdue. */
+bool ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
+                              bool must_settle);

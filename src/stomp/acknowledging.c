@@ -4,10 +4,35 @@
 #include "stomp/subscription.h"
 #include "stomp/transaction.h"
 
+static struct subscription *subscription_for(const struct stomp_connection *connection,
+                                             const struct answer *answer)
+{
+    return map_get(&connection->subscriptions_by_serial,
+                   map_key_of_id(&answer->subscription_serial));
+}
+
+static struct range tags_of(const struct subscription *subscription, const struct answer *answer)
+{
+    return (struct range){subscription->ack_mode == ACK_CUMULATIVE ? 0 : answer->tag,
+                          answer->tag + 1};
+}
+
+bool stomp_check_answer(const struct stomp_call *call, const struct answer *answer)
+{
+    const struct subscription *subscription = subscription_for(call->connection, answer);
+    return answer->must_requeue ||
+           (subscription &&
+            ack_clock_can_settle_overdue(subscription, tags_of(subscription, answer))) ||
+           error_set_code(call->error, STOMP_BAD_TRANSACTION,
+                          "nothing was committed: a message that the transaction acknowledges went "
+                          "back to its queue %s",
+                          subscription ? "after its time-out, and another consumer has it"
+                                       : "when its subscription ended");
+}
+
 void stomp_apply_answer(struct stomp_connection *connection, const struct answer *answer)
 {
-    struct subscription *subscription =
-        map_get(&connection->subscriptions_by_serial, map_key_of_id(&answer->subscription_serial));
+    struct subscription *subscription = subscription_for(connection, answer);
     if (!subscription)
         return;
     struct unacked *unacked = &subscription->unacked;
@@ -21,10 +46,9 @@ void stomp_apply_answer(struct stomp_connection *connection, const struct answer
         item = unacked_take(unacked, answer->tag);
         subscription_conclude(subscription, &item.delivery, answer->must_requeue);
     }
-    size_t overdue_count = overdue_list_count(&subscription->clock.overdue);
-    ack_clock_answer_overdue(subscription, is_cumulative ? 0 : answer->tag, answer->tag,
-                             !answer->must_requeue);
-    if (is_awaited || overdue_list_count(&subscription->clock.overdue) < overdue_count)
+    if (ack_clock_answer_overdue(subscription, tags_of(subscription, answer),
+                                 !answer->must_requeue) ||
+        is_awaited)
         ack_clock_note_answer(subscription, answer->tag);
 }
 

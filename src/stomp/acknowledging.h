@@ -11,6 +11,8 @@ struct answer {
 
 bool stomp_on_ack(const struct stomp_call *call);
 bool stomp_on_nack(const struct stomp_call *call);
+/* For a transaction, which must not take effect without it. */
+bool stomp_check_answer(const struct stomp_call *call, const struct answer *answer);
 /* One that comes too late, or again, does nothing. */
 void stomp_apply_answer(struct stomp_connection *connection, const struct answer *answer);
 /* Logs what the connection has settled, and makes its receipts wait for that. */

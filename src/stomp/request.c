@@ -105,7 +105,7 @@ static bool prepare_reply_to(const struct stomp_call *call, struct stomp_destina
     if (pattern_is_request(reply_to->pattern) || reply_to->pattern == PATTERN_REPLY_QUEUE)
         return stomp_refuse_header(call, SLICE("reply-to"), "/reply/NAME or /temp-queue/NAME");
     return (!pattern_is_inbox(reply_to->pattern) || stomp_open_reply_inbox(call, reply_to)) &&
-           stomp_prepare_destination(call, reply_to);
+           stomp_prepare_destination(call, reply_to, &reply_to->key);
 }
 
 struct stomp_request *stomp_request_new(const struct stomp_call *call, enum pattern pattern,

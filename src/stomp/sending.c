@@ -8,8 +8,10 @@
 #include "stomp/transaction.h"
 #include "stomp/translation.h"
 
-bool stomp_prepare_destination(const struct stomp_call *call, struct stomp_destination *destination)
+bool stomp_prepare_destination(const struct stomp_call *call,
+                               const struct stomp_destination *destination, struct slice *key)
 {
+    *key = destination->key;
     if (destination->has_wildcard)
         return error_set_code(call->error, STOMP_INVALID_DESTINATION,
                               "nothing can be sent to '%.*s': wildcards are for subscribing",
@@ -20,7 +22,7 @@ bool stomp_prepare_destination(const struct stomp_call *call, struct stomp_desti
         return true;
     const struct queue *inbox = stomp_open_inbox(call, destination);
     if (inbox)
-        destination->key = inbox->name;
+        *key = inbox->name;
     return inbox != NULL;
 }
 
@@ -42,35 +44,49 @@ static bool find_reply_address(const struct stomp_call *call, struct slice *addr
     return inbox != NULL;
 }
 
+static const struct stomp_destination *read_destination(const struct stomp_call *call)
+{
+    struct stomp_service *service = call->connection->service;
+    struct stomp_destination *recent = &service->recent;
+    struct slice text;
+    if (!stomp_require(call, SLICE("destination"), &text))
+        return NULL;
+    if (text.size > 0 && slice_equals(text, recent->text))
+        return recent;
+    if (text.size <= sizeof service->recent_text)
+        text = slice_copy_to(&(uint8_t *){service->recent_text}, text);
+    if (destination_parse(recent, text, service->config->default_pattern, call->error))
+        return recent;
+    recent->text = SLICE("");
+    return NULL;
+}
+
 static bool make_outgoing(const struct stomp_call *call, struct outgoing *outgoing)
 {
-    struct slice text;
-    struct stomp_destination destination;
-    if (!stomp_require(call, SLICE("destination"), &text) ||
-        !destination_parse(&destination, text, call->connection->service->config->default_pattern,
-                           call->error))
+    const struct stomp_destination *destination = read_destination(call);
+    if (!destination)
         return false;
-
+    struct slice key;
     struct sending_terms terms = {0};
     struct slice properties;
     bool has_terms =
-        pattern_is_request(destination.pattern)
-            ? (outgoing->request = stomp_request_new(call, destination.pattern, &terms)) != NULL
+        pattern_is_request(destination->pattern)
+            ? (outgoing->request = stomp_request_new(call, destination->pattern, &terms)) != NULL
             : find_reply_address(call, &terms.reply_to);
     if (!has_terms || !translate_to_properties(call, &terms, &properties) ||
-        !stomp_prepare_destination(call, &destination))
+        !stomp_prepare_destination(call, destination, &key))
         return false;
 
     struct slice body = call->frame->body;
-    outgoing->message = message_new(destination.exchange, destination.key, properties, body.size);
+    outgoing->message = message_new(destination->exchange, key, properties, body.size);
     if (!outgoing->message)
         return error_set_code(call->error, STOMP_LIMIT_REACHED,
                               "no memory for a message of %zu bytes", body.size);
     slice_copy_to(&(uint8_t *){message_body_space(outgoing->message)}, body);
     outgoing->message->persistent = properties_are_persistent(properties);
-    outgoing->needs_queue = destination.pattern == PATTERN_QUEUE ||
-                            destination.pattern == PATTERN_STORE ||
-                            destination.pattern == PATTERN_EXISTING_QUEUE;
+    outgoing->needs_queue = destination->pattern == PATTERN_QUEUE ||
+                            destination->pattern == PATTERN_STORE ||
+                            destination->pattern == PATTERN_EXISTING_QUEUE;
     return true;
 }
 

@@ -12,9 +12,9 @@ struct outgoing {
 
 bool stomp_on_send(const struct stomp_call *call);
 
-/* Makes what `destination` needs, and points its key at that. Not for a request. */
+/* Makes what `destination` needs, and gives the routing key for it. Not for a request. */
 bool stomp_prepare_destination(const struct stomp_call *call,
-                               struct stomp_destination *destination);
+                               const struct stomp_destination *destination, struct slice *key);
 
 /* Whether it still has somewhere to go. */
 bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoing);

@@ -4,6 +4,7 @@
 #include "broker/broker.h"
 #include "config/config.h"
 #include "net/transport.h"
+#include "stomp/destination.h"
 
 struct stomp_service {
     struct protocol protocol;
@@ -12,6 +13,8 @@ struct stomp_service {
     const char *anonymous_user; /* empty if there is none */
     size_t connection_count;
     size_t pending_request_count;
+    struct stomp_destination recent; /* of the last SEND, since they come in runs; or has no text */
+    uint8_t recent_text[DESTINATION_MAX_BYTES];
     struct buffer unescaped; /* these three are scratch */
     struct buffer tags;
     struct buffer properties;

@@ -116,8 +116,9 @@ bool stomp_on_commit(const struct stomp_call *call)
     if (!transaction)
         return false;
     for (size_t i = 0; i < steps_count(&transaction->steps); i++) {
-        const struct outgoing *outgoing = &steps_at(&transaction->steps, i)->outgoing;
-        if (outgoing->message && !outgoing_check(call, outgoing))
+        const struct step *step = steps_at(&transaction->steps, i);
+        if (step->outgoing.message ? !outgoing_check(call, &step->outgoing)
+                                   : !stomp_check_answer(call, &step->answer))
             return false;
     }
     map_remove(&connection->transactions, transaction->name);
