@@ -13,7 +13,6 @@ enum {
     /* A client that asks and asks without reading the answers is made to wait. Deliveries don't
      * count, or one that publishes before it reads could block itself. */
     REPLY_BACKLOG_MAX_BYTES = 8 * MIB,
-    SPLICE_MIN_BYTES = 16 * KIB, /* less is cheaper to copy */
     DEFAULT_SILENT_INTERVALS = 2,
 };
 
@@ -36,13 +35,9 @@ void connection_put_content(struct connection *connection, uint16_t channel,
     size_t part_max_bytes = connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES;
     for (struct reader body = reader_of(message_body(message)); body.left > 0;) {
         struct slice part = read_bytes(&body, MIN(body.left, part_max_bytes));
-        if (message->body_size < SPLICE_MIN_BYTES) {
-            amqp_put_frame(&output->bytes, AMQP_FRAME_BODY, channel, part);
-        } else {
-            amqp_put_frame_prefix(&output->bytes, AMQP_FRAME_BODY, channel, part.size);
-            output_splice(output, part, message);
-            put_u8(&output->bytes, AMQP_FRAME_END);
-        }
+        amqp_put_frame_prefix(&output->bytes, AMQP_FRAME_BODY, channel, part.size);
+        output_put_body(output, part, message);
+        put_u8(&output->bytes, AMQP_FRAME_END);
     }
 }
 
@@ -156,9 +151,8 @@ static void lose_framing(struct connection *connection, enum amqp_frame_status s
 static bool has_reply_backlog(const struct connection *connection)
 {
     const struct output *output = &connection->transport->output;
-    size_t size = output_size(output);
-    return size > REPLY_BACKLOG_MAX_BYTES && connection->state == CONNECTION_OPEN &&
-           output->sent_bytes + size - connection->deliveries_end > REPLY_BACKLOG_MAX_BYTES;
+    return output_size(output) > REPLY_BACKLOG_MAX_BYTES && connection->state == CONNECTION_OPEN &&
+           output_end(output) - connection->deliveries_end > REPLY_BACKLOG_MAX_BYTES;
 }
 
 /* Returns false if the input must pause. */

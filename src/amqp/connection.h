@@ -9,8 +9,6 @@ enum {
     AMQP_CHANNEL_MAX = 2047,
     AMQP_FRAME_MAX_BYTES = 128 * KIB,
     AMQP_FRAME_MIN_BYTES = 4096,
-    /* With this much unsent, its consumers get nothing more. */
-    DELIVERY_BACKLOG_MAX_BYTES = 512 * KIB,
 };
 
 enum connection_state {

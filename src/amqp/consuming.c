@@ -61,8 +61,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     put_delivery_fields(out, channel, delivery);
     amqp_method_end(out, start);
     put_delivery_content(channel, delivery);
-    const struct output *output = &connection->transport->output;
-    connection->deliveries_end = output->sent_bytes + output_size(output);
+    connection->deliveries_end = output_end(&connection->transport->output);
 
     if (subscription->needs_ack) {
         subscription->unacked_count++;

@@ -86,50 +86,13 @@ bool lane_has_room(const struct lane *lane, const struct message *message)
             lane->queue->unstored_bytes < SMALL_UNSTORED_BYTES);
 }
 
-static void heap_push(struct entries *heap, struct entry entry)
-{
-    size_t at = entries_count(heap);
-    entries_push(heap, entry);
-    for (; at > 0 && entries_at(heap, (at - 1) / 2)->number > entry.number; at = (at - 1) / 2)
-        *entries_at(heap, at) = *entries_at(heap, (at - 1) / 2);
-    *entries_at(heap, at) = entry;
-}
-
-static struct entry heap_pop(struct entries *heap)
-{
-    struct entry lowest = *entries_first(heap);
-    struct entry moved = entries_pop_last(heap);
-    size_t count = entries_count(heap);
-    size_t at = 0;
-    for (size_t child = 1; child < count; at = child, child = 2 * at + 1) {
-        if (child + 1 < count &&
-            entries_at(heap, child + 1)->number < entries_at(heap, child)->number)
-            child++;
-        if (moved.number < entries_at(heap, child)->number)
-            break;
-        *entries_at(heap, at) = *entries_at(heap, child);
-    }
-    if (count > 0)
-        *entries_at(heap, at) = moved;
-    return lowest;
-}
-
-static struct entry heap_remove(struct entries *heap, size_t at)
-{
-    struct entry removed = *entries_at(heap, at);
-    for (; at > 0; at = (at - 1) / 2)
-        *entries_at(heap, at) = *entries_at(heap, (at - 1) / 2);
-    heap_pop(heap);
-    return removed;
-}
-
 static void put_in_memory(struct lane *lane, struct entry entry)
 {
     const struct entry *last = entries_last(&lane->window);
     if (!last || last->number < entry.number)
         entries_push(&lane->window, entry);
     else
-        heap_push(&lane->returned, entry);
+        entry_heap_push(&lane->returned, entry);
     lane->memory_bytes += message_memory_bytes(entry.message);
 }
 
@@ -185,7 +148,7 @@ const struct entry *lane_peek(const struct lane *lane)
 struct entry lane_pop(struct lane *lane)
 {
     struct entries *from = is_returned_first(lane) ? &lane->returned : &lane->window;
-    struct entry entry = from == &lane->window ? entries_pop_first(from) : heap_pop(from);
+    struct entry entry = from == &lane->window ? entries_pop_first(from) : entry_heap_pop(from);
     if (entries_count(from) == 0 && from->raw.capacity > KEPT_WINDOW_SLOTS)
         entries_free(from);
     lane->memory_bytes -= message_memory_bytes(entry.message);
@@ -245,7 +208,7 @@ struct entry lane_withdraw(struct lane *lane, uint64_t number, size_t body_size)
         entry = *entries_at(&lane->window, index);
         entries_remove(&lane->window, index, 1);
     } else {
-        entry = heap_remove(&lane->returned, index_in_returned(lane, number));
+        entry = entry_heap_remove(&lane->returned, index_in_returned(lane, number));
     }
     lane->memory_bytes -= message_memory_bytes(entry.message);
     return entry;

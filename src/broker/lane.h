@@ -3,27 +3,11 @@
 #pragma once
 
 #include "base/timer.h"
-#include "broker/budget.h"
+#include "broker/entry.h"
 #include "broker/waiter.h"
 #include "store/store.h"
 
 struct queue;
-
-struct entry {
-    uint64_t number : 63;
-    uint64_t is_stored : 1;
-    struct message *message; /* held against the budget */
-};
-
-DEFINE_DEQUE(entries, struct entry);
-DEFINE_DEQUE_SEARCH(entries, number);
-
-static inline void entry_drop_message(struct entry *entry, struct budget *budget)
-{
-    if (entry->message)
-        budget_release(budget, entry->message);
-    entry->message = NULL;
-}
 
 struct lane {
     struct queue *queue;

@@ -6,7 +6,14 @@
 
 #include "base/buffer.h"
 #include "base/deque.h"
+#include "base/memory.h"
 #include "message/message.h"
+
+enum {
+    OUTPUT_SPLICE_MIN_BYTES = 16 * KIB,
+    /* With this much unsent, a connection's consumers get nothing more. */
+    DELIVERY_BACKLOG_MAX_BYTES = 512 * KIB,
+};
 
 struct splice {
     size_t at; /* it goes before this byte of the buffer */
@@ -40,6 +47,16 @@ static inline uint64_t output_end(const struct output *output)
 
 /* Appends `bytes`, which lie in `owner`, without copying them. */
 void output_splice(struct output *output, struct slice bytes, struct message *owner);
+
+/* Appends a part of a message's body, by reference unless copying is cheaper. */
+static inline void output_put_body(struct output *output, struct slice part,
+                                   struct message *message)
+{
+    if (message->body_size < OUTPUT_SPLICE_MIN_BYTES)
+        put_bytes(&output->bytes, part);
+    else
+        output_splice(output, part, message);
+}
 
 /* Describes the front of it, and returns how many vectors that took. */
 size_t output_peek(const struct output *output, struct iovec *vectors, size_t capacity);

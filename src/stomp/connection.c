@@ -240,7 +240,7 @@ static void on_sent(struct session *session)
     if (transport->is_paused && !waiter_is_waiting(&connection->relief) &&
         !has_receipt_backlog(connection))
         resume(connection);
-    if (output_size(&transport->output) > STOMP_DELIVERY_BACKLOG_MAX_BYTES / 2)
+    if (output_size(&transport->output) > DELIVERY_BACKLOG_MAX_BYTES / 2)
         return;
     transport->wants_sent_calls = transport->is_paused;
     starved_wake(&connection->starved_by_output);

@@ -5,7 +5,6 @@
 
 enum {
     SUBSCRIPTIONS_MAX = 65535,
-    SPLICE_MIN_BYTES = 16 * KIB, /* less is cheaper to copy */
     /* Together they keep the wait of publishers for a stopped subscriber under a second. */
     STALL_MS = 750,
     STALL_POLL_MS = 100,
@@ -23,7 +22,7 @@ static bool has_room(struct consumer *consumer)
     bool awaits_receipt = receipts_are_held(&connection->receipts) &&
                           !broker_has_committed(connection->broker, subscription->starts_after);
     if (awaits_receipt ||
-        output_size(&connection->transport->output) >= STOMP_DELIVERY_BACKLOG_MAX_BYTES) {
+        output_size(&connection->transport->output) >= DELIVERY_BACKLOG_MAX_BYTES) {
         connection->transport->wants_sent_calls = true;
         return starved_add(&connection->starved_by_output, consumer);
     }
@@ -108,10 +107,7 @@ static void put_body(struct output *output, struct message *message)
 {
     stomp_put_number_header(&output->bytes, SLICE("content-length"), message->body_size);
     put_u8(&output->bytes, '\n');
-    if (message->body_size < SPLICE_MIN_BYTES)
-        put_bytes(&output->bytes, message_body(message));
-    else
-        output_splice(output, message_body(message), message);
+    output_put_body(output, message_body(message), message);
     put_u8(&output->bytes, '\0');
 }
 

@@ -8,8 +8,6 @@
 #include "stomp/destination.h"
 
 enum {
-    /* With this much unsent, a connection's subscriptions get nothing more. */
-    STOMP_DELIVERY_BACKLOG_MAX_BYTES = 512 * KIB,
     STOMP_UNACKED_MAX = 1000000, /* on a connection, whatever the prefetch */
 };
 

@@ -122,19 +122,6 @@ static void publish(struct scene *scene, struct slice properties, size_t body_si
     buffer_free(&frames);
 }
 
-static void pass_time(struct scene *scene, uint64_t duration_ms)
-{
-    struct transport *transport = &scene->peer.transport;
-    struct clock *clock = &scene->site.rig.clock;
-    uint64_t end_ms = clock->now_ms + duration_ms;
-    while (transport->timer_ms != 0 && transport->timer_ms <= end_ms) {
-        clock->now_ms = transport->timer_ms;
-        transport->timer_ms = 0;
-        scene->peer.session->calls->on_timer(scene->peer.session);
-    }
-    clock->now_ms = end_ms;
-}
-
 TEST(confirms_wait_for_the_sync_and_keep_their_order)
 {
     struct scene scene;
@@ -208,7 +195,7 @@ TEST(a_publisher_ahead_of_the_disk_is_paused_and_not_taken_for_dead)
     for (; count < 1000 && !scene.peer.transport.is_paused; count++)
         publish(&scene, PERSISTENT, 100 * KIB);
     assert_in_range(count, 160, 200);
-    pass_time(&scene, 60000);
+    peer_wait(&scene.peer, &scene.site, 60000);
     assert_false(scene.peer.transport.is_closing);
     let_the_disk_work(&scene);
     assert_false(scene.peer.transport.is_paused);
@@ -254,9 +241,9 @@ TEST(a_handshake_has_ten_seconds)
     struct scene scene;
     dial(&scene);
     peer_send(&scene.peer, SLICE(AMQP_PROTOCOL_HEADER));
-    pass_time(&scene, 9999);
+    peer_wait(&scene.peer, &scene.site, 9999);
     assert_false(scene.peer.transport.is_closing);
-    pass_time(&scene, 1);
+    peer_wait(&scene.peer, &scene.site, 1);
     assert_true(scene.peer.transport.is_closing);
     end(&scene);
 }

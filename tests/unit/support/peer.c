@@ -65,3 +65,16 @@ struct slice peer_receive(struct peer *peer)
         peer->session->calls->on_sent(peer->session);
     return buffer_slice(&peer->received);
 }
+
+void peer_wait(struct peer *peer, struct site *site, uint64_t duration_ms)
+{
+    struct clock *clock = &site->rig.clock;
+    for (uint64_t end_ms = clock->now_ms + duration_ms; clock->now_ms < end_ms;) {
+        clock->now_ms++;
+        if (peer->transport.timer_ms != 0 && peer->transport.timer_ms <= clock->now_ms) {
+            peer->transport.timer_ms = 0;
+            peer->session->calls->on_timer(peer->session);
+        }
+        broker_run(site->broker);
+    }
+}

@@ -30,3 +30,5 @@ void peer_close(struct peer *peer);
 void peer_send(struct peer *peer, struct slice bytes);
 /* All that was sent to it since the last call. */
 struct slice peer_receive(struct peer *peer);
+/* Lets time pass, for its timer and the broker's. The disk does nothing meanwhile. */
+void peer_wait(struct peer *peer, struct site *site, uint64_t duration_ms);
