@@ -91,15 +91,22 @@ struct cursor *cursor_open(struct stream *stream, struct slice group, struct str
     return cursor;
 }
 
+static void note_settled(struct cursor *cursor, struct range numbers)
+{
+    range_set_add(&cursor->state.settled, numbers);
+    range_set_add(&cursor->unsaved, numbers);
+}
+
 static void save(struct cursor *cursor)
 {
     const struct lane *lane = lane_of(cursor);
     if (lane->floor > 0)
-        range_set_add(&cursor->state.settled, (struct range){0, lane->floor});
+        note_settled(cursor, (struct range){0, lane->floor});
     cursor->state.since_ms = lane->since_ms;
     cursor->state.delivered_below = numbering_of(cursor)->delivered_below;
     list_remove(&cursor->unsaved_link);
     definitions_update_group(cursor);
+    range_set_free(&cursor->unsaved);
 }
 
 void cursors_save(struct broker *broker)
@@ -113,7 +120,7 @@ void cursor_settle(struct cursor *cursor, uint64_t number)
     if (cursor->id == 0)
         return;
     struct broker *broker = cursor->queue->broker;
-    range_set_add(&cursor->state.settled, range_of_one(number));
+    note_settled(cursor, range_of_one(number));
     if (!list_is_linked(&cursor->unsaved_link))
         list_append(&broker->unsaved_cursors, &cursor->unsaved_link);
     if (!timer_is_running(&broker->saving_timer))
@@ -149,6 +156,7 @@ void cursor_free(struct cursor *cursor)
     cursor->queue->cursor = NULL;
     queue_unref(cursor->queue);
     range_set_free(&cursor->state.settled);
+    range_set_free(&cursor->unsaved);
     free(cursor);
 }
 

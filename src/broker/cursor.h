@@ -19,6 +19,8 @@ struct cursor {
 
     uint64_t id; /* of a group's definition; 0 otherwise */
     struct cursor_state state;
+    struct range_set unsaved; /* what has joined `state.settled` since it was last logged */
+    size_t amendment_room;    /* bytes that may be logged before it is worth writing it anew */
     struct list unsaved_link;
     struct slice name;
     uint8_t bytes[];

@@ -80,13 +80,19 @@ void definitions_save_binding(const struct binding *binding)
     save(binding->source->vhost->broker, binding->id, DEFINITION_BINDING, &fields);
 }
 
+static void put_progress(struct buffer *fields, const struct cursor *group,
+                         const struct range_set *settled)
+{
+    put_varint(fields, group->state.since_ms);
+    put_varint(fields, group->state.delivered_below);
+    range_set_put(fields, settled);
+}
+
 static void put_group(struct buffer *fields, const struct cursor *group)
 {
     put_varint(fields, group->stream->queue->destination.id);
     put_var_string(fields, group->name);
-    put_varint(fields, group->state.since_ms);
-    put_varint(fields, group->state.delivered_below);
-    range_set_put(fields, &group->state.settled);
+    put_progress(fields, group, &group->state.settled);
 }
 
 void definitions_save_group(const struct cursor *group)
@@ -96,12 +102,22 @@ void definitions_save_group(const struct cursor *group)
     save(group->queue->broker, group->id, DEFINITION_GROUP, &fields);
 }
 
-void definitions_update_group(const struct cursor *group)
+/* Selectors can leave a hole for every message, so it logs the change until those outweigh it. */
+void definitions_update_group(struct cursor *group)
 {
+    struct store *store = group->queue->broker->store;
     struct buffer fields = {0};
-    put_group(&fields, group);
-    store_update(group->queue->broker->store,
-                 &(struct stored_definition){group->id, DEFINITION_GROUP, buffer_slice(&fields)});
+    put_progress(&fields, group, &group->unsaved);
+    if (fields.size <= group->amendment_room) {
+        store_amend(store, group->id, buffer_slice(&fields));
+        group->amendment_room -= fields.size;
+    } else {
+        fields.size = 0;
+        put_group(&fields, group);
+        store_update(
+            store, &(struct stored_definition){group->id, DEFINITION_GROUP, buffer_slice(&fields)});
+        group->amendment_room = fields.size;
+    }
     buffer_free(&fields);
 }
 
@@ -194,9 +210,12 @@ static bool load_group(struct loading *loading, uint64_t id, struct reader *fiel
     struct destination *owner = read_reference(fields, &loading->destinations);
     struct stream *stream = owner && owner->is_queue ? queue_of(owner)->stream : NULL;
     struct slice name = read_var_string(fields);
-    struct cursor_state state = {.since_ms = read_varint(fields)};
-    state.delivered_below = read_varint(fields);
-    range_set_read(fields, &state.settled);
+    struct cursor_state state = {0};
+    do {
+        state.since_ms = read_varint(fields);
+        state.delivered_below = read_varint(fields);
+        range_set_read(fields, &state.settled);
+    } while (fields->left > 0);
     if (!stream || name.size == 0 || !reader_is_done(fields)) {
         range_set_free(&state.settled);
         return false;

@@ -19,7 +19,7 @@ void definitions_save_queue(const struct queue *queue);
 void definitions_save_binding(const struct binding *binding);
 void definitions_save_group(const struct cursor *group);
 /* For its place in the stream. This one moves no position, and is not synced for. */
-void definitions_update_group(const struct cursor *group);
+void definitions_update_group(struct cursor *group);
 void definitions_erase(struct broker *broker, uint64_t id);
 
 bool definitions_load(struct broker *broker, struct error *error);

@@ -53,7 +53,7 @@ struct list *event_buffer_note_push(struct event_buffer *buffer)
         buffer->is_full = true;
         buffer->on_full(buffer);
     }
-    return &buffer->publishers;
+    return buffer->is_full ? &buffer->publishers : NULL;
 }
 
 void event_buffer_note_drain(struct event_buffer *buffer)

@@ -7,7 +7,8 @@
 enum {
     READ_AHEAD_BYTES = MIB,
     STALL_MS = 5000,
-    KEPT_WINDOW_SLOTS = 8, /* an empty window of more gives its memory back */
+    SEARCHED_HEAP_MAX = 256, /* a larger one is merged into the window first */
+    KEPT_WINDOW_SLOTS = 8,   /* an empty window of more gives its memory back */
 };
 
 static void on_stall_over(struct timer *timer)
@@ -179,8 +180,20 @@ static size_t index_in_returned(const struct lane *lane, uint64_t number)
     return index;
 }
 
-bool lane_holds(const struct lane *lane, uint64_t number)
+static void merge_returned(struct lane *lane)
 {
+    struct entries merged = {0};
+    while (first_in_memory(lane))
+        entries_push(&merged, is_returned_first(lane) ? entry_heap_pop(&lane->returned)
+                                                      : entries_pop_first(&lane->window));
+    entries_free(&lane->window);
+    lane->window = merged;
+}
+
+bool lane_holds(struct lane *lane, uint64_t number)
+{
+    if (entries_count(&lane->returned) > SEARCHED_HEAP_MAX)
+        merge_returned(lane);
     return range_set_intersects(&lane->cold, range_of_one(number)) ||
            index_in_window(lane, number) < entries_count(&lane->window) ||
            index_in_returned(lane, number) < entries_count(&lane->returned);

@@ -51,7 +51,7 @@ const struct entry *lane_peek(const struct lane *lane);
 /* Passes on the hold of what lane_peek found. */
 struct entry lane_pop(struct lane *lane);
 
-bool lane_holds(const struct lane *lane, uint64_t number);
+bool lane_holds(struct lane *lane, uint64_t number);
 /* Takes out a message that it holds, wherever that is. If it is cold, the entry has no message. */
 struct entry lane_withdraw(struct lane *lane, uint64_t number, size_t body_size);
 /* The lane must not be empty. */

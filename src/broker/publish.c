@@ -54,12 +54,13 @@ static void enqueue(struct broker *broker, struct message *message, struct publi
     }
 }
 
-static bool offer_as_reply(const struct vhost *vhost, struct message *message)
+static void offer_as_reply(const struct vhost *vhost, struct message *message,
+                           struct publication *publication)
 {
     struct reply_address *address = map_get(&vhost->reply_addresses, message_routing_key(message));
     if (address)
-        address->take(address, message);
-    return address != NULL;
+        address->take(address, message, publication);
+    publication->is_routed = address != NULL;
 }
 
 bool client_publish(struct client *client, struct message *message, struct publication *publication,
@@ -76,7 +77,7 @@ bool client_publish(struct client *client, struct message *message, struct publi
     } else {
         struct queue *queue = map_get(&vhost->queues, message_routing_key(message));
         if (!queue) {
-            publication->is_routed = offer_as_reply(vhost, message);
+            offer_as_reply(vhost, message, publication);
             return true;
         }
         start = &queue->destination;

@@ -178,7 +178,7 @@ void queue_serve(struct list *ready, struct lane *lane)
     hand_over(ready, lane, lane_pop(lane));
 }
 
-void queue_serve_all(struct list *ready, struct backlog *backlog)
+static void serve_all(struct list *ready, struct backlog *backlog)
 {
     struct lane *lane;
     while (backlog_count(backlog) > 0 && queue_next_consumer(ready) &&
@@ -263,7 +263,7 @@ void queue_dispatch(struct queue *queue)
     if (queue->sorter)
         sorter_dispatch(queue);
     else
-        queue_serve_all(&queue->ready_consumers, &queue->backlog);
+        serve_all(&queue->ready_consumers, &queue->backlog);
     if (!queue->sorter && list_is_empty(&queue->ready_consumers) && list_is_empty(&queue->getters))
         backlog_for_each(lane, &queue->backlog)
             lane_repay(lane);

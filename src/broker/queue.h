@@ -107,5 +107,3 @@ void queue_rest(struct queue *queue);
 struct consumer *queue_next_consumer(struct list *ready);
 /* Gives the first message of `lane` to that consumer. */
 void queue_serve(struct list *ready, struct lane *lane);
-/* Serves until the consumers or the messages run out. */
-void queue_serve_all(struct list *ready, struct backlog *backlog);

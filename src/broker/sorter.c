@@ -3,41 +3,56 @@
 #include "broker/refusal.h"
 #include "broker/vhost.h"
 
-static struct audience *audience_of(const struct list *link)
+struct pile {
+    struct backlog backlog;
+    uint8_t takers[]; /* their addresses, as its key */
+};
+
+static struct backlog *pile_at(const struct piles *piles, size_t index)
 {
-    return CONTAINER_OF(link, struct audience, link);
+    return &(*piles_at(piles, index))->backlog;
 }
 
-static void gather(struct queue *queue, struct backlog *aside)
+static struct audience *audience_at(const struct sorter *sorter, size_t index)
 {
-    backlog_for_each(lane, aside)
-        lane_absorb(&queue->backlog.lanes[lane->kind], lane);
-    queue_schedule(queue);
+    return *audiences_at(&sorter->audiences, index);
 }
 
 void sorter_gather(struct queue *queue)
 {
-    gather(queue, &queue->sorter->unmatched);
-    list_for_each(link, &queue->sorter->audiences)
-        gather(queue, &audience_of(link)->reserved);
+    struct sorter *sorter = queue->sorter;
+    while (piles_count(&sorter->piles) > 0) {
+        struct pile *pile = piles_pop_first(&sorter->piles);
+        backlog_for_each(lane, &pile->backlog)
+            lane_absorb(&queue->backlog.lanes[lane->kind], lane);
+        free(pile);
+    }
+    piles_free(&sorter->piles);
+    map_free(&sorter->piles_by_takers);
+    for (size_t i = 0; i < audiences_count(&sorter->audiences); i++)
+        piles_free(&audience_at(sorter, i)->piles);
+    memset(sorter->examined_below, 0, sizeof sorter->examined_below);
+    queue_schedule(queue);
 }
 
+/* With any change of audiences, what was set aside is examined again. */
 static struct audience *add_audience(struct queue *queue, struct selector *selector)
 {
+    sorter_gather(queue);
     struct audience *audience = memory_alloc(sizeof *audience);
     *audience = (struct audience){.selector = selector};
     list_init(&audience->ready_consumers);
-    backlog_init(&audience->reserved, queue);
-    list_append(&queue->sorter->audiences, &audience->link);
-    queue->sorter->audience_count++;
+    audiences_push(&queue->sorter->audiences, audience);
     return audience;
 }
 
 static void remove_audience(struct queue *queue, struct audience *audience)
 {
-    gather(queue, &audience->reserved);
-    list_remove(&audience->link);
-    queue->sorter->audience_count--;
+    sorter_gather(queue);
+    size_t index = 0;
+    while (audience_at(queue->sorter, index) != audience)
+        index++;
+    audiences_remove(&queue->sorter->audiences, index, 1);
     selector_free(audience->selector);
     free(audience);
 }
@@ -56,8 +71,6 @@ static void move_consumers(struct queue *queue, struct audience *audience)
 static void begin_sorting(struct queue *queue)
 {
     queue->sorter = memory_zalloc(sizeof *queue->sorter);
-    list_init(&queue->sorter->audiences);
-    backlog_init(&queue->sorter->unmatched, queue);
     if (queue->consumer_count == 0)
         return;
     struct audience *unselective = add_audience(queue, NULL);
@@ -67,28 +80,29 @@ static void begin_sorting(struct queue *queue)
 
 static void end_sorting(struct queue *queue)
 {
+    struct sorter *sorter = queue->sorter;
     move_consumers(queue, NULL);
-    list_for_each(link, &queue->sorter->audiences)
-        remove_audience(queue, audience_of(link));
-    gather(queue, &queue->sorter->unmatched);
-    free(queue->sorter);
+    if (audiences_count(&sorter->audiences) > 0)
+        remove_audience(queue, audience_at(sorter, 0));
+    audiences_free(&sorter->audiences);
+    audiences_free(&sorter->takers);
+    free(sorter);
     queue->sorter = NULL;
 }
 
 static struct audience *find_audience(const struct sorter *sorter, struct slice text)
 {
-    list_for_each(link, &sorter->audiences) {
-        const struct selector *selector = audience_of(link)->selector;
+    for (size_t i = 0; i < audiences_count(&sorter->audiences); i++) {
+        const struct selector *selector = audience_at(sorter, i)->selector;
         if (slice_equals(text, selector ? selector_text(selector) : SLICE("")))
-            return audience_of(link);
+            return audience_at(sorter, i);
     }
     return NULL;
 }
 
-/* What was set aside is examined again, since the newcomer may want it. */
 static struct audience *open_audience(struct queue *queue, struct slice text, struct error *error)
 {
-    if (queue->sorter && queue->sorter->audience_count >= AUDIENCES_MAX) {
+    if (queue->sorter && audiences_count(&queue->sorter->audiences) >= AUDIENCES_MAX) {
         error_format(error, REFUSED_PRECONDITION,
                      RESOURCE_FORMAT " has %d different selectors, which is the limit",
                      QUEUE_ARGS(queue), AUDIENCES_MAX);
@@ -101,7 +115,6 @@ static struct audience *open_audience(struct queue *queue, struct slice text, st
     }
     if (!queue->sorter)
         begin_sorting(queue);
-    sorter_gather(queue);
     return add_audience(queue, selector);
 }
 
@@ -109,7 +122,9 @@ bool sorter_add(struct queue *queue, struct consumer *consumer, struct slice sel
                 struct error *error)
 {
     struct audience *audience = queue->sorter ? find_audience(queue->sorter, selector) : NULL;
-    if (!audience && !(audience = open_audience(queue, selector, error)))
+    if (!audience)
+        audience = open_audience(queue, selector, error);
+    if (!audience)
         return false;
     audience->consumer_count++;
     consumer->audience = audience;
@@ -122,45 +137,53 @@ void sorter_remove(struct queue *queue, struct consumer *consumer)
     if (--consumer->audience->consumer_count == 0)
         remove_audience(queue, consumer->audience);
     consumer->audience = NULL;
-    if (sorter->audience_count == 0 ||
-        (sorter->audience_count == 1 && !audience_of(sorter->audiences.next)->selector))
+    size_t count = audiences_count(&sorter->audiences);
+    if (count == 0 || (count == 1 && !audience_at(sorter, 0)->selector))
         end_sorting(queue);
 }
 
-static bool is_waiting(struct audience *audience)
+static void find_takers(struct sorter *sorter, const struct message *message)
 {
-    return backlog_count(&audience->reserved) == 0 &&
-           queue_next_consumer(&audience->ready_consumers);
-}
-
-static bool is_any_waiting(struct sorter *sorter)
-{
-    list_for_each(link, &sorter->audiences)
-        if (is_waiting(audience_of(link)))
-            return true;
-    return false;
-}
-
-/* One that is waiting if there is any, or else a busy one, or else NULL. */
-static struct audience *find_taker(struct sorter *sorter, const struct message *message)
-{
-    struct audience *busy = NULL;
-    list_for_each(link, &sorter->audiences) {
-        struct audience *audience = audience_of(link);
-        if (audience->selector &&
-            !selector_matches(audience->selector, message_properties(message)))
-            continue;
-        if (is_waiting(audience))
-            return audience;
-        busy = busy ? busy : audience;
+    audiences_clear(&sorter->takers);
+    for (size_t i = 0; i < audiences_count(&sorter->audiences); i++) {
+        struct audience *audience = audience_at(sorter, i);
+        if (!audience->selector ||
+            selector_matches(audience->selector, message_properties(message)))
+            audiences_push(&sorter->takers, audience);
     }
-    return busy;
 }
 
-static void set_aside(struct lane *from, struct backlog *aside)
+static struct slice key_of_takers(const struct sorter *sorter, size_t count)
 {
-    struct budget *budget = &from->queue->broker->budget;
-    struct lane *to = &aside->lanes[from->kind];
+    return slice_of(audiences_first(&sorter->takers), count * sizeof(struct audience *));
+}
+
+static struct backlog *pile_for_takers(struct queue *queue)
+{
+    struct sorter *sorter = queue->sorter;
+    size_t count = audiences_count(&sorter->takers);
+    if (piles_count(&sorter->piles) >= PILES_MAX &&
+        !map_get(&sorter->piles_by_takers, key_of_takers(sorter, count)))
+        count = MIN(count, 1);
+    struct slice key = key_of_takers(sorter, count);
+    struct pile *pile = map_get(&sorter->piles_by_takers, key);
+    if (pile)
+        return &pile->backlog;
+
+    pile = memory_alloc(sizeof *pile + key.size);
+    backlog_init(&pile->backlog, queue);
+    map_put(&sorter->piles_by_takers, slice_copy_to(&(uint8_t *){pile->takers}, key), pile);
+    piles_push(&sorter->piles, pile);
+    for (size_t i = 0; i < count; i++)
+        piles_push(&(*audiences_at(&sorter->takers, i))->piles, pile);
+    return &pile->backlog;
+}
+
+/* Moves the first message of `from` to the pile of the takers that were just found. */
+static void set_aside(struct queue *queue, struct lane *from)
+{
+    struct budget *budget = &queue->broker->budget;
+    struct lane *to = &pile_for_takers(queue)->lanes[from->kind];
     struct entry entry = lane_pop(from);
     size_t body_size = entry.message->body_size;
     if (entry.is_stored && budget->held_bytes >= BUDGET_IDLE_BYTES)
@@ -170,64 +193,124 @@ static void set_aside(struct lane *from, struct backlog *aside)
     lane_put(to, entry, body_size);
 }
 
+/* They come before what is on the piles. Returns false if one has yet to come from the disk. */
+static bool sort_requeued(struct queue *queue)
+{
+    backlog_for_each(lane, &queue->backlog) {
+        while (lane->count > 0 && lane_lowest(lane) < queue->sorter->examined_below[lane->kind]) {
+            if (!lane_peek(lane)) {
+                lane_read_ahead(lane);
+                return false;
+            }
+            find_takers(queue->sorter, lane_peek(lane)->message);
+            set_aside(queue, lane);
+        }
+    }
+    return true;
+}
+
+static void serve(struct sorter *sorter, struct audience *audience, struct lane *lane)
+{
+    audience->served_at = ++sorter->served_count;
+    queue_serve(&audience->ready_consumers, lane);
+}
+
+/* Gives it the oldest message of its piles, if it has room and that is at hand. */
+static bool serve_from_piles(struct sorter *sorter, struct audience *audience)
+{
+    if (!queue_next_consumer(&audience->ready_consumers))
+        return false;
+    struct lane *oldest = NULL;
+    for (size_t i = 0; i < piles_count(&audience->piles); i++) {
+        struct lane *lane;
+        enum take_result result = backlog_next(pile_at(&audience->piles, i), &lane);
+        if (result == TAKE_EMPTY)
+            continue;
+        if (result != TAKE_DONE)
+            return false;
+        if (!oldest || lane_peek(lane)->message->serial < lane_peek(oldest)->message->serial)
+            oldest = lane;
+    }
+    if (oldest)
+        serve(sorter, audience, oldest);
+    return oldest != NULL;
+}
+
+static uint64_t count_in(const struct piles *piles)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < piles_count(piles); i++)
+        count += backlog_count(pile_at(piles, i));
+    return count;
+}
+
+/* Of those that have room and nothing on their piles, the one that was served longest ago. */
+static struct audience *find_waiting(const struct audiences *audiences)
+{
+    struct audience *found = NULL;
+    for (size_t i = 0; i < audiences_count(audiences); i++) {
+        struct audience *audience = *audiences_at(audiences, i);
+        if ((!found || audience->served_at < found->served_at) &&
+            queue_next_consumer(&audience->ready_consumers) && count_in(&audience->piles) == 0)
+            found = audience;
+    }
+    return found;
+}
+
 void sorter_dispatch(struct queue *queue)
 {
     struct sorter *sorter = queue->sorter;
-    list_for_each(link, &sorter->audiences)
-        queue_serve_all(&audience_of(link)->ready_consumers, &audience_of(link)->reserved);
+    if (!sort_requeued(queue))
+        return;
+    for (bool has_served = true; has_served;) {
+        has_served = false;
+        for (size_t i = 0; i < audiences_count(&sorter->audiences); i++)
+            has_served |= serve_from_piles(sorter, audience_at(sorter, i));
+    }
 
     struct lane *lane;
-    while (is_any_waiting(sorter) && backlog_next(&queue->backlog, &lane) == TAKE_DONE) {
-        struct audience *taker = find_taker(sorter, lane_peek(lane)->message);
-        if (taker && is_waiting(taker))
-            queue_serve(&taker->ready_consumers, lane);
+    while (find_waiting(&sorter->audiences) && backlog_next(&queue->backlog, &lane) == TAKE_DONE) {
+        const struct entry *head = lane_peek(lane);
+        sorter->examined_below[lane->kind] = (uint64_t)head->number + 1;
+        find_takers(sorter, head->message);
+        struct audience *taker = find_waiting(&sorter->takers);
+        if (taker)
+            serve(sorter, taker, lane);
         else
-            set_aside(lane, taker ? &taker->reserved : &sorter->unmatched);
-        if (taker) {
-            list_remove(&taker->link);
-            list_append(&sorter->audiences, &taker->link);
-        }
+            set_aside(queue, lane);
     }
 }
 
 uint64_t sorter_count(const struct sorter *sorter)
 {
-    uint64_t count = backlog_count(&sorter->unmatched);
-    list_for_each(link, &sorter->audiences)
-        count += backlog_count(&audience_of(link)->reserved);
-    return count;
+    return count_in(&sorter->piles);
 }
 
 struct lane *sorter_find_holder(struct sorter *sorter, enum lane_kind kind, uint64_t number)
 {
-    list_for_each(link, &sorter->audiences)
-        if (lane_holds(&audience_of(link)->reserved.lanes[kind], number))
-            return &audience_of(link)->reserved.lanes[kind];
-    return lane_holds(&sorter->unmatched.lanes[kind], number) ? &sorter->unmatched.lanes[kind]
-                                                              : NULL;
-}
-
-static void raise_floor(struct backlog *aside, uint64_t floor)
-{
-    lane_raise_floor(&aside->lanes[LANE_KIND_DURABLE], floor);
-    lane_drop_below_floor(&aside->lanes[LANE_KIND_DURABLE]);
+    for (size_t i = 0; i < piles_count(&sorter->piles); i++)
+        if (lane_holds(&pile_at(&sorter->piles, i)->lanes[kind], number))
+            return &pile_at(&sorter->piles, i)->lanes[kind];
+    return NULL;
 }
 
 void sorter_raise_floor(struct sorter *sorter, uint64_t floor)
 {
-    list_for_each(link, &sorter->audiences)
-        raise_floor(&audience_of(link)->reserved, floor);
-    raise_floor(&sorter->unmatched, floor);
+    for (size_t i = 0; i < piles_count(&sorter->piles); i++) {
+        struct lane *lane = &pile_at(&sorter->piles, i)->lanes[LANE_KIND_DURABLE];
+        lane_raise_floor(lane, floor);
+        lane_drop_below_floor(lane);
+    }
 }
 
 struct backlog *sorter_backlog_for_get(struct queue *queue)
 {
     struct sorter *sorter = queue->sorter;
-    if (backlog_count(&sorter->unmatched) > 0)
-        return &sorter->unmatched;
-    if (backlog_count(&queue->backlog) == 0)
-        list_for_each(link, &sorter->audiences)
-            if (backlog_count(&audience_of(link)->reserved) > 0)
-                return &audience_of(link)->reserved;
+    struct pile *unwanted = map_get(&sorter->piles_by_takers, SLICE(""));
+    if (unwanted && backlog_count(&unwanted->backlog) > 0)
+        return &unwanted->backlog;
+    for (size_t i = 0; backlog_count(&queue->backlog) == 0 && i < piles_count(&sorter->piles); i++)
+        if (backlog_count(pile_at(&sorter->piles, i)) > 0)
+            return pile_at(&sorter->piles, i);
     return &queue->backlog;
 }

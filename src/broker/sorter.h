@@ -2,7 +2,7 @@
  *
  * Consumers with the same selector are an audience. While any audience is waiting for a message,
  * the queue's backlog is gone through: each message goes to a waiting audience that it matches, or
- * is set aside for a busy one, or else among the unmatched. So each is examined once, nobody waits
+ * else on the pile for just those audiences that it matches. So each is examined once, nobody waits
  * behind another's messages, and what is set aside can go back to the disk. */
 #pragma once
 
@@ -10,21 +10,32 @@
 #include "message/selector.h"
 
 enum {
-    AUDIENCES_MAX = 1000 /* on one queue */
+    AUDIENCES_MAX = 1000, /* on one queue */
+    /* With more combinations than this, a message is kept for the first audience that it matches.
+     */
+    PILES_MAX = 1000,
 };
 
+struct pile;
+
+DEFINE_DEQUE(piles, struct pile *);
+DEFINE_DEQUE(audiences, struct audience *);
+
 struct audience {
-    struct list link;
     struct selector *selector; /* NULL for the consumers that have none */
     uint32_t consumer_count;
     struct list ready_consumers;
-    struct backlog reserved;
+    struct piles piles; /* those that it may take from */
+    uint64_t served_at; /* by the sorter's count */
 };
 
 struct sorter {
-    struct list audiences; /* the next to be served first */
-    size_t audience_count;
-    struct backlog unmatched;
+    struct audiences audiences;
+    struct piles piles;
+    struct map piles_by_takers;
+    struct audiences takers;                /* scratch */
+    uint64_t examined_below[BACKLOG_LANES]; /* what is lower in the backlog was requeued */
+    uint64_t served_count;
 };
 
 /* Sets `consumer->audience`, for one that isn't on the queue yet. Makes the sorter if need be. */

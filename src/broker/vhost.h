@@ -5,9 +5,12 @@
 #include "broker/exchange.h"
 #include "broker/queue.h"
 
+struct publication;
+
 /* Takes the messages that are sent to its name, as if to a queue's. */
 struct reply_address {
-    void (*take)(struct reply_address *address, struct message *message);
+    void (*take)(struct reply_address *address, struct message *message,
+                 struct publication *publication);
 };
 
 struct vhost {

@@ -287,7 +287,8 @@ void socket_flush(struct transport *transport)
     }
     /* TLS may see the end together with input that a paused session has yet to take. */
     if (socket->session &&
-        (transport->is_closing || (socket->has_input_ended && !socket->was_paused)))
+        (transport->is_closing ||
+         (socket->has_input_ended && !socket->was_paused && !transport->owes_output)))
         start_lingering(socket);
     send_output(socket);
 

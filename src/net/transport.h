@@ -18,6 +18,7 @@ struct transport {
     struct output output;
     bool is_paused;        /* it wants no input. On resuming it gets what it left, first. */
     bool is_closing;       /* it is to be freed, and the socket closed once the output is sent */
+    bool owes_output;      /* it has answers to come, even if the peer has finished sending */
     bool wants_sent_calls; /* `on_sent` */
     uint64_t timer_ms;     /* when to call `on_timer`; 0 for never */
 

@@ -3,9 +3,34 @@
 #include "stomp/subscription.h"
 
 enum {
-    GRAIN_MS = 50, /* deliveries this close share a start, rounded up */
-    OVERDUE_MAX = 10000,
+    GRAIN_MS = 50,                   /* deliveries this close share a start, rounded up */
+    OVERDUE_MAX = STOMP_UNACKED_MAX, /* on a connection; past it, the oldest are forgotten */
 };
+
+struct redelivery {
+    uint64_t message;
+    uint64_t tag;
+};
+
+static uint64_t message_key(enum lane_kind kind, uint64_t number)
+{
+    return number * BACKLOG_LANES + kind;
+}
+
+static struct redelivery *find_redelivery(const struct subscription *subscription,
+                                          enum lane_kind kind, uint64_t number)
+{
+    uint64_t message = message_key(kind, number);
+    return map_get(&subscription->clock.redeliveries, map_key_of_id(&message));
+}
+
+static void forget_overdue(struct subscription *subscription, size_t start, size_t count)
+{
+    overdue_list_remove(&subscription->clock.overdue, start, count);
+    subscription->connection->overdue_count -= count;
+    if (overdue_list_count(&subscription->clock.overdue) == 0)
+        overdue_list_free(&subscription->clock.overdue);
+}
 
 static struct broker *broker_of(const struct subscription *subscription)
 {
@@ -43,10 +68,10 @@ static void requeue_oldest(struct subscription *subscription)
     struct overdue_list *overdue = &subscription->clock.overdue;
     struct unacked_item item;
     unacked_take_oldest(&subscription->unacked, UINT64_MAX, &item);
-    if (overdue_list_count(overdue) == OVERDUE_MAX)
-        overdue_list_pop_first(overdue);
     overdue_list_push(overdue, (struct overdue){item.tag, item.delivery.entry.number,
                                                 item.delivery.body_size, item.delivery.lane->kind});
+    if (++subscription->connection->overdue_count > OVERDUE_MAX)
+        forget_overdue(subscription, 0, 1);
     subscription_conclude(subscription, &item.delivery, true);
 }
 
@@ -75,14 +100,21 @@ void ack_clock_free(struct subscription *subscription)
 {
     timer_stop(&broker_of(subscription)->timers, &subscription->clock.timer);
     ack_starts_free(&subscription->clock.starts);
-    overdue_list_free(&subscription->clock.overdue);
+    forget_overdue(subscription, 0, overdue_list_count(&subscription->clock.overdue));
 }
 
-void ack_clock_note_delivery(struct subscription *subscription, uint64_t tag)
+void ack_clock_note_delivery(struct subscription *subscription, uint64_t tag,
+                             const struct delivery *delivery)
 {
     struct ack_clock *clock = &subscription->clock;
     if (clock->timeout_ms == 0)
         return;
+    if (delivery->is_redelivery && overdue_list_count(&clock->overdue) > 0) {
+        struct redelivery *redelivery = memory_alloc(sizeof *redelivery);
+        *redelivery =
+            (struct redelivery){message_key(delivery->lane->kind, delivery->entry.number), tag};
+        map_put(&clock->redeliveries, map_key_of_id(&redelivery->message), redelivery);
+    }
     restart_from(subscription, tag);
     if (!timer_is_running(&clock->timer))
         timer_start(&broker_of(subscription)->timers, &clock->timer, oldest_due_ms(subscription));
@@ -94,80 +126,59 @@ void ack_clock_note_answer(struct subscription *subscription, uint64_t tag)
         restart_from(subscription, tag + 1);
 }
 
-/* Where the messages of some overdue deliveries are now. */
-struct whereabouts {
-    size_t start; /* in the list of the overdue */
-    size_t stop;
-    struct range_set tags_here; /* of those that have come to this subscription again */
-    bool is_any_elsewhere;
-};
-
-static struct whereabouts locate(const struct subscription *subscription, struct range tags)
+void ack_clock_note_end(struct subscription *subscription, const struct delivery *delivery)
 {
-    const struct overdue_list *list = &subscription->clock.overdue;
-    struct queue *queue = subscription->consumer.queue;
-    struct whereabouts found = {
-        .start = overdue_list_search(list, tags.first),
-        .stop = overdue_list_search(list, tags.end),
-    };
-    if (found.start == found.stop || !queue)
-        return (struct whereabouts){0};
+    struct redelivery *redelivery =
+        find_redelivery(subscription, delivery->lane->kind, delivery->entry.number);
+    if (redelivery)
+        map_remove(&subscription->clock.redeliveries, map_key_of_id(&redelivery->message));
+    free(redelivery);
+}
 
-    struct range_set taken[BACKLOG_LANES] = {0};
-    for (size_t i = found.start; i < found.stop; i++) {
-        const struct overdue *overdue = overdue_list_at(list, i);
-        if (!queue_find_holder(queue, overdue->kind, overdue->number))
-            range_set_add(&taken[overdue->kind], range_of_one(overdue->number));
-    }
-    const struct unacked_items *items = &subscription->unacked.items;
-    for (size_t i = 0; i < unacked_items_count(items); i++) {
-        const struct unacked_item *item = unacked_items_at(items, i);
-        struct range number = range_of_one(item->delivery.entry.number);
-        if (item->delivery.lane &&
-            range_set_intersects(&taken[item->delivery.lane->kind], number)) {
-            range_set_remove(&taken[item->delivery.lane->kind], number);
-            range_set_add(&found.tags_here, range_of_one(item->tag));
-        }
-    }
-    for (size_t kind = 0; kind < BACKLOG_LANES; kind++) {
-        found.is_any_elsewhere |= !range_set_is_empty(&taken[kind]);
-        range_set_free(&taken[kind]);
-    }
-    return found;
+static struct lane *find_holder(const struct subscription *subscription,
+                                const struct overdue *overdue)
+{
+    struct queue *queue = subscription->consumer.queue;
+    return queue ? queue_find_holder(queue, overdue->kind, overdue->number) : NULL;
 }
 
 bool ack_clock_can_settle_overdue(const struct subscription *subscription, struct range tags)
 {
-    struct whereabouts found = locate(subscription, tags);
-    range_set_free(&found.tags_here);
-    return !found.is_any_elsewhere;
+    const struct overdue_list *list = &subscription->clock.overdue;
+    size_t stop = overdue_list_search(list, tags.end);
+    for (size_t i = overdue_list_search(list, tags.first); i < stop; i++) {
+        const struct overdue *overdue = overdue_list_at(list, i);
+        if (!find_redelivery(subscription, overdue->kind, overdue->number) &&
+            !find_holder(subscription, overdue))
+            return false;
+    }
+    return true;
 }
 
-static void settle(struct subscription *subscription, struct whereabouts *found)
+static void settle_overdue(struct subscription *subscription, const struct overdue *overdue)
 {
-    for (size_t i = found->start; i < found->stop; i++) {
-        const struct overdue *overdue = overdue_list_at(&subscription->clock.overdue, i);
-        struct lane *holder =
-            queue_find_holder(subscription->consumer.queue, overdue->kind, overdue->number);
-        if (holder)
-            queue_settle_ready(holder, overdue->number, overdue->body_size);
+    const struct redelivery *redelivery =
+        find_redelivery(subscription, overdue->kind, overdue->number);
+    if (redelivery) {
+        struct unacked_item item = unacked_take(&subscription->unacked, redelivery->tag);
+        subscription_conclude(subscription, &item.delivery, false);
+        return;
+    }
+    struct lane *holder = find_holder(subscription, overdue);
+    if (holder) {
+        queue_settle_ready(holder, overdue->number, overdue->body_size);
         subscription->connection->has_uncommitted_acks = true;
     }
-    while (!range_set_is_empty(&found->tags_here)) {
-        uint64_t tag = range_set_lowest(&found->tags_here);
-        struct unacked_item item = unacked_take(&subscription->unacked, tag);
-        subscription_conclude(subscription, &item.delivery, false);
-        range_set_remove_below(&found->tags_here, tag + 1);
-    }
 }
 
-bool ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
+void ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
                               bool must_settle)
 {
-    struct whereabouts found = locate(subscription, tags);
-    if (must_settle)
-        settle(subscription, &found);
-    range_set_free(&found.tags_here);
-    overdue_list_remove(&subscription->clock.overdue, found.start, found.stop - found.start);
-    return found.start < found.stop;
+    const struct overdue_list *list = &subscription->clock.overdue;
+    size_t start = overdue_list_search(list, tags.first);
+    size_t stop = overdue_list_search(list, tags.end);
+    for (size_t i = start; must_settle && i < stop; i++)
+        settle_overdue(subscription, overdue_list_at(list, i));
+    if (start < stop)
+        forget_overdue(subscription, start, stop - start);
 }

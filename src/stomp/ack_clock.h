@@ -3,8 +3,9 @@
  * always the first to be due, and one timer serves them all. */
 #pragma once
 
+#include "base/map.h"
 #include "base/timer.h"
-#include "broker/lane.h"
+#include "broker/consumer.h"
 
 struct subscription;
 
@@ -31,17 +32,19 @@ struct ack_clock {
     struct timer timer;
     struct ack_starts starts;
     struct overdue_list overdue;
+    struct map redeliveries; /* the tags of those that are unacknowledged here, by message */
 };
 
 /* A time-out makes sense only where another consumer could take the message. */
 void ack_clock_init(struct subscription *subscription, bool is_shared);
 void ack_clock_free(struct subscription *subscription);
-void ack_clock_note_delivery(struct subscription *subscription, uint64_t tag);
+void ack_clock_note_delivery(struct subscription *subscription, uint64_t tag,
+                             const struct delivery *delivery);
+void ack_clock_note_end(struct subscription *subscription, const struct delivery *delivery);
 void ack_clock_note_answer(struct subscription *subscription, uint64_t tag);
 
 /* A late answer to `tags` settles their messages where they are still in the queue, or have come to
  * this subscription again. The first says whether that is so for all of them. */
 bool ack_clock_can_settle_overdue(const struct subscription *subscription, struct range tags);
-/* Returns whether any of `tags` was overdue. */
-bool ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
+void ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
                               bool must_settle);

@@ -46,10 +46,8 @@ void stomp_apply_answer(struct stomp_connection *connection, const struct answer
         item = unacked_take(unacked, answer->tag);
         subscription_conclude(subscription, &item.delivery, answer->must_requeue);
     }
-    if (ack_clock_answer_overdue(subscription, tags_of(subscription, answer),
-                                 !answer->must_requeue) ||
-        is_awaited)
-        ack_clock_note_answer(subscription, answer->tag);
+    ack_clock_answer_overdue(subscription, tags_of(subscription, answer), !answer->must_requeue);
+    ack_clock_note_answer(subscription, answer->tag);
 }
 
 void stomp_commit_answers(struct stomp_connection *connection)

@@ -59,6 +59,8 @@ struct stomp_connection {
     uint64_t last_subscription_serial;
     uint64_t last_tag;
     size_t unacked_count;
+    size_t overdue_count;
+    uint64_t stalled_at_ms; /* when it was last found not to be reading */
     struct starved starved_by_output;
     struct starved starved_by_unacked;
     struct timer cancellation; /* reports that a queue was deleted under it */

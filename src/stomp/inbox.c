@@ -16,9 +16,9 @@ struct queue *stomp_open_inbox(const struct stomp_call *call,
 {
     struct stomp_connection *connection = call->connection;
     struct inbox *inbox = map_get(&connection->inboxes, destination->text);
-    if (inbox)
+    if (inbox && !inbox->queue->is_deleted)
         return inbox->queue;
-    if (connection->inboxes.count >= INBOXES_MAX) {
+    if (!inbox && connection->inboxes.count >= INBOXES_MAX) {
         error_format(call->error, STOMP_LIMIT_REACHED, "a connection may have %d temporary queues",
                      INBOXES_MAX);
         return NULL;
@@ -27,11 +27,14 @@ struct queue *stomp_open_inbox(const struct stomp_call *call,
         &connection->client, (struct queue_declaration){.owner = &connection->client}, call->error);
     if (!queue)
         return NULL;
-    inbox = memory_alloc(sizeof *inbox + destination->text.size);
-    inbox->queue = queue;
-    map_put(&connection->inboxes,
-            slice_copy_to(&(uint8_t *){inbox->destination}, destination->text), inbox);
-    return queue;
+    if (inbox) {
+        queue_unref(inbox->queue);
+    } else {
+        inbox = memory_alloc(sizeof *inbox + destination->text.size);
+        map_put(&connection->inboxes,
+                slice_copy_to(&(uint8_t *){inbox->destination}, destination->text), inbox);
+    }
+    return inbox->queue = queue_ref(queue);
 }
 
 struct queue *stomp_open_reply_inbox(const struct stomp_call *call,
@@ -51,7 +54,9 @@ struct queue *stomp_open_reply_inbox(const struct stomp_call *call,
 
 void stomp_inboxes_end(struct stomp_connection *connection)
 {
-    map_for_each(struct inbox, inbox, &connection->inboxes)
+    map_for_each(struct inbox, inbox, &connection->inboxes) {
+        queue_unref(inbox->queue);
         free(inbox);
+    }
     map_free(&connection->inboxes);
 }

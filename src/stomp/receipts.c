@@ -30,6 +30,7 @@ static void on_committed(struct waiter *waiter)
         broker_await_commit(connection->broker, waiter, run->position);
     else
         receipts_free(receipts);
+    connection->transport->owes_output = run != NULL;
     stomp_connection_note_receipts(connection);
 }
 
@@ -52,6 +53,7 @@ struct buffer *receipts_place_after(struct stomp_connection *connection, log_pos
     const struct receipt_run *last = receipt_runs_last(&receipts->runs);
     if (!last && broker_has_committed(connection->broker, position))
         return stomp_output(connection);
+    connection->transport->owes_output = true;
     if (!last)
         broker_await_commit(connection->broker, &receipts->waiter, position);
     if (!last || position > last->position)

@@ -58,7 +58,7 @@ static void put_answer_properties(struct buffer *out, const struct stomp_request
 
 /* With the responder's `answer`, or else with a `failure`. */
 static void conclude(struct stomp_request *request, const struct message *answer,
-                     const char *failure)
+                     const char *failure, struct publication *publication)
 {
     struct buffer properties = {0};
     put_answer_properties(&properties, request, answer ? message_properties(answer) : SLICE("\0\0"),
@@ -79,20 +79,21 @@ static void conclude(struct stomp_request *request, const struct message *answer
     }
     slice_copy_to(&(uint8_t *){message_body_space(message)}, body);
     message->persistent = properties_are_persistent(message_properties(message));
-    struct publication publication;
-    if (!client_publish(&connection->client, message, &publication, &error))
+    if (!client_publish(&connection->client, message, publication, &error))
         stomp_connection_fail_soon(connection, &error);
     message_unref(message);
 }
 
-static void on_answer(struct reply_address *address, struct message *answer)
+static void on_answer(struct reply_address *address, struct message *answer,
+                      struct publication *publication)
 {
-    conclude(CONTAINER_OF(address, struct stomp_request, address), answer, NULL);
+    conclude(CONTAINER_OF(address, struct stomp_request, address), answer, NULL, publication);
 }
 
 static void on_timeout(struct timer *timer)
 {
-    conclude(CONTAINER_OF(timer, struct stomp_request, timer), NULL, "timeout");
+    conclude(CONTAINER_OF(timer, struct stomp_request, timer), NULL, "timeout",
+             &(struct publication){0});
 }
 
 static bool prepare_reply_to(const struct stomp_call *call, struct stomp_destination *reply_to)
@@ -148,7 +149,8 @@ bool stomp_request_start(struct stomp_request *request, struct slice queue_name)
     const struct queue *queue = map_get(&vhost->queues, queue_name);
     bool has_responder = queue && queue->consumer_count > 0;
     if (!has_responder || service->pending_request_count >= service->config->rpc_max_pending) {
-        conclude(request, NULL, has_responder ? "too many pending" : "no responder");
+        conclude(request, NULL, has_responder ? "too many pending" : "no responder",
+                 &(struct publication){0});
         return false;
     }
     service->pending_request_count++;

@@ -43,11 +43,26 @@ static bool read_terms(const struct stomp_call *call, struct subscription_terms 
     terms->has_id = id != NULL;
     terms->id = id ? *id : terms->destination->text;
     terms->options.group = stomp_text(call, SLICE("group"));
+    if (terms->options.group.size > UINT8_MAX)
+        return stomp_refuse_header(call, SLICE("group"), "up to 255 bytes");
     return read_ack_mode(call, &terms->ack_mode) &&
            stomp_read_number(call, SLICE("activemq.prefetchSize"), &terms->prefetch) &&
            stomp_read_number(call, SLICE("prefetch-count"), &terms->prefetch) &&
            stomp_read_stream_start(call, &terms->options.start) &&
            read_selector(call, &terms->options.selector);
+}
+
+/* Going on without the replay or the sharing that was asked for would mislead. */
+static bool check_stream_headers(const struct stomp_call *call, bool is_stream)
+{
+    static const struct slice names[] = {SLICE_INIT("start-from"), SLICE_INIT("x-stream-offset"),
+                                         SLICE_INIT("group")};
+    for (size_t i = 0; i < COUNT_OF(names) && !is_stream; i++)
+        if (stomp_header(call->frame, names[i]))
+            return error_set_code(call->error, STOMP_INVALID_HEADER,
+                                  "%.*s is for /store/ destinations and other streams",
+                                  SLICE_ARGS(names[i]));
+    return true;
 }
 
 /* RabbitMQ's headers for a queue that is not to last. */
@@ -75,6 +90,13 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
         !durable_identity_read(call, destination->text, &identity))
         return NULL;
 
+    /* Checked now, or a refusal would leave a durable queue behind that keeps filling. */
+    const struct queue *existing = map_get(&client->vhost->queues, identity.queue_name);
+    if (!check_stream_headers(call, existing ? existing->stream != NULL
+                                             : slice_equals(stomp_text(call, SLICE("x-queue-type")),
+                                                            SLICE("stream"))))
+        return NULL;
+
     bool is_private = identity.queue_name.size == 0;
     struct queue_declaration declaration = {
         .name = identity.queue_name,
@@ -94,7 +116,7 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
         durable_drop_other_bindings(queue, destination);
     store_group_end(call->connection->broker->store);
 
-    terms->discards = true;
+    terms->discards = stomp_text(call, SLICE("x-queue-name")).size == 0;
     terms->may_drop =
         is_private && destination->pattern == PATTERN_EVENTS && terms->ack_mode == ACK_AUTO;
     return is_bound ? queue : NULL;
@@ -129,19 +151,6 @@ static struct queue *find_queue(const struct stomp_call *call, struct subscripti
     }
 }
 
-/* Going on without the replay or the sharing that was asked for would mislead. */
-static bool check_stream_headers(const struct stomp_call *call, const struct queue *queue)
-{
-    static const struct slice names[] = {SLICE_INIT("start-from"), SLICE_INIT("x-stream-offset"),
-                                         SLICE_INIT("group")};
-    for (size_t i = 0; i < COUNT_OF(names) && !queue->stream; i++)
-        if (stomp_header(call->frame, names[i]))
-            return error_set_code(call->error, STOMP_INVALID_HEADER,
-                                  "%.*s is for /store/ destinations and other streams",
-                                  SLICE_ARGS(names[i]));
-    return true;
-}
-
 bool stomp_on_subscribe(const struct stomp_call *call)
 {
     struct stomp_connection *connection = call->connection;
@@ -160,7 +169,7 @@ bool stomp_on_subscribe(const struct stomp_call *call)
         subscription_end(earlier);
     struct queue *queue = subscription_check_id(call, terms.id) ? find_queue(call, &terms) : NULL;
     if (!queue || !client_find_queue(&connection->client, queue->name, call->error) ||
-        !check_stream_headers(call, queue))
+        !check_stream_headers(call, queue->stream != NULL))
         return false;
     if (queue->stream)
         terms.discards = terms.options.group.size == 0;

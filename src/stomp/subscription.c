@@ -138,7 +138,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     delivery_trim(delivery);
     unacked_add(&subscription->unacked, &(struct unacked_item){tag, consumer, *delivery});
     connection->unacked_count++;
-    ack_clock_note_delivery(subscription, tag);
+    ack_clock_note_delivery(subscription, tag, delivery);
 }
 
 void subscription_conclude(struct subscription *subscription, struct delivery *delivery,
@@ -146,6 +146,7 @@ void subscription_conclude(struct subscription *subscription, struct delivery *d
 {
     struct stomp_connection *connection = subscription->connection;
     starved_wake(&connection->starved_by_unacked);
+    ack_clock_note_end(subscription, delivery);
     if (must_requeue)
         delivery_requeue(delivery);
     else
@@ -171,8 +172,8 @@ static void on_stall_poll(struct timer *timer)
     uint64_t now_ms = connection->broker->clock->now_ms;
     if (!subscription->events.is_full)
         return;
-    if (now_ms >=
-        MAX(subscription->full_since_ms, connection->transport->last_write_ms) + STALL_MS) {
+    if (now_ms >= connection->transport->last_write_ms + STALL_MS) {
+        connection->stalled_at_ms = now_ms;
         event_buffer_start_dropping(&subscription->events);
         return;
     }
@@ -183,9 +184,13 @@ static void on_stall_poll(struct timer *timer)
 static void on_events_full(struct event_buffer *events)
 {
     struct subscription *subscription = CONTAINER_OF(events, struct subscription, events);
-    struct broker *broker = subscription->connection->broker;
-    subscription->full_since_ms = broker->clock->now_ms;
-    timer_start(&broker->timers, &subscription->stall_timer, broker->clock->now_ms + STALL_POLL_MS);
+    struct stomp_connection *connection = subscription->connection;
+    struct broker *broker = connection->broker;
+    if (connection->stalled_at_ms > connection->transport->last_write_ms)
+        event_buffer_start_dropping(events);
+    else
+        timer_start(&broker->timers, &subscription->stall_timer,
+                    broker->clock->now_ms + STALL_POLL_MS);
 }
 
 static void encode_head(struct subscription *subscription, const struct subscription_terms *terms)

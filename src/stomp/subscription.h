@@ -53,7 +53,6 @@ struct subscription {
     struct selector *filter;
     struct event_buffer events;
     struct timer stall_timer;
-    uint64_t full_since_ms;
 
     enum ack_mode ack_mode;
     uint64_t prefetch;

@@ -24,7 +24,8 @@ static bool apply_message(struct catalog *catalog, struct segment *segment, stru
         if (lane_id_is_volatile(place.lane))
             continue;
         struct store_lane *lane =
-            enter(catalog, segment, place, message.body_size, message.arrival_ms);
+            enter(catalog, segment, place, message_record_weight(&message, place.lane),
+                  message.arrival_ms);
         if (!lane || (message.body_lane && !body))
             return false;
         if (body)
@@ -64,6 +65,13 @@ static bool apply_define(struct catalog *catalog, struct slice payload)
     return true;
 }
 
+static bool apply_amend(struct catalog *catalog, struct slice payload)
+{
+    struct reader reader = reader_of(payload);
+    uint64_t id = read_varint(&reader);
+    return !reader.failed && catalog_amend(catalog, id, read_rest(&reader));
+}
+
 static bool apply_undefine(struct catalog *catalog, struct slice payload)
 {
     struct reader reader = reader_of(payload);
@@ -96,6 +104,9 @@ bool record_apply(struct catalog *catalog, struct segment *segment, const struct
         break;
     case RECORD_DEFINE:
         ok = apply_define(catalog, record->payload);
+        break;
+    case RECORD_AMEND:
+        ok = apply_amend(catalog, record->payload);
         break;
     case RECORD_UNDEFINE:
         ok = apply_undefine(catalog, record->payload);

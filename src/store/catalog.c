@@ -12,12 +12,18 @@ static void free_lane(struct store_lane *lane)
     free(lane);
 }
 
+static void free_definition(struct definition *definition)
+{
+    buffer_free(&definition->bytes);
+    free(definition);
+}
+
 void catalog_free(struct catalog *catalog)
 {
     map_for_each(struct store_lane, lane, &catalog->lanes)
         free_lane(lane);
     map_for_each(struct definition, definition, &catalog->definitions)
-        free(definition);
+        free_definition(definition);
     while (segment_slots_count(&catalog->segments) > 0)
         segment_free(segment_slots_pop_last(&catalog->segments).segment);
     map_free(&catalog->lanes);
@@ -57,19 +63,28 @@ static struct definition *find_definition(const struct catalog *catalog, uint64_
 
 void catalog_define(struct catalog *catalog, const struct define_record *record)
 {
-    struct definition *definition = memory_alloc(sizeof *definition + record->bytes.size);
-    *definition =
-        (struct definition){.id = record->id, .kind = record->kind, .size = record->bytes.size};
-    list_init(&definition->lanes);
-    slice_copy_to(&(uint8_t *){definition->bytes}, record->bytes);
-
-    struct definition *replaced = find_definition(catalog, record->id);
-    if (replaced) {
-        list_move_all(&definition->lanes, &replaced->lanes);
-        catalog_undefine(catalog, record->id);
+    struct definition *definition = find_definition(catalog, record->id);
+    if (!definition) {
+        definition = memory_alloc(sizeof *definition);
+        *definition = (struct definition){.id = record->id};
+        list_init(&definition->lanes);
+        map_put(&catalog->definitions, map_key_of_id(&definition->id), definition);
+        catalog->last_id = MAX(catalog->last_id, record->id);
     }
-    map_put(&catalog->definitions, map_key_of_id(&definition->id), definition);
-    catalog->last_id = MAX(catalog->last_id, record->id);
+    /* Sized to fit, since there are many and few ever grow. */
+    size_t size = record->bytes.size;
+    definition->kind = record->kind;
+    definition->bytes =
+        (struct buffer){memory_realloc(definition->bytes.data, size + 1), 0, size + 1};
+    put_bytes(&definition->bytes, record->bytes);
+}
+
+bool catalog_amend(struct catalog *catalog, uint64_t id, struct slice bytes)
+{
+    struct definition *definition = find_definition(catalog, id);
+    if (definition)
+        put_bytes(&definition->bytes, bytes);
+    return definition != NULL;
 }
 
 void catalog_undefine(struct catalog *catalog, uint64_t id)
@@ -79,7 +94,7 @@ void catalog_undefine(struct catalog *catalog, uint64_t id)
     while (!list_is_empty(&definition->lanes))
         catalog_drop_lane(catalog, LIST_POP(&definition->lanes, struct store_lane, link));
     map_remove(&catalog->definitions, map_key_of_id(&id));
-    free(definition);
+    free_definition(definition);
 }
 
 struct store_lane *catalog_find_lane(const struct catalog *catalog, uint64_t id)

@@ -12,8 +12,7 @@ struct definition {
     uint64_t id;
     uint64_t kind;
     struct list lanes; /* the durable ones that it owns */
-    size_t size;
-    uint8_t bytes[];
+    struct buffer bytes;
 };
 
 /* The numbers that a lane has in one segment. It goes once none of them is live. */
@@ -83,6 +82,8 @@ void catalog_remove_segment(struct catalog *catalog, struct segment *segment);
 
 /* Replaces what that id held, and keeps its lanes. */
 void catalog_define(struct catalog *catalog, const struct define_record *record);
+/* Appends to its bytes. Returns false if there is no such definition. */
+bool catalog_amend(struct catalog *catalog, uint64_t id, struct slice bytes);
 /* Drops its durable lanes too. */
 void catalog_undefine(struct catalog *catalog, uint64_t id);
 

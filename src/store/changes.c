@@ -37,6 +37,17 @@ void store_update(struct store *store, const struct stored_definition *definitio
     catalog_define(&store->catalog, &record);
 }
 
+void store_amend(struct store *store, uint64_t id, struct slice bytes)
+{
+    struct buffer *out =
+        writer_begin_record(&store->writer, RECORD_AMEND, FIELDS_SIZE_BOUND + bytes.size);
+    put_varint(out, id);
+    put_bytes(out, bytes);
+    writer_end_record(&store->writer);
+    bool is_defined = catalog_amend(&store->catalog, id, bytes);
+    assert(is_defined);
+}
+
 log_position store_define(struct store *store, const struct stored_definition *definition)
 {
     store_update(store, definition);
@@ -106,10 +117,10 @@ log_position store_append(struct store *store, const struct message *message,
     size_t size_bound = message_record_size_bound(&record);
     message_record_put(writer_begin_record(&store->writer, RECORD_MESSAGE, size_bound), &record);
     struct index_item item = writer_end_record(&store->writer);
-    item.body_size = message->body_size;
     item.arrival_ms = message->arrival_ms;
 
     for (size_t i = 0; i < target_count; i++) {
+        item.body_size = message_record_weight(&record, targets[i].lane->id);
         enter(store, targets[i], &item);
         if (body)
             store_lane_use_body(targets[i].lane, targets[i].number, body);

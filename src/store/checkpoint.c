@@ -33,7 +33,7 @@ static void put_definition(struct buffer *out, const struct definition *definiti
 {
     size_t start = record_begin(out, RECORD_DEFINE);
     define_record_put(out, &(struct define_record){definition->id, definition->kind,
-                                                   slice_of(definition->bytes, definition->size)});
+                                                   buffer_slice(&definition->bytes)});
     record_end(out, start);
 }
 

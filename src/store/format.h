@@ -48,6 +48,7 @@ enum record_type {
     RECORD_SETTLE = 6,
     RECORD_DEFINE = 7,
     RECORD_UNDEFINE = 8,
+    RECORD_AMEND = 9,
     /* In checkpoints only. */
     RECORD_COUNTERS = 64,
     RECORD_SEGMENT = 65,

@@ -61,11 +61,12 @@ void index_builder_add_record(struct index_builder *builder, const struct record
     struct message_record message;
     struct chunk_record chunk;
     if (record->type == RECORD_MESSAGE && message_record_read(record->payload, &message)) {
-        item.body_size = message.body_size;
         item.arrival_ms = message.arrival_ms;
         struct reader places = reader_of(message.places);
-        for (struct place place; place_next(&places, &place);)
+        for (struct place place; place_next(&places, &place);) {
+            item.body_size = message_record_weight(&message, place.lane);
             index_builder_add(builder, place, &item);
+        }
     } else if (record->type == RECORD_CHUNK && chunk_record_read(record->payload, &chunk)) {
         item.body_size = chunk.bytes.size;
         index_builder_add(builder, chunk.place, &item);

@@ -83,6 +83,14 @@ static inline bool place_next(struct reader *places, struct place *place)
     return !places->failed;
 }
 
+/* What a message counts for in that lane. In a stream, headers must not be a way round the limit.
+ */
+static inline uint64_t message_record_weight(const struct message_record *record, uint64_t lane)
+{
+    return lane_id_is_stream(lane) ? MAX(record->body_size, record->properties.size)
+                                   : record->body_size;
+}
+
 /* No less than message_record_put will write. */
 size_t message_record_size_bound(const struct message_record *record);
 void message_record_put(struct buffer *out, const struct message_record *record);

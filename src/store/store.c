@@ -185,7 +185,7 @@ void store_list_definitions(const struct store *store, struct stored_definitions
 {
     map_for_each(struct definition, each, &store->catalog.definitions)
         stored_definitions_push(definitions, (struct stored_definition){
-                                                 each->id, each->kind, {each->bytes, each->size}});
+                                                 each->id, each->kind, buffer_slice(&each->bytes)});
     sort_by_number(stored_definitions_first(definitions), stored_definitions_count(definitions),
                    sizeof(struct stored_definition));
 }

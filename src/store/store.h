@@ -68,8 +68,10 @@ DEFINE_DEQUE(stored_definitions, struct stored_definition);
 /* Higher than any id that the store has ever held. */
 uint64_t store_new_id(struct store *store);
 log_position store_define(struct store *store, const struct stored_definition *definition);
-/* For state that changes often. It is written like a settlement, with no sync made for it. */
+/* These two are for state that changes often. They are written like a settlement, with no sync
+ * made for them. The second appends to the bytes of a definition. */
 void store_update(struct store *store, const struct stored_definition *definition);
+void store_amend(struct store *store, uint64_t id, struct slice bytes);
 /* Its durable lanes go with it. */
 log_position store_undefine(struct store *store, uint64_t id);
 /* In order of id. The bytes last until the next change. */

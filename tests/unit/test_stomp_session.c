@@ -157,6 +157,21 @@ TEST(a_subscriber_that_stops_holds_publishers_for_under_a_second_and_one_that_re
     end(&scene);
 }
 
+TEST(subscribing_anew_does_not_let_a_stopped_client_hold_publishers_again)
+{
+    struct scene scene;
+    begin(&scene);
+    struct peer *subscriber = log_in(&scene, 0, NULL);
+    struct peer *publisher = log_in(&scene, 1, NULL);
+    say(subscriber, "SUBSCRIBE\nid:s\ndestination:/topic/t\n\n");
+    assert_true(publish_until_paused(publisher) < 200);
+    peer_wait(subscriber, &scene.site, 999);
+    say(subscriber, "UNSUBSCRIBE\nid:s\n\n");
+    say(subscriber, "SUBSCRIBE\nid:s\ndestination:/topic/t\n\n");
+    assert_int_equal(publish_until_paused(publisher), 200);
+    end(&scene);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -166,6 +181,7 @@ int main(void)
         cmocka_unit_test(a_store_shows_a_message_only_once_it_is_committed),
         cmocka_unit_test(
             a_subscriber_that_stops_holds_publishers_for_under_a_second_and_one_that_reads_for_longer),
+        cmocka_unit_test(subscribing_anew_does_not_let_a_stopped_client_hold_publishers_again),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

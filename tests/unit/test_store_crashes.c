@@ -140,6 +140,18 @@ static void check_lane(struct world *world, size_t index, log_position committed
     samples_free(&found);
 }
 
+static void damage_newest_checkpoint(struct rig *rig)
+{
+    const struct sim_name *newest = NULL;
+    for (size_t i = 0; i < sim_names_count(&rig->disk.names); i++) {
+        const struct sim_name *name = sim_names_at(&rig->disk.names, i);
+        if (strstr(name->path, "meta/0") && (!newest || strcmp(name->path, newest->path) > 0))
+            newest = name;
+    }
+    if (newest)
+        newest->file->bytes.data[0] = newest->file->durable.data[0] = 0;
+}
+
 static void crash_and_recover(struct world *world)
 {
     struct rig *rig = &world->rig;
@@ -154,6 +166,8 @@ static void crash_and_recover(struct world *world)
         rig_try_open(rig);
         (roll(world, 4) == 0 ? rig_kill : rig_cut_power)(rig);
     }
+    if (roll(world, 4) == 0)
+        damage_newest_checkpoint(rig);
     if (!rig_try_open(rig))
         fail_msg("seed %" PRIu64 ": %s", world->first_seed, rig->error.message);
     for (size_t i = 0; i < OWNERS; i++)
