@@ -16,7 +16,7 @@ set(CMAKE_CXX_STANDARD 17)
 set(CMAKE_CXX_EXTENSIONS OFF)
 set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 # No NDEBUG: stopping on a broken invariant is safer than writing its result to disk.
-set(CMAKE_C_FLAGS_RELEASE "-O2 -g")
+set(CMAKE_C_FLAGS_RELEASE "-O3 -g -fno-plt")
 set(CMAKE_CXX_FLAGS_RELEASE "-O2 -g")
 
 add_compile_definitions(_GNU_SOURCE STOATMQ_VERSION="${PROJECT_VERSION}")

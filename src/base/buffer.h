@@ -47,7 +47,7 @@ static inline uint8_t *buffer_extend(struct buffer *buffer, size_t size)
 static inline void put_bytes(struct buffer *buffer, struct slice bytes)
 {
     if (bytes.size > 0)
-        memcpy(buffer_extend(buffer, bytes.size), bytes.data, bytes.size);
+        slice_copy(buffer_extend(buffer, bytes.size), bytes);
 }
 
 /* set_* overwrites bytes in place; put_* appends. */

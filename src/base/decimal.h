@@ -18,11 +18,19 @@ static inline bool decimal_parse_clamped(struct slice text, uint64_t *value)
     return text.size > 0;
 }
 
+/* Two digits to a division. */
 static inline void put_decimal(struct buffer *out, uint64_t value)
 {
+    static const char pairs[] = "00010203040506070809101112131415161718192021222324"
+                                "25262728293031323334353637383940414243444546474849"
+                                "50515253545556575859606162636465666768697071727374"
+                                "75767778798081828384858687888990919293949596979899";
     size_t size = 1;
-    for (uint64_t rest = value; rest >= 10; rest /= 10)
+    for (uint64_t power = 10; size < 20 && value >= power; power *= 10)
         size++;
-    for (uint8_t *digits = buffer_extend(out, size); size > 0; value /= 10)
-        digits[--size] = (uint8_t)('0' + value % 10);
+    uint8_t *digits = buffer_extend(out, size);
+    for (; size >= 2; size -= 2, value /= 100)
+        memcpy(digits + size - 2, pairs + 2 * (value % 100), 2);
+    if (size == 1)
+        digits[0] = (uint8_t)('0' + value);
 }

@@ -30,9 +30,46 @@ static inline struct slice slice_of_text(const char *text)
     return slice_of(text, strlen(text));
 }
 
-static inline bool slice_equals(struct slice a, struct slice b)
+/* Most slices are names of a few bytes, for which a call to libc costs more than the work. Two
+ * words that overlap cover any size from one word to two. */
+#define DEFINE_ENDS(name, word)                                                      \
+    static inline bool name##_equal(const uint8_t *a, const uint8_t *b, size_t size) \
+    {                                                                                \
+        size_t last = size - (word);                                                 \
+        return memcmp(a, b, word) == 0 && memcmp(a + last, b + last, word) == 0;     \
+    }                                                                                \
+    static inline void name##_copy(uint8_t *to, const uint8_t *from, size_t size)    \
+    {                                                                                \
+        memcpy(to, from, word);                                                      \
+        memcpy(to + size - (word), from + size - (word), word);                      \
+    }
+
+DEFINE_ENDS(ends_4, 4)
+DEFINE_ENDS(ends_8, 8)
+DEFINE_ENDS(ends_16, 16)
+
+#undef DEFINE_ENDS
+
+__attribute__((always_inline)) static inline bool slice_equals(struct slice a, struct slice b)
 {
-    return a.size == b.size && (a.size == 0 || memcmp(a.data, b.data, a.size) == 0);
+    if (a.size != b.size || a.size == 0)
+        return a.size == b.size;
+    if (a.size < 4 || a.size > 32)
+        return memcmp(a.data, b.data, a.size) == 0;
+    if (a.size >= 16)
+        return ends_16_equal(a.data, b.data, a.size);
+    return a.size >= 8 ? ends_8_equal(a.data, b.data, a.size)
+                       : ends_4_equal(a.data, b.data, a.size);
+}
+
+static inline void slice_copy(uint8_t *to, struct slice from)
+{
+    if (from.size >= 16 && from.size <= 32)
+        ends_16_copy(to, from.data, from.size);
+    else if (from.size >= 8 && from.size < 16)
+        ends_8_copy(to, from.data, from.size);
+    else if (from.size > 0)
+        memcpy(to, from.data, from.size);
 }
 
 static inline bool slice_starts_with(struct slice slice, struct slice prefix)
@@ -45,8 +82,7 @@ static inline bool slice_starts_with(struct slice slice, struct slice prefix)
 static inline struct slice slice_copy_to(uint8_t **cursor, struct slice slice)
 {
     struct slice copy = {*cursor, slice.size};
-    if (slice.size > 0)
-        memcpy(*cursor, slice.data, slice.size);
+    slice_copy(*cursor, slice);
     *cursor += slice.size;
     return copy;
 }

@@ -101,7 +101,7 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
     }
     declaration.is_durable = declaration.is_durable && !declaration.owner;
 
-    struct queue *queue = map_get(&vhost->queues, declaration.name);
+    struct queue *queue = vhost_find_queue(vhost, declaration.name);
     if (queue)
         return queue_matches(queue, &declaration, error) ? queue : NULL;
     struct subject subject = {arguments_queue_scope(declaration.arguments), declaration.name,
@@ -125,7 +125,7 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
 bool client_delete_queue(struct client *client, struct slice name, bool if_unused, bool if_empty,
                          uint64_t *message_count, struct error *error)
 {
-    struct queue *queue = map_get(&client->vhost->queues, name);
+    struct queue *queue = vhost_find_queue(client->vhost, name);
     *message_count = queue ? queue_ready_count(queue) : 0;
     if (!queue)
         return true;

@@ -28,25 +28,25 @@ static void route(struct destination *start, const struct message *message, stru
     }
 }
 
-static void enqueue(struct broker *broker, struct message *message, struct publication *publication)
+static void enqueue(struct broker *broker, struct destination *const *queues, size_t queue_count,
+                    struct message *message, struct publication *publication)
 {
-    struct routing *routing = &broker->routing;
-    size_t queue_count = destinations_count(&routing->queues);
+    struct store_targets *targets = &broker->routing.targets;
     message->serial = ++broker->last_serial;
     message->arrival_ms = broker->clock->wall_ms;
     publication->is_routed = queue_count > 0;
     for (size_t i = 0; i < queue_count; i++)
-        queue_admit(queue_of(*destinations_at(&routing->queues, i)), message, &routing->targets);
+        queue_admit(queue_of(queues[i]), message, targets);
 
-    if (store_targets_count(&routing->targets) > 0) {
-        publication->position =
-            store_append(broker->store, message, store_targets_first(&routing->targets),
-                         store_targets_count(&routing->targets));
+    if (store_targets_count(targets) > 0) {
+        publication->position = store_append(broker->store, message, store_targets_first(targets),
+                                             store_targets_count(targets));
+        store_targets_clear(targets);
         if (store_is_congested(broker->store))
             publication->waiters = &broker->relief_waiters;
     }
     for (size_t i = 0; i < queue_count; i++) {
-        struct queue *queue = queue_of(*destinations_at(&routing->queues, i));
+        struct queue *queue = queue_of(queues[i]);
         queue_push(queue, message, publication->position);
         struct list *waiters = queue->buffer ? event_buffer_note_push(queue->buffer) : NULL;
         if (!publication->waiters)
@@ -67,22 +67,22 @@ bool client_publish(struct client *client, struct message *message, struct publi
                     struct error *error)
 {
     struct vhost *vhost = client->vhost;
-    struct destination *start;
+    struct broker *broker = vhost->broker;
     *publication = (struct publication){0};
-    if (message->exchange_size > 0) {
-        struct exchange *exchange = find_entrance(client, message_exchange(message), error);
-        if (!exchange)
-            return false;
-        start = &exchange->destination;
-    } else {
-        struct queue *queue = map_get(&vhost->queues, message_routing_key(message));
-        if (!queue) {
+    if (message->exchange_size == 0) {
+        struct queue *queue = vhost_find_queue(vhost, message_routing_key(message));
+        if (queue)
+            enqueue(broker, &(struct destination *){&queue->destination}, 1, message, publication);
+        else
             offer_as_reply(vhost, message, publication);
-            return true;
-        }
-        start = &queue->destination;
+        return true;
     }
-    route(start, message, &vhost->broker->routing);
-    enqueue(vhost->broker, message, publication);
+
+    struct exchange *exchange = find_entrance(client, message_exchange(message), error);
+    if (!exchange)
+        return false;
+    const struct destinations *queues = &broker->routing.queues;
+    route(&exchange->destination, message, &broker->routing);
+    enqueue(broker, destinations_first(queues), destinations_count(queues), message, publication);
     return true;
 }

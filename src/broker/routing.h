@@ -28,7 +28,6 @@ static inline void routing_begin(struct routing *routing)
 {
     routing->serial++;
     destinations_clear(&routing->queues);
-    store_targets_clear(&routing->targets);
 }
 
 static inline void routing_reach(struct routing *routing, struct destination *destination)

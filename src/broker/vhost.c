@@ -151,6 +151,7 @@ void vhost_remove_queue(struct vhost *vhost, struct queue *queue)
     struct removal removal;
     removal_begin(&removal, vhost);
     map_remove(&vhost->queues, queue->name);
+    vhost->recent_queue = NULL;
     unbind_destination(&removal, &queue->destination);
     if (queue->stream)
         stream_erase_groups(queue->stream);

@@ -18,10 +18,18 @@ struct vhost {
     uint64_t id;
     struct slice name;
     struct map queues;
+    struct queue *recent_queue; /* the last that was looked up, since messages come in runs */
     struct map exchanges;       /* without the default one, which is only a rule */
     struct map reply_addresses; /* their owners put them in, and take them out */
     uint8_t bytes[];
 };
+
+static inline struct queue *vhost_find_queue(struct vhost *vhost, struct slice name)
+{
+    if (!vhost->recent_queue || !slice_equals(vhost->recent_queue->name, name))
+        vhost->recent_queue = map_get(&vhost->queues, name);
+    return vhost->recent_queue;
+}
 
 struct vhost *vhost_find(const struct broker *broker, struct slice name);
 /* Unless it exists, creates it, durably and with the standard exchanges. */

@@ -51,7 +51,7 @@ bool durable_identity_read(const struct stomp_call *call, struct slice destinati
     if (identity->queue_name.size > DESTINATION_MAX_BYTES || !slice_is_utf8(identity->queue_name))
         return stomp_refuse_header(call, SLICE("x-queue-name"), "up to 512 bytes of UTF-8");
     const struct queue *named =
-        map_get(&call->connection->client.vhost->queues, identity->queue_name);
+        vhost_find_queue(call->connection->client.vhost, identity->queue_name);
     if (named && named->owner)
         return stomp_refuse_header(call, SLICE("x-queue-name"), "a queue that is not exclusive");
     if (identity->kind == NOT_DURABLE || identity->queue_name.size > 0)

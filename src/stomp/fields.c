@@ -27,8 +27,9 @@ bool stomp_refuse_header(const struct stomp_call *call, struct slice name, const
 /* Python's clients write True. */
 static bool is_word(struct slice text, struct slice word)
 {
-    return text.size == word.size &&
-           strncasecmp((const char *)text.data, (const char *)word.data, word.size) == 0;
+    return slice_equals(text, word) ||
+           (text.size == word.size &&
+            strncasecmp((const char *)text.data, (const char *)word.data, word.size) == 0);
 }
 
 bool stomp_read_flag(const struct stomp_call *call, struct slice name, bool *value)

@@ -7,7 +7,7 @@ struct queue *stomp_open_queue(const struct stomp_call *call, struct queue_decla
                                bool is_stream)
 {
     struct stomp_connection *connection = call->connection;
-    struct queue *queue = map_get(&connection->client.vhost->queues, declaration.name);
+    struct queue *queue = vhost_find_queue(connection->client.vhost, declaration.name);
     if (queue)
         return queue;
 

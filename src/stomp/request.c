@@ -137,7 +137,12 @@ struct stomp_request *stomp_request_new(const struct stomp_call *call, enum patt
     request->correlation_id = slice_copy_to(&cursor, correlation_id);
     request->reply_exchange = slice_copy_to(&cursor, reply_to.exchange);
     request->reply_key = slice_copy_to(&cursor, reply_to.key);
-    *terms = (struct sending_terms){slice_of_text(request->name), true, request->timeout_ms};
+    /* Not persistent: nobody waits for a request across a restart. */
+    *terms = (struct sending_terms){
+        .reply_to = slice_of_text(request->name),
+        .is_request = true,
+        .lifetime_ms = request->timeout_ms,
+    };
     return request;
 }
 
@@ -146,7 +151,7 @@ bool stomp_request_start(struct stomp_request *request, struct slice queue_name)
     struct stomp_connection *connection = request->connection;
     struct stomp_service *service = connection->service;
     struct vhost *vhost = connection->client.vhost;
-    const struct queue *queue = map_get(&vhost->queues, queue_name);
+    const struct queue *queue = vhost_find_queue(vhost, queue_name);
     bool has_responder = queue && queue->consumer_count > 0;
     if (!has_responder || service->pending_request_count >= service->config->rpc_max_pending) {
         conclude(request, NULL, has_responder ? "too many pending" : "no responder",

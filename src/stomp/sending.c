@@ -17,7 +17,8 @@ bool stomp_prepare_destination(const struct stomp_call *call,
                               "nothing can be sent to '%.*s': wildcards are for subscribing",
                               SLICE_ARGS(destination->text));
     if (destination->pattern == PATTERN_QUEUE || destination->pattern == PATTERN_STORE)
-        return stomp_open_durable_queue(call, destination) != NULL;
+        return vhost_find_queue(call->connection->client.vhost, destination->key) ||
+               stomp_open_durable_queue(call, destination);
     if (!pattern_is_inbox(destination->pattern))
         return true;
     const struct queue *inbox = stomp_open_inbox(call, destination);
@@ -67,7 +68,9 @@ static bool make_outgoing(const struct stomp_call *call, struct outgoing *outgoi
     if (!destination)
         return false;
     struct slice key;
-    struct sending_terms terms = {0};
+    struct sending_terms terms = {.is_persistent = true};
+    if (!stomp_read_flag(call, SLICE("persistent"), &terms.is_persistent))
+        return false;
     struct slice properties;
     bool has_terms =
         pattern_is_request(destination->pattern)
@@ -83,7 +86,7 @@ static bool make_outgoing(const struct stomp_call *call, struct outgoing *outgoi
         return error_set_code(call->error, STOMP_LIMIT_REACHED,
                               "no memory for a message of %zu bytes", body.size);
     slice_copy_to(&(uint8_t *){message_body_space(outgoing->message)}, body);
-    outgoing->message->persistent = properties_are_persistent(properties);
+    outgoing->message->persistent = terms.is_persistent;
     outgoing->needs_queue = destination->pattern == PATTERN_QUEUE ||
                             destination->pattern == PATTERN_STORE ||
                             destination->pattern == PATTERN_EXISTING_QUEUE;
@@ -96,7 +99,7 @@ bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoi
     struct slice key = message_routing_key(outgoing->message);
     if (!outgoing->needs_queue)
         return client_may_publish(client, message_exchange(outgoing->message), call->error);
-    return map_get(&client->vhost->queues, key) ||
+    return vhost_find_queue(client->vhost, key) ||
            error_set_code(call->error, REFUSED_NOT_FOUND, "no " RESOURCE_FORMAT,
                           RESOURCE_ARGS("queue", key, client->vhost));
 }

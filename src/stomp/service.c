@@ -16,6 +16,8 @@ void stomp_service_init(struct stomp_service *service, struct broker *broker,
 void stomp_service_free(struct stomp_service *service)
 {
     assert(service->connection_count == 0 && service->pending_request_count == 0);
+    buffer_free(&service->memo.properties);
+    buffer_free(&service->memo.headers);
     buffer_free(&service->unescaped);
     buffer_free(&service->tags);
     buffer_free(&service->properties);

@@ -5,6 +5,16 @@
 #include "config/config.h"
 #include "net/transport.h"
 #include "stomp/destination.h"
+#include "stomp/frame.h"
+
+/* The properties of the last MESSAGE, and the headers that they came to. In a run of messages, and
+ * for each subscriber to one, they are mostly the same. */
+struct translation_memo {
+    struct buffer properties;
+    struct buffer headers;
+    enum stomp_version version;
+    bool is_from_stream;
+};
 
 struct stomp_service {
     struct protocol protocol;
@@ -15,6 +25,7 @@ struct stomp_service {
     size_t pending_request_count;
     struct stomp_destination recent; /* of the last SEND, since they come in runs; or has no text */
     uint8_t recent_text[DESTINATION_MAX_BYTES];
+    struct translation_memo memo;
     struct buffer unescaped; /* these three are scratch */
     struct buffer tags;
     struct buffer properties;

@@ -91,7 +91,7 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
         return NULL;
 
     /* Checked now, or a refusal would leave a durable queue behind that keeps filling. */
-    const struct queue *existing = map_get(&client->vhost->queues, identity.queue_name);
+    const struct queue *existing = vhost_find_queue(client->vhost, identity.queue_name);
     if (!check_stream_headers(call, existing ? existing->stream != NULL
                                              : slice_equals(stomp_text(call, SLICE("x-queue-type")),
                                                             SLICE("stream"))))
@@ -193,7 +193,7 @@ bool stomp_on_unsubscribe(const struct stomp_call *call)
 
     const struct queue *durable =
         identity.kind != NOT_DURABLE
-            ? map_get(&connection->client.vhost->queues, identity.queue_name)
+            ? vhost_find_queue(connection->client.vhost, identity.queue_name)
             : NULL;
     if (!subscription && !durable)
         return error_set_code(call->error, STOMP_BAD_SUBSCRIPTION,

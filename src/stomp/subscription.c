@@ -100,7 +100,8 @@ static void put_headers(struct buffer *out, struct subscription *subscription,
         stomp_put_number_header(out, SLICE("x-dropped"), subscription->events.dropped_count);
         subscription->events.dropped_count = 0;
     }
-    translate_to_headers(out, version, message_properties(message), subscription->is_from_stream);
+    put_bytes(out, translate_to_headers(&subscription->connection->service->memo, version,
+                                        message_properties(message), subscription->is_from_stream));
 }
 
 static void put_body(struct output *output, struct message *message)

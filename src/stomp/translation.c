@@ -167,14 +167,10 @@ static bool code_expiration(struct draft *draft, uint64_t lifetime_ms)
     return true;
 }
 
-/* Nobody waits for a request across a restart. */
 static bool code_properties(struct draft *draft, const struct sending_terms *terms)
 {
-    bool is_persistent = true;
-    if (!stomp_read_flag(draft->call, SLICE("persistent"), &is_persistent))
-        return false;
     draft->delivery_mode =
-        is_persistent && !terms->is_request ? DELIVERY_MODE_PERSISTENT : DELIVERY_MODE_TRANSIENT;
+        terms->is_persistent ? DELIVERY_MODE_PERSISTENT : DELIVERY_MODE_TRANSIENT;
     property_values_set(&draft->values, PROPERTY_DELIVERY_MODE, slice_of(&draft->delivery_mode, 1));
     if (terms->reply_to.size > 0)
         set_text(draft, SLICE("reply-to"), PROPERTY_REPLY_TO, terms->reply_to);
@@ -258,8 +254,8 @@ static bool may_pass(const struct property_values *values, struct slice name, bo
            (known->role != ROLE_FRAMING && !property_values_has(values, known->property));
 }
 
-void translate_to_headers(struct buffer *out, enum stomp_version version, struct slice properties,
-                          bool is_from_stream)
+static void put_headers(struct buffer *out, enum stomp_version version, struct slice properties,
+                        bool is_from_stream)
 {
     struct property_values values;
     properties_read(properties, &values);
@@ -279,4 +275,18 @@ void translate_to_headers(struct buffer *out, enum stomp_version version, struct
     for (struct field field; table_next(&headers, &name, &field);)
         if (may_pass(&values, name, is_from_stream))
             put_field(out, version, name, field);
+}
+
+struct slice translate_to_headers(struct translation_memo *memo, enum stomp_version version,
+                                  struct slice properties, bool is_from_stream)
+{
+    if (memo->version != version || memo->is_from_stream != is_from_stream ||
+        !slice_equals(buffer_slice(&memo->properties), properties)) {
+        memo->version = version;
+        memo->is_from_stream = is_from_stream;
+        memo->properties.size = memo->headers.size = 0;
+        put_bytes(&memo->properties, properties);
+        put_headers(&memo->headers, version, properties, is_from_stream);
+    }
+    return buffer_slice(&memo->headers);
 }

@@ -7,12 +7,14 @@
 struct sending_terms {
     struct slice reply_to; /* empty for none */
     bool is_request;       /* so `timeout` is not a tag */
-    uint64_t lifetime_ms;  /* of a request */
+    bool is_persistent;
+    uint64_t lifetime_ms; /* of a request */
 };
 
 /* Leaves the result in the service's scratch buffer. */
 bool translate_to_properties(const struct stomp_call *call, const struct sending_terms *terms,
                              struct slice *properties);
-/* Appends headers. None of them can pass for one that the broker puts on a MESSAGE. */
-void translate_to_headers(struct buffer *out, enum stomp_version version, struct slice properties,
-                          bool is_from_stream);
+/* None of the headers can pass for one that the broker puts on a MESSAGE. They last until the next
+ * call. */
+struct slice translate_to_headers(struct translation_memo *memo, enum stomp_version version,
+                                  struct slice properties, bool is_from_stream);
