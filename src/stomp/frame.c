@@ -216,23 +216,23 @@ enum stomp_parse_result stomp_parse(struct stomp_parser *parser, struct reader *
     return result;
 }
 
-/* What stands for `byte`, or NULL if it stands for itself. STOMP has no way to write a NUL, and
- * 1.0 none to write a line break, so those get the nearest thing. */
-static const char *escape_of(uint8_t byte, enum stomp_version version, bool is_name)
+/* What stands for `byte`, or nothing if it stands for itself. STOMP has no way to write a NUL,
+ * and 1.0 none to write a line break, so those get the nearest thing. */
+static struct slice escape_of(uint8_t byte, enum stomp_version version, bool is_name)
 {
     switch (byte) {
     case '\0':
-        return REPLACEMENT_CHARACTER;
+        return SLICE(REPLACEMENT_CHARACTER);
     case '\n':
-        return "\\n";
+        return SLICE("\\n");
     case '\r':
-        return version == STOMP_1_1 ? NULL : "\\r";
+        return version == STOMP_1_1 ? SLICE("") : SLICE("\\r");
     case ':':
-        return version != STOMP_1_0 || is_name ? "\\c" : NULL;
+        return version != STOMP_1_0 || is_name ? SLICE("\\c") : SLICE("");
     case '\\':
-        return version != STOMP_1_0 ? "\\\\" : NULL;
+        return version != STOMP_1_0 ? SLICE("\\\\") : SLICE("");
     default:
-        return NULL;
+        return SLICE("");
     }
 }
 
@@ -241,11 +241,11 @@ static void put_escaped(struct buffer *out, struct slice text, enum stomp_versio
 {
     size_t plain_start = 0;
     for (size_t i = 0; i < text.size; i++) {
-        const char *escape = escape_of(text.data[i], version, is_name);
-        if (!escape)
+        struct slice escape = escape_of(text.data[i], version, is_name);
+        if (escape.size == 0)
             continue;
         put_bytes(out, slice_of(text.data + plain_start, i - plain_start));
-        put_bytes(out, slice_of_text(escape));
+        put_bytes(out, escape);
         plain_start = i + 1;
     }
     if (plain_start < text.size)
