@@ -155,10 +155,10 @@ static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct socket *socket = CONTAINER_OF(poll, struct socket, poll);
     clock_update(socket->network->clock);
-    if (status < 0)
-        socket->is_broken = true;
-    else if (events & UV_READABLE)
+    /* What a peer sent before it reset the connection can still be read, and may say why. */
+    if ((status < 0 ? socket->events : events) & UV_READABLE)
         read_some(socket);
+    socket->is_broken |= status < 0;
     transport_touch(&socket->transport);
 }
 
