@@ -59,6 +59,57 @@ struct vhost_config {
     char *name;
 };
 
+enum flush_mode {
+    FLUSH_ALWAYS,
+    FLUSH_EVERY_N,
+    FLUSH_INTERVAL_MS,
+};
+
+struct flush_config {
+    enum flush_mode mode;
+    uint64_t every_n;
+    uint64_t interval_ms;
+    uint64_t ack_every_n;
+    bool ack_syncs_when_full;
+};
+
+struct compaction_config {
+    double threshold;
+    uint64_t interval_s;
+    double min_reclaim_ratio;
+    uint64_t min_reclaim_bytes;
+    uint64_t step_messages;
+};
+
+enum disk_quota_policy {
+    DISK_QUOTA_NONE,
+    DISK_QUOTA_WARN,
+    DISK_QUOTA_BLOCK,
+};
+
+struct disk_quota_config {
+    enum disk_quota_policy policy;
+    uint64_t limit_bytes;
+};
+
+enum backlog_quota_policy {
+    BACKLOG_QUOTA_BLOCK,
+    BACKLOG_QUOTA_REJECT,
+    BACKLOG_QUOTA_REJECT_DLX,
+};
+
+struct backlog_quota_config {
+    enum backlog_quota_policy policy;
+    uint64_t limit_bytes; /* 0 for no limit */
+};
+
+/* What the keys of `flow` come to, whichever of their forms were given. */
+struct flow_marks {
+    uint64_t memory_high_bytes;
+    uint64_t memory_low_bytes;
+    uint64_t disk_free_bytes;
+};
+
 struct config {
     struct {
         char *data_dir;
@@ -66,6 +117,21 @@ struct config {
         uint64_t wal_segment_count;
         uint64_t auto_snapshot_after_ops;
     } database;
+    struct {
+        char *path;                    /* these two paths are empty if they lie in `data_dir` */
+        uint64_t segment_max_messages; /* 0 for no limit */
+        struct flush_config flush;
+        struct compaction_config compaction;
+        struct backlog_quota_config quota;
+    } durable;
+    struct {
+        char *path;
+    } meta;
+    struct disk_quota_config quota;
+    struct {
+        struct flow_marks marks;
+    } flow;
+    uint64_t x_death_max_entries;
     struct {
         struct listener_config *items;
         size_t count;

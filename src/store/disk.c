@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <sys/file.h>
 #include <sys/stat.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 #define UNUSED __attribute__((unused))
@@ -27,9 +28,9 @@ static int system_open(UNUSED struct disk *disk, const char *path, enum disk_acc
     return or_errno(open(path, flags | O_CLOEXEC, 0640));
 }
 
-static int system_lock(UNUSED struct disk *disk, const char *directory)
+static int system_lock(UNUSED struct disk *disk, const char *path)
 {
-    int handle = open_directory(directory);
+    int handle = or_errno(open(path, O_RDONLY | O_CLOEXEC));
     if (handle < 0)
         return handle;
     int result = or_errno(flock(handle, LOCK_EX | LOCK_NB));
@@ -131,6 +132,12 @@ static int system_list(UNUSED struct disk *disk, const char *directory, struct b
     return 0;
 }
 
+static int64_t system_free_space(UNUSED struct disk *disk, const char *directory)
+{
+    struct statvfs status;
+    return statvfs(directory, &status) < 0 ? -errno : (int64_t)(status.f_bavail * status.f_frsize);
+}
+
 struct disk disk_of_system(void)
 {
     return (struct disk){
@@ -147,5 +154,6 @@ struct disk disk_of_system(void)
         .make_directory = system_make_directory,
         .sync_directory = system_sync_directory,
         .list = system_list,
+        .free_space = system_free_space,
     };
 }

@@ -12,7 +12,7 @@ enum disk_access {
 struct disk {
     /* These two return a handle. `lock` fails with -EWOULDBLOCK while another holds the lock. */
     int (*open)(struct disk *disk, const char *path, enum disk_access access);
-    int (*lock)(struct disk *disk, const char *directory);
+    int (*lock)(struct disk *disk, const char *path); /* a file or a directory */
     void (*close)(struct disk *disk, int handle);
 
     int64_t (*size)(struct disk *disk, int handle);
@@ -29,6 +29,8 @@ struct disk {
     int (*sync_directory)(struct disk *disk, const char *path);
     /* Appends each name, and a NUL after it. */
     int (*list)(struct disk *disk, const char *directory, struct buffer *names);
+    /* The bytes that files in that directory can still take. */
+    int64_t (*free_space)(struct disk *disk, const char *directory);
 };
 
 struct disk disk_of_system(void);

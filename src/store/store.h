@@ -11,6 +11,7 @@
 #include "base/job.h"
 #include "base/logger.h"
 #include "base/range_set.h"
+#include "config/config.h"
 #include "message/message.h"
 #include "store/disk.h"
 #include "store/position.h"
@@ -22,9 +23,16 @@ struct store_fetch;
 struct store_options {
     struct disk *disk;
     const char *data_dir;
+    const char *log_dir; /* these two are NULL or empty for their places in `data_dir` */
+    const char *meta_dir;
     uint64_t segment_size_bytes;
+    uint64_t segment_max_messages; /* 0 for no limit */
     uint64_t segment_count;
     uint64_t changes_per_checkpoint;
+    struct flush_config flush;
+    struct compaction_config compaction;
+    uint64_t disk_free_bytes; /* with less free than this, the disk counts as short */
+    uint64_t quota_bytes;     /* 0 for none */
     /* Separate, so that neither a backlog nor a checkpoint delays a confirm. */
     struct executor *writing;
     struct executor *reading;

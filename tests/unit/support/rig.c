@@ -40,6 +40,8 @@ void rig_init(struct rig *rig, uint64_t seed, uint64_t segment_size_bytes)
         .segment_size_bytes = segment_size_bytes,
         .segment_count = 1000,
         .changes_per_checkpoint = 1000,
+        .flush = {.ack_every_n = 10000},
+        .compaction = {.threshold = 0.5, .interval_s = 5, .step_messages = 1000},
         .writing = init_executor(&rig->writing),
         .reading = init_executor(&rig->reading),
         .upkeep = init_executor(&rig->upkeep),
