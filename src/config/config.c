@@ -8,8 +8,10 @@
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "config/cgroup.h"
 #include "config/encoding.h"
 #include "config/environment.h"
+#include "config/forms.h"
 #include "config/rules.h"
 #include "config/settings.h"
 #include "config/toml_reader.h"
@@ -112,10 +114,14 @@ struct config *config_load(const char *const *paths, size_t path_count, struct b
     config_draft_init(&draft, config, problems);
 
     bool is_complete = true;
-    for (size_t i = 0; i < path_count; i++)
+    for (size_t i = 0; i < path_count; i++) {
         is_complete &= apply_file(&draft, paths[i]);
+        config_forms_settle(&draft);
+    }
     if (environ)
         config_environment_apply(&draft, environ);
+    config_forms_settle(&draft);
+    config_rules_derive_marks(&draft, cgroup_memory_limit_bytes(""));
     if (config->stomp.enable)
         put_bytes(problems, buffer_slice(&draft.stomp_problems));
     if (is_complete)

@@ -107,7 +107,7 @@ struct backlog_quota_config {
 struct flow_marks {
     uint64_t memory_high_bytes;
     uint64_t memory_low_bytes;
-    uint64_t disk_free_bytes;
+    uint64_t disk_free_bytes; /* 0 for no mark */
 };
 
 struct config {

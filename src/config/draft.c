@@ -32,7 +32,8 @@ static void set_defaults(struct config_draft *draft, const struct setting *paren
                 text = setting->default_item_text;
             struct config_origin origin = {
                 .field = field_of(setting, record),
-                .is_refused = !text || !setting_parse_value(setting, slice_of_text(text), record),
+                .is_refused = text ? !setting_parse_value(setting, slice_of_text(text), record)
+                                   : !setting->may_be_unset,
             };
             config_origins_push(&draft->origins, origin);
         }
@@ -157,7 +158,8 @@ static void apply_section(struct config_draft *draft, const struct setting *sect
     }
     for (size_t i = 0; i < section->child_count; i++) {
         const struct setting *setting = &section->children[i];
-        if (!seen[i].value && !setting->children && !setting->default_text)
+        if (!seen[i].value && !setting->children && !setting->default_text &&
+            !setting->may_be_unset)
             report_missing(draft, setting, map->place);
     }
     free(seen);
@@ -222,6 +224,10 @@ static void apply_value(struct config_draft *draft, const struct setting *settin
         .is_refused = entry->value->kind != CONFIG_NODE_TEXT ||
                       !setting_parse_value(setting, entry->value->text, record),
     };
+    if (setting->is_form) {
+        origin.form = setting;
+        origin.amount_bytes = *(const uint64_t *)origin.field;
+    }
     config_origins_push(&draft->origins, origin);
     if (origin.is_refused)
         report_value(draft, setting, entry);

@@ -11,6 +11,10 @@ struct config_origin {
     struct config_place place;
     char *key;       /* the whole path, as spelled; NULL for a default */
     bool is_refused; /* the field doesn't hold what the user asked for */
+
+    /* Only where the user gave one of a setting's forms, until forms.c has settled them. */
+    const struct setting *form;
+    uint64_t amount_bytes;
 };
 
 DEFINE_DEQUE(config_origins, struct config_origin);

@@ -2,6 +2,7 @@
 
 #include <ctype.h>
 #include <inttypes.h>
+#include <stdlib.h>
 
 #include "base/memory.h"
 #include "base/reader.h"
@@ -21,12 +22,14 @@ static const struct unit no_units[] = {{"", 1}, {0}};
 
 /* No bare K, M or G: some programs mean 1000 by them, and others 1024. */
 static const struct unit size_units[] = {
+    {"PiB", UINT64_C(1) << 50},
     {"TiB", UINT64_C(1) << 40},
     {"GiB", GIB},
     {"MiB", MIB},
     {"KiB", KIB},
     {"B", 1},
     {"", 1},
+    {"PB", 1000000000000000},
     {"TB", 1000000000000},
     {"GB", 1000000000},
     {"MB", 1000000},
@@ -132,6 +135,27 @@ bool quantity_parse_duration(struct slice text, uint64_t *duration_ms)
             return false;
     } while (reader.left > 0);
     return reader_is_done(&reader);
+}
+
+bool quantity_parse_fraction(struct slice text, double *fraction)
+{
+    char digits[QUANTITY_MAX_BYTES + 1] = "";
+    size_t size = 0;
+    for (struct reader reader = reader_of_quantity(text); reader.left > 0; size++) {
+        digits[size] = (char)read_u8(&reader);
+        /* TOML's floats may have an underscore between two digits. */
+        if (isdigit((unsigned char)digits[size]) && skip(&reader, '_') && !isdigit(peek(&reader)))
+            return false;
+    }
+    /* strtod alone would also take a sign, "nan" and hexadecimal. */
+    if (strspn(digits, "0123456789.") == 0 || strspn(digits, "0123456789.eE+-") < size)
+        return false;
+    char *end = NULL;
+    double value = strtod(digits, &end);
+    if (*end != '\0' || value > 1)
+        return false;
+    *fraction = value;
+    return true;
 }
 
 static void put_amount(struct buffer *line, uint64_t amount, const struct unit *units)

@@ -197,8 +197,60 @@ static void check_anonymous_user(const struct config_draft *draft)
                            origin->key, user);
 }
 
+static void check_disk_quota(struct config_draft *draft)
+{
+    const struct disk_quota_config *quota = &draft->config->quota;
+    const struct config_origin *policy = config_draft_origin(draft, &quota->policy);
+    const struct config_origin *limit = config_draft_origin(draft, &quota->limit_bytes);
+    if (policy->is_refused || limit->is_refused)
+        return;
+    if (quota->policy != DISK_QUOTA_NONE && quota->limit_bytes == 0)
+        config_problem_add(draft->problems, policy->place,
+                           "%s is %s; set quota.limit_bytes above 0 as well", policy->key,
+                           quota->policy == DISK_QUOTA_WARN ? "warn" : "block");
+    if (quota->policy == DISK_QUOTA_NONE && quota->limit_bytes > 0)
+        config_problem_add(&draft->warnings, limit->place,
+                           "warning: %s has no effect while quota.policy is none; use warn or "
+                           "block",
+                           limit->key);
+}
+
+static void check_memory_marks(const struct config_draft *draft)
+{
+    const struct flow_marks *marks = &draft->config->flow.marks;
+    const struct config_origin *high = config_draft_origin(draft, &marks->memory_high_bytes);
+    const struct config_origin *low = config_draft_origin(draft, &marks->memory_low_bytes);
+    if (high->is_refused || low->is_refused || marks->memory_low_bytes <= marks->memory_high_bytes)
+        return;
+
+    struct buffer line = {0};
+    buffer_printf(&line, "%s is ", low->key);
+    quantity_put_size(&line, marks->memory_low_bytes);
+    put_bytes(&line, SLICE(" and "));
+    put_origin(&line, high, "the default high mark", low->place);
+    put_bytes(&line, SLICE(" is "));
+    quantity_put_size(&line, marks->memory_high_bytes);
+    config_problem_add(draft->problems, low->place,
+                       "%.*s; use a low mark that is not above the high one",
+                       SLICE_ARGS(buffer_slice(&line)));
+    buffer_free(&line);
+}
+
+void config_rules_derive_marks(struct config_draft *draft, uint64_t memory_limit_bytes)
+{
+    struct flow_marks *marks = &draft->config->flow.marks;
+    /* 60%, because the page cache and the sockets' buffers count against the limit too. */
+    uint64_t share_bytes = memory_limit_bytes / 5 * 3 + memory_limit_bytes % 5 * 3 / 5;
+    if (!config_draft_origin(draft, &marks->memory_high_bytes)->key)
+        marks->memory_high_bytes = MIN(marks->memory_high_bytes, share_bytes);
+    if (!config_draft_origin(draft, &marks->memory_low_bytes)->key)
+        marks->memory_low_bytes = marks->memory_high_bytes - marks->memory_high_bytes / 4;
+}
+
 void config_rules_check(struct config_draft *draft)
 {
+    check_disk_quota(draft);
+    check_memory_marks(draft);
     check_ports(draft);
     for (size_t i = 0; i < draft->config->listeners.count; i++)
         check_listener_tls(draft, &draft->config->listeners.items[i]);

@@ -10,8 +10,11 @@
 #define DAY_MS (86400 * SECOND_MS)
 #define PATH_MAX_BYTES 4000
 #define HOST_MAX_BYTES 253
+#define AMOUNT_MAX_BYTES (UINT64_C(1) << 63)
+#define SEGMENT_MAX_BYTES (2 * GIB)
 
 #define FIELD(member) .offset = offsetof(struct config, member)
+#define FORM(member) FIELD(member), .is_form = true
 #define CHILDREN(rows) .children = (rows), .child_count = COUNT_OF(rows)
 #define SECTION(rows) .type = SETTING_SECTION, CHILDREN(rows)
 /* NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name */
@@ -26,14 +29,107 @@ static const struct setting database[] = {
      SETTING_PATH, FIELD(database.data_dir),
      .default_text = "./data", .min = 1, .max = PATH_MAX_BYTES},
     {"wal_segment_size", "The size of one segment of the log.",
-     SETTING_SIZE, FIELD(database.wal_segment_size_bytes),
-     .default_text = "256MiB", .min = MIB, .max = 2 * GIB},
-    {"wal_segment_count", "How many segments the log may have before a warning is logged.",
+     SETTING_SIZE, FORM(database.wal_segment_size_bytes),
+     .default_text = "256MiB", .min = MIB, .max = SEGMENT_MAX_BYTES},
+    {"wal_segment_count", "Past this many segments, warn and compact wherever it gains anything.",
      SETTING_NUMBER, FIELD(database.wal_segment_count),
      .default_text = "64", .min = 1, .max = 1000000},
     {"auto_snapshot_after_ops", "Take a checkpoint after this many changes to definitions.",
      SETTING_NUMBER, FIELD(database.auto_snapshot_after_ops),
      .default_text = "10000", .min = 1, .max = 1000000000},
+};
+
+static const char *const flush_modes[] = {
+    [FLUSH_ALWAYS] = "always", [FLUSH_EVERY_N] = "every_n", [FLUSH_INTERVAL_MS] = "interval_ms",
+    NULL,
+};
+static const char *const backlog_policies[] = {
+    [BACKLOG_QUOTA_BLOCK] = "block", [BACKLOG_QUOTA_REJECT] = "reject",
+    [BACKLOG_QUOTA_REJECT_DLX] = "reject-dlx", NULL,
+};
+
+static const struct setting durable[] = {
+    {"path", "The directory of the log, instead of <data_dir>/wal.",
+     SETTING_PATH, FIELD(durable.path), .default_text = "", .max = PATH_MAX_BYTES},
+    {"segment_mb", "database.wal_segment_size, in MiB.",
+     SETTING_NUMBER, FORM(database.wal_segment_size_bytes), .unit_bytes = MIB,
+     .may_be_unset = true, .min = 1, .max = SEGMENT_MAX_BYTES / MIB},
+    {"segment_max_messages", "How many messages one segment takes; 0 is no limit.",
+     SETTING_NUMBER, FIELD(durable.segment_max_messages), .default_text = "0", .max = UINT32_MAX},
+    {"flush_mode", "When the log is synced.",
+     SETTING_CHOICE, FIELD(durable.flush.mode), .default_text = "always", .choices = flush_modes},
+    {"flush_every_n", "How many messages may await a sync, in the mode every_n.",
+     SETTING_NUMBER, FIELD(durable.flush.every_n),
+     .default_text = "1000", .min = 1, .max = INT32_MAX},
+    {"flush_interval_ms", "How long a message may await a sync, in the mode interval_ms.",
+     SETTING_NUMBER, FIELD(durable.flush.interval_ms),
+     .default_text = "100", .min = 1, .max = INT32_MAX},
+    {"ack_flush_every_n", "How many acknowledgements may wait to be written.",
+     SETTING_NUMBER, FIELD(durable.flush.ack_every_n),
+     .default_text = "10000", .min = 1, .max = INT32_MAX},
+    {"ack_fsync_on_full", "Whether to sync once all of a segment is acknowledged.",
+     SETTING_BOOLEAN, FIELD(durable.flush.ack_syncs_when_full), .default_text = "true"},
+    {"quota_bytes", "The limit on unacknowledged persistent messages; 0 is no limit.",
+     SETTING_SIZE, FIELD(durable.quota.limit_bytes), .default_text = "0", .max = AMOUNT_MAX_BYTES},
+    {"quota_policy", "What happens to a message over that limit.",
+     SETTING_CHOICE, FIELD(durable.quota.policy),
+     .default_text = "block", .choices = backlog_policies},
+    {"partial_compaction_threshold", "The share of a segment's messages that must be finished.",
+     SETTING_FRACTION, FIELD(durable.compaction.threshold), .default_text = "0.5"},
+    {"partial_compaction_interval_secs", "How often to look for segments to compact.",
+     SETTING_NUMBER, FIELD(durable.compaction.interval_s),
+     .default_text = "5", .min = 1, .max = INT32_MAX},
+    {"partial_compaction_min_reclaim_ratio", "The share of its files that a compaction must free.",
+     SETTING_FRACTION, FIELD(durable.compaction.min_reclaim_ratio), .default_text = "0.25"},
+    {"partial_compaction_min_reclaim_bytes", "How many bytes a compaction must free.",
+     SETTING_SIZE, FIELD(durable.compaction.min_reclaim_bytes),
+     .default_text = "64KiB", .max = AMOUNT_MAX_BYTES},
+    {"remap_max_entries", "How many live messages compaction moves in one step.",
+     SETTING_NUMBER, FIELD(durable.compaction.step_messages),
+     .default_text = "100000", .min = 1, .max = INT32_MAX},
+};
+
+static const struct setting meta[] = {
+    {"path", "The directory of checkpoints, instead of <data_dir>/meta.",
+     SETTING_PATH, FIELD(meta.path), .default_text = "", .max = PATH_MAX_BYTES},
+};
+
+static const char *const disk_policies[] = {
+    [DISK_QUOTA_NONE] = "none", [DISK_QUOTA_WARN] = "warn", [DISK_QUOTA_BLOCK] = "block", NULL,
+};
+
+static const struct setting quota[] = {
+    {"policy", "What happens over the limit.",
+     SETTING_CHOICE, FIELD(quota.policy), .default_text = "none", .choices = disk_policies},
+    {"limit_bytes", "The limit on what the log and checkpoints have written.",
+     SETTING_SIZE, FIELD(quota.limit_bytes), .default_text = "0", .max = AMOUNT_MAX_BYTES},
+};
+
+static const struct setting flow[] = {
+    {"memory_high_watermark_bytes", "The resident memory above which publishers are blocked.",
+     SETTING_SIZE, FORM(flow.marks.memory_high_bytes),
+     .default_text = "1GiB", .min = 1, .max = AMOUNT_MAX_BYTES},
+    {"high_gb", "The high mark, in GiB.",
+     SETTING_NUMBER, FORM(flow.marks.memory_high_bytes), .unit_bytes = GIB,
+     .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES / GIB},
+    {"bytes_high_wm", "The high mark, unless high_gb is set.",
+     SETTING_SIZE, FORM(flow.marks.memory_high_bytes), .yields_to = "high_gb",
+     .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES},
+    {"low_gb", "The resident memory at which publishers go on, in GiB.",
+     SETTING_NUMBER, FORM(flow.marks.memory_low_bytes), .unit_bytes = GIB,
+     .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES / GIB},
+    {"bytes_low_wm", "The low mark, unless low_gb is set.",
+     SETTING_SIZE, FORM(flow.marks.memory_low_bytes), .yields_to = "low_gb",
+     .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES},
+    {"disk_free_limit_bytes", "The free space that persistent messages need; 0 turns this off.",
+     SETTING_SIZE, FORM(flow.marks.disk_free_bytes),
+     .default_text = "1GiB", .max = AMOUNT_MAX_BYTES},
+    {"disk_min_free_gb", "The disk mark, in GiB.",
+     SETTING_NUMBER, FORM(flow.marks.disk_free_bytes), .unit_bytes = GIB,
+     .may_be_unset = true, .max = AMOUNT_MAX_BYTES / GIB},
+    {"disk_min_free_bytes", "The disk mark, unless disk_min_free_gb is set.",
+     SETTING_SIZE, FORM(flow.marks.disk_free_bytes), .yields_to = "disk_min_free_gb",
+     .may_be_unset = true, .max = AMOUNT_MAX_BYTES},
 };
 
 static const struct setting listener[] = {
@@ -201,6 +297,12 @@ static const struct setting logs[] = {
 
 static const struct setting sections[] = {
     {"database", "Where and how data is stored.", SECTION(database)},
+    {"durable", "How the log is synced, limited and compacted.", SECTION(durable)},
+    {"meta", "Where checkpoints are stored.", SECTION(meta)},
+    {"quota", "How much of the disk may be used.", SECTION(quota)},
+    {"flow", "When publishers are blocked for lack of memory or disk.", SECTION(flow)},
+    {"x_death_max_entries", "How many entries the x-death header keeps.",
+     SETTING_NUMBER, FIELD(x_death_max_entries), .default_text = "100", .min = 1, .max = INT32_MAX},
     {"listeners", "Where AMQP clients connect.",
      LIST(listeners, struct listener_config, listener), .min = 1, .max = 64},
     {"vhosts", "Virtual hosts.",
@@ -287,6 +389,7 @@ void setting_free_value(const struct setting *setting, void *record)
     case SETTING_PORT:
     case SETTING_SIZE:
     case SETTING_DURATION:
+    case SETTING_FRACTION:
     case SETTING_CHOICE:
         break;
     }

@@ -19,6 +19,7 @@ enum setting_type {
     SETTING_PORT,     /* uint64_t; the empty text, for no port, is 0 */
     SETTING_SIZE,     /* uint64_t, in bytes */
     SETTING_DURATION, /* uint64_t, in milliseconds */
+    SETTING_FRACTION, /* double, from 0 to 1 */
     SETTING_CHOICE,   /* an enum, whose values index `choices` */
 };
 
@@ -30,13 +31,20 @@ struct setting {
     const char *kubemq_section; /* where KubeMQ's name differs by more than case and underscores */
     const char *kubemq_variable;
 
-    /* As a user would write it. NULL makes the key required, and is only for a list's items. */
+    /* As a user would write it. NULL makes the key required, which is only for a list's items,
+     * unless `may_be_unset`. */
     const char *default_text;
+    bool may_be_unset;
     /* Bounds on a quantity, on the bytes of a text, or on the items of a list. */
     uint64_t min;
     uint64_t max;
     bool in_whole_seconds;
     const char *const *choices; /* ends with NULL */
+
+    /* Rows that fill the same uint64_t are forms of one setting; see forms.h. */
+    bool is_form;
+    const char *yields_to; /* the name of a form that hides this one within a source */
+    uint64_t unit_bytes;   /* for a number that counts MiB or GiB, and fills a field of bytes */
 
     const struct setting *children;
     size_t child_count;

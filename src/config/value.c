@@ -59,7 +59,7 @@ static bool parse_quantity(const struct setting *setting, struct slice text,
     if (!parse(text, &amount) || !is_in_range(setting, amount) ||
         (setting->in_whole_seconds && amount % 1000 != 0))
         return false;
-    *field = amount;
+    *field = setting->unit_bytes > 0 ? amount * setting->unit_bytes : amount;
     return true;
 }
 
@@ -114,6 +114,8 @@ bool setting_parse_value(const struct setting *setting, struct slice text, void 
         return parse_quantity(setting, text, quantity_parse_size, field);
     case SETTING_DURATION:
         return parse_quantity(setting, text, quantity_parse_duration, field);
+    case SETTING_FRACTION:
+        return quantity_parse_fraction(text, field);
     case SETTING_CHOICE:
         return parse_choice(setting, text, field);
     case SETTING_SECTION:
@@ -202,6 +204,9 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
         put_range(line, setting,
                   setting->in_whole_seconds ? "whole seconds with a unit" : "a time with a unit",
                   quantity_put_duration);
+        break;
+    case SETTING_FRACTION:
+        buffer_printf(line, "a fraction from 0 to 1, such as %s", setting->default_text);
         break;
     case SETTING_CHOICE:
         put_choices(line, setting->choices);

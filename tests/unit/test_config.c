@@ -300,8 +300,9 @@ TEST(values_of_the_wrong_shape_are_refused)
         "a.yaml:4: vhosts[0] is \"shop\"; use a map with name\n"
         "a.yaml:5: database.wal_segment_count is a map; use a whole number from 1 to 1000000\n");
     expect_problems("hello", "a.yaml:1: the top level is \"hello\"; use a map with "
-                             "database, listeners, vhosts, heartbeat, amqp, stomp, streams, "
-                             "admin, security or logs\n");
+                             "database, durable, meta, quota, flow, x_death_max_entries, "
+                             "listeners, vhosts, heartbeat, amqp, stomp, streams, admin, "
+                             "security or logs\n");
 }
 
 TEST(repeated_keys_are_refused_in_any_case)

@@ -89,6 +89,24 @@ TEST(doubtful_durations_are_refused)
     expect_refused(quantity_parse_duration, texts, COUNT_OF(texts));
 }
 
+TEST(fractions_lie_from_0_to_1)
+{
+    static const char *const quarters[] = {"0.25", ".25", "+0.250", "25e-2", "2.5E-1", "0.2_5"};
+    double fraction = 0;
+    for (size_t i = 0; i < COUNT_OF(quarters); i++)
+        assert_true(quantity_parse_fraction(slice_of_text(quarters[i]), &fraction) &&
+                    fraction == 0.25);
+    assert_true(quantity_parse_fraction(SLICE("0"), &fraction) && fraction == 0);
+    assert_true(quantity_parse_fraction(SLICE("1.0"), &fraction) && fraction == 1);
+
+    static const char *const others[] = {
+        "", ".", "-0.5", "1.01", "50", "50%", "0,5", "1/2", "nan", "0x0.8", "1e999", "0.5e", "0.5_",
+    };
+    for (size_t i = 0; i < COUNT_OF(others); i++)
+        assert_false(quantity_parse_fraction(slice_of_text(others[i]), &fraction));
+    assert_false(quantity_parse_fraction(SLICE("0\0.5"), &fraction));
+}
+
 TEST(amounts_print_in_the_largest_exact_unit)
 {
     struct buffer line = {0};
@@ -112,6 +130,7 @@ int main(void)
         cmocka_unit_test(doubtful_sizes_are_refused),
         cmocka_unit_test(durations_add_up_their_parts),
         cmocka_unit_test(doubtful_durations_are_refused),
+        cmocka_unit_test(fractions_lie_from_0_to_1),
         cmocka_unit_test(amounts_print_in_the_largest_exact_unit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -36,7 +36,8 @@ static size_t expect_rows(const char *page, const struct setting *parent, const 
             const char *shown = setting->is_plain ? "[]" : setting->default_text;
             text = shown ? memory_format("\n| `%s%s` | `%s` |", prefix, setting->name,
                                          shown[0] ? shown : "\"\"")
-                         : memory_format("\n| `%s%s` | required |", prefix, setting->name);
+                         : memory_format("\n| `%s%s` | %s |", prefix, setting->name,
+                                         setting->may_be_unset ? "unset" : "required");
             if (!strstr(page, text))
                 fail_msg("docs/configuration.md lacks this row:%s", text);
             count++;
@@ -66,7 +67,10 @@ static void expect_sound_rows(const struct setting *parent)
             expect_sound_rows(setting);
             continue;
         }
-        const char *text = setting->default_text;
+        if (setting->yields_to)
+            assert_int_equal(setting_find_child(parent, slice_of_text(setting->yields_to))->offset,
+                             setting->offset);
+        const char *text = setting->may_be_unset ? "1" : setting->default_text;
         if (!text && parent->type == SETTING_LIST)
             text = setting->default_item_text;
         assert_non_null(text);
