@@ -57,19 +57,11 @@ bool handshake_greet(struct connection *connection, struct reader *input)
     return true;
 }
 
-static struct slice read_until_nul(struct reader *reader)
-{
-    const uint8_t *nul = reader->left > 0 ? memchr(reader->next, 0, reader->left) : NULL;
-    struct slice text = read_bytes(reader, nul ? (size_t)(nul - reader->next) : reader->left);
-    read_u8(reader);
-    return text;
-}
-
 static bool parse_plain(struct slice response, struct login *login, struct error *error)
 {
     struct reader reader = reader_of(response);
-    struct slice acting_as = read_until_nul(&reader);
-    login->user = read_until_nul(&reader);
+    struct slice acting_as = read_past(&reader, SLICE("\0"));
+    login->user = read_past(&reader, SLICE("\0"));
     login->password = read_rest(&reader);
     if (reader.failed)
         return error_set(error, "the response lacks a user or a password");
@@ -113,13 +105,18 @@ static bool log_in(struct call *call, struct slice mechanism, struct slice respo
                           SLICE_ARGS(mechanism));
 }
 
+static bool has_capability(struct slice properties, struct slice name)
+{
+    struct field field;
+    return table_find(properties, SLICE("capabilities"), &field) && field.kind == FIELD_TABLE &&
+           table_find(field.bytes, name, &field) && field.kind == FIELD_BOOLEAN &&
+           field_integer(field);
+}
+
 static void note_client_properties(struct connection *connection, struct slice properties)
 {
     struct field field;
-    connection->wants_cancel_notices =
-        table_find(properties, SLICE("capabilities"), &field) && field.kind == FIELD_TABLE &&
-        table_find(field.bytes, SLICE("consumer_cancel_notify"), &field) &&
-        field.kind == FIELD_BOOLEAN && field_integer(field);
+    connection->wants_cancel_notices = has_capability(properties, SLICE("consumer_cancel_notify"));
     /* To any product but RabbitMQ, Celery sends a qos that it means for its running consumers. */
     connection->qos_changes_consumers = table_find(properties, SLICE("product"), &field) &&
                                         slice_equals(field.bytes, SLICE("py-amqp"));

@@ -48,6 +48,23 @@ static inline struct slice read_rest(struct reader *reader)
     return read_bytes(reader, reader->left);
 }
 
+/* Stops in front of the first of `separators`, or at the end. */
+static inline struct slice read_until(struct reader *reader, struct slice separators)
+{
+    size_t size = 0;
+    while (size < reader->left && !slice_has_byte(separators, reader->next[size]))
+        size++;
+    return read_bytes(reader, size);
+}
+
+/* Also takes the separator. Without one, it returns the rest and the reader fails. */
+static inline struct slice read_past(struct reader *reader, struct slice separators)
+{
+    struct slice before = read_until(reader, separators);
+    read_bytes(reader, 1);
+    return before;
+}
+
 /* Leaves `destination` alone on failure. */
 static inline void read_into(struct reader *reader, void *destination, size_t size)
 {

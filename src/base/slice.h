@@ -5,6 +5,7 @@
 #include <stddef.h>
 #include <stdint.h>
 #include <string.h>
+#include <strings.h>
 
 struct slice {
     const uint8_t *data;
@@ -75,6 +76,34 @@ static inline void slice_copy(uint8_t *to, struct slice from)
 static inline bool slice_starts_with(struct slice slice, struct slice prefix)
 {
     return slice.size >= prefix.size && slice_equals(slice_of(slice.data, prefix.size), prefix);
+}
+
+/* Whether `text` is `word`, in any case of its ASCII letters. Most often it is in the same case. */
+static inline bool slice_spells(struct slice text, const char *word)
+{
+    return text.size == strlen(word) &&
+           (slice_equals(text, slice_of(word, text.size)) ||
+            strncasecmp((const char *)text.data, word, text.size) == 0);
+}
+
+/* A loop, which the compiler unrolls for a literal. */
+static inline bool slice_has_byte(struct slice slice, uint8_t byte)
+{
+    for (size_t i = 0; i < slice.size; i++) {
+        if (slice.data[i] == byte)
+            return true;
+    }
+    return false;
+}
+
+/* Drops any of the bytes in `blanks` from both ends. */
+static inline struct slice slice_trim(struct slice text, struct slice blanks)
+{
+    while (text.size > 0 && slice_has_byte(blanks, text.data[0]))
+        text = slice_of(text.data + 1, text.size - 1);
+    while (text.size > 0 && slice_has_byte(blanks, text.data[text.size - 1]))
+        text.size--;
+    return text;
 }
 
 /* Copies `slice` to `*cursor`, moves the cursor past it, and returns the copy. For structs that

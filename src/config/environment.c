@@ -64,9 +64,8 @@ static struct variable split(const char *assignment)
 static const struct config_node *read_list(struct config_tree *tree, struct slice text)
 {
     struct config_node *list = config_tree_add(tree, CONFIG_NODE_LIST);
-    for (struct reader rest = reader_of(text); rest.left > 0; read_u8(&rest)) {
-        const uint8_t *comma = memchr(rest.next, ',', rest.left);
-        struct slice item = read_bytes(&rest, comma ? (size_t)(comma - rest.next) : rest.left);
+    for (struct reader rest = reader_of(text); rest.left > 0;) {
+        struct slice item = read_past(&rest, SLICE(","));
         struct config_entry entry = {.place = place, .value = config_tree_add_text(tree, item)};
         if (entry.value->text.size > 0)
             config_entries_push(&list->entries, entry);
@@ -104,7 +103,7 @@ static void apply_known(struct config_draft *draft, const struct names *names,
         const struct name *name = names_at(names, i);
         for (char *const *assignment = variables; *assignment; assignment++) {
             struct variable variable = split(*assignment);
-            if (!config_text_is(variable.name, name->text))
+            if (!slice_spells(variable.name, name->text))
                 continue;
             if (is_service_link(variable, name)) {
                 config_problem_add(&draft->warnings, place,
@@ -125,7 +124,7 @@ static void apply_known(struct config_draft *draft, const struct names *names,
 static bool is_meant_for_us(struct slice name)
 {
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (config_text_is(slice_of(name.data, MIN(name.size, strlen(prefixes[i]))), prefixes[i]))
+        if (slice_spells(slice_of(name.data, MIN(name.size, strlen(prefixes[i]))), prefixes[i]))
             return true;
     }
     return false;
@@ -145,10 +144,10 @@ static void warn_if_unknown(struct config_draft *draft, const struct names *name
     size_t fewest_typos = 3; /* the prefixes make any two names look alike */
     for (size_t i = 0; i < names_count(names); i++) {
         const char *known = names_at(names, i)->text;
-        if (config_text_is(name, known))
+        if (slice_spells(name, known))
             return;
         size_t typos = config_text_typos(name, known);
-        if (config_text_is(without_prefix(name), strchr(known, '_')))
+        if (slice_spells(without_prefix(name), strchr(known, '_')))
             typos = 0;
         if (typos < fewest_typos) {
             nearest = known;

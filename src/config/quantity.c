@@ -73,7 +73,7 @@ static uint64_t read_unit(struct reader *reader, const struct unit *units)
     for (; reader->left > 0 && !isdigit(peek(reader)); word.size++)
         read_u8(reader);
     for (; units->name; units++) {
-        if (config_text_is(config_text_trim(word), units->name))
+        if (slice_spells(config_text_trim(word), units->name))
             return units->factor;
     }
     reader_fail(reader);

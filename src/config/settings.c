@@ -325,7 +325,7 @@ const struct setting *setting_find_child(const struct setting *parent, struct sl
     for (size_t i = 0; i < parent->child_count; i++) {
         const struct setting *child = &parent->children[i];
         if (config_text_is_key(key, child->name) ||
-            (child->kubemq_section && config_text_is(key, child->kubemq_section)))
+            (child->kubemq_section && slice_spells(key, child->kubemq_section)))
             return child;
     }
     return NULL;

@@ -1,7 +1,6 @@
 #include "config/text.h"
 
 #include <ctype.h>
-#include <strings.h>
 
 #include "base/memory.h"
 
@@ -26,12 +25,6 @@ struct slice config_text_trim(struct slice text)
         }
     }
     return text;
-}
-
-bool config_text_is(struct slice text, const char *word)
-{
-    return text.size == strlen(word) &&
-           (text.size == 0 || strncasecmp((const char *)text.data, word, text.size) == 0);
 }
 
 static bool same_letter(uint8_t a, uint8_t b)

@@ -4,8 +4,7 @@
 #include "base/slice.h"
 
 struct slice config_text_trim(struct slice text);
-bool config_text_is(struct slice text, const char *word);
-/* The same, but `text` may leave out the underscores of `name`. */
+/* As slice_spells, but `text` may leave out the underscores of `name`. */
 bool config_text_is_key(struct slice text, const char *name);
 
 /* How many slips of a finger turn `word` into `text`, or SIZE_MAX if `text` is too far from

@@ -149,7 +149,7 @@ static void on_error(void *context, size_t line, const char *description)
 
 static bool is_connectors(const struct config_entry *entry)
 {
-    return config_text_is(entry->key, "Connectors") && entry->value->kind == CONFIG_NODE_MAP;
+    return slice_spells(entry->key, "Connectors") && entry->value->kind == CONFIG_NODE_MAP;
 }
 
 /* Our own section is the same but for its capital, which is all there is to tell them by. */

@@ -8,7 +8,6 @@
 #include "config/host.h"
 #include "config/problems.h"
 #include "config/quantity.h"
-#include "config/text.h"
 
 static bool is_in_range(const struct setting *setting, uint64_t amount)
 {
@@ -75,7 +74,7 @@ static bool parse_boolean(struct slice text, bool *field)
 {
     static const char *const words[] = {"false", "true", "no", "yes", "off", "on", "0", "1"};
     for (size_t i = 0; i < COUNT_OF(words); i++) {
-        if (config_text_is(text, words[i])) {
+        if (slice_spells(text, words[i])) {
             *field = i % 2 == 1;
             return true;
         }
@@ -86,7 +85,7 @@ static bool parse_boolean(struct slice text, bool *field)
 static bool parse_choice(const struct setting *setting, struct slice text, void *field)
 {
     for (unsigned i = 0; setting->choices[i]; i++) {
-        if (config_text_is(text, setting->choices[i])) {
+        if (slice_spells(text, setting->choices[i])) {
             memcpy(field, &i, sizeof i);
             return true;
         }

@@ -10,7 +10,6 @@
 #include "base/memory.h"
 #include "base/reader.h"
 #include "config/encoding.h"
-#include "config/text.h"
 
 struct anchor {
     const struct config_node *node; /* NULL until its value ends */
@@ -115,7 +114,7 @@ static const struct config_node *read_scalar(struct yaml_reader *reader)
     struct slice text = slice_of(event->data.scalar.value, event->data.scalar.length);
     const char *tag = (const char *)event->data.scalar.tag;
     bool is_bare = !tag && event->data.scalar.style == YAML_PLAIN_SCALAR_STYLE;
-    bool says_null = text.size == 0 || config_text_is(text, "~") || config_text_is(text, "null");
+    bool says_null = text.size == 0 || slice_spells(text, "~") || slice_spells(text, "null");
 
     if ((is_bare && says_null) || (tag && strcmp(tag, YAML_NULL_TAG) == 0))
         return config_tree_add(reader->tree, CONFIG_NODE_EMPTY);

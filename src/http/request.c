@@ -2,9 +2,10 @@
 
 #include <llhttp.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/buffer.h"
+
+#define BLANKS SLICE(" \t")
 
 struct http_parser {
     llhttp_t llhttp;
@@ -27,40 +28,14 @@ struct http_parser {
 
 bool http_equals_ignoring_case(struct slice a, const char *b)
 {
-    return a.size == strlen(b) &&
-           (a.size == 0 || strncasecmp((const char *)a.data, b, a.size) == 0);
-}
-
-static bool is_blank(int character)
-{
-    return character == ' ' || character == '\t';
-}
-
-static struct slice trim(struct slice text)
-{
-    while (text.size > 0 && is_blank(text.data[0]))
-        text = slice_of(text.data + 1, text.size - 1);
-    while (text.size > 0 && is_blank(text.data[text.size - 1]))
-        text.size--;
-    return text;
-}
-
-/* Returns what comes before `separator`, or everything, and leaves what follows it. */
-static struct slice read_until(struct reader *text, char separator)
-{
-    const uint8_t *found = text->left > 0 ? memchr(text->next, separator, text->left) : NULL;
-    if (!found)
-        return read_rest(text);
-    struct slice before = read_bytes(text, (size_t)(found - text->next));
-    read_u8(text);
-    return before;
+    return slice_spells(a, b);
 }
 
 const struct slice *http_only_header(const struct http_request *request, const char *name)
 {
     const struct slice *value = NULL;
     for (size_t i = 0; i < request->header_count; i++) {
-        if (!http_equals_ignoring_case(request->headers[i].name, name))
+        if (!slice_spells(request->headers[i].name, name))
             continue;
         if (value)
             return NULL;
@@ -72,10 +47,10 @@ const struct slice *http_only_header(const struct http_request *request, const c
 bool http_has_token(const struct http_request *request, const char *name, const char *token)
 {
     for (size_t i = 0; i < request->header_count; i++) {
-        if (!http_equals_ignoring_case(request->headers[i].name, name))
+        if (!slice_spells(request->headers[i].name, name))
             continue;
         for (struct reader list = reader_of(request->headers[i].value); list.left > 0;)
-            if (http_equals_ignoring_case(trim(read_until(&list, ',')), token))
+            if (slice_spells(slice_trim(read_past(&list, SLICE(",")), BLANKS), token))
                 return true;
     }
     return false;
@@ -92,7 +67,7 @@ static bool check_framing(struct http_parser *parser, const char *end)
                                   "the headers are longer than %d bytes", HTTP_HEAD_MAX_BYTES);
         if ((parser->previous == '\r') != (next == '\n'))
             return error_set_code(parser->error, HTTP_BAD_REQUEST, "a line must end with CR LF");
-        if (parser->previous == '\n' && is_blank(next))
+        if (parser->previous == '\n' && slice_has_byte(BLANKS, (uint8_t)next))
             return error_set_code(parser->error, HTTP_BAD_REQUEST, "a header must not be folded");
         parser->previous = next;
     }
@@ -146,7 +121,7 @@ static int on_header_end(llhttp_t *llhttp)
         return -1;
     }
     request->headers[request->header_count++] =
-        (struct http_header){parser->header.name, trim(parser->header.value)};
+        (struct http_header){parser->header.name, slice_trim(parser->header.value, BLANKS)};
     parser->header = (struct http_header){0};
     return 0;
 }
@@ -155,7 +130,7 @@ static int on_header_end(llhttp_t *llhttp)
 static void split_target(struct http_request *request, struct slice target)
 {
     struct reader text = reader_of(target);
-    struct slice path = read_until(&text, '?');
+    struct slice path = read_past(&text, SLICE("?"));
     request->query = read_rest(&text);
     const uint8_t *scheme_end = memmem(path.data, path.size, "://", 3);
     if (scheme_end && path.data[0] != '/') {

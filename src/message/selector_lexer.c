@@ -68,11 +68,6 @@ static uint8_t peek(const struct selector_lexer *lexer, size_t offset)
     return read_u8(&ahead);
 }
 
-static bool spells(struct slice text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
-}
-
 static bool is_letter(uint8_t byte)
 {
     return isalpha(byte) || byte == '_' || byte == '$' || byte >= 0x80;
@@ -97,12 +92,12 @@ static void read_word(struct selector_lexer *lexer)
     token->kind = TOKEN_NAME;
     token->value = selector_of_text(word);
     for (size_t i = 0; i < COUNT_OF(keywords); i++) {
-        if (spells(word, keywords[i]))
+        if (slice_spells(word, keywords[i]))
             token->kind = TOKEN_WORD;
     }
-    if (spells(word, "TRUE") || spells(word, "FALSE")) {
+    if (slice_spells(word, "TRUE") || slice_spells(word, "FALSE")) {
         token->kind = TOKEN_LITERAL;
-        token->value = selector_of_boolean(spells(word, "TRUE"));
+        token->value = selector_of_boolean(slice_spells(word, "TRUE"));
     }
 }
 
@@ -226,5 +221,5 @@ void selector_lexer_advance(struct selector_lexer *lexer)
 
 bool selector_lexer_is_at(const struct selector_lexer *lexer, const char *word)
 {
-    return lexer->token.kind == TOKEN_WORD && spells(lexer->token.source, word);
+    return lexer->token.kind == TOKEN_WORD && slice_spells(lexer->token.source, word);
 }

@@ -1,26 +1,17 @@
 #include "message/selector_value.h"
 
-#include <ctype.h>
 #include <errno.h>
 #include <math.h>
 #include <stdlib.h>
-#include <strings.h>
 
 #include "base/memory.h"
+
+/* STOMP doesn't trim values, and people write "name: value". */
+#define BLANKS SLICE(" \t")
 
 static enum selector_truth truth_of(bool is_true)
 {
     return is_true ? TRUTH_TRUE : TRUTH_FALSE;
-}
-
-/* STOMP doesn't trim values, and people write "name: value". */
-static struct slice trim(struct slice text)
-{
-    while (text.size > 0 && isblank(text.data[0]))
-        text = slice_of(text.data + 1, text.size - 1);
-    while (text.size > 0 && isblank(text.data[text.size - 1]))
-        text.size--;
-    return text;
 }
 
 static struct selector_value finite_or_null(double number)
@@ -51,20 +42,15 @@ static struct selector_value parse_number(struct slice text)
 struct selector_value selector_to_number(struct selector_value value)
 {
     if (value.kind == SELECTOR_TEXT)
-        return parse_number(trim(value.text));
+        return parse_number(slice_trim(value.text, BLANKS));
     return selector_is_number(value) ? value : SELECTOR_NULL;
-}
-
-static bool spells(struct slice text, const char *word)
-{
-    return text.size == strlen(word) && strncasecmp((const char *)text.data, word, text.size) == 0;
 }
 
 static struct selector_value to_boolean(struct selector_value value)
 {
-    if (value.kind == SELECTOR_TEXT && spells(trim(value.text), "true"))
+    if (value.kind == SELECTOR_TEXT && slice_spells(slice_trim(value.text, BLANKS), "true"))
         return selector_of_boolean(true);
-    if (value.kind == SELECTOR_TEXT && spells(trim(value.text), "false"))
+    if (value.kind == SELECTOR_TEXT && slice_spells(slice_trim(value.text, BLANKS), "false"))
         return selector_of_boolean(false);
     return value.kind == SELECTOR_BOOLEAN ? value : SELECTOR_NULL;
 }

@@ -49,15 +49,6 @@ static const struct prefix *find_prefix(struct slice text, enum stomp_default_pa
     return NULL;
 }
 
-static struct slice read_until(struct reader *reader, uint8_t separator, uint8_t other_separator)
-{
-    size_t size = 0;
-    while (size < reader->left && reader->next[size] != separator &&
-           reader->next[size] != other_separator)
-        size++;
-    return read_bytes(reader, size);
-}
-
 static struct slice copy_decoded(uint8_t **cursor, struct slice text)
 {
     uint8_t *start = *cursor;
@@ -76,7 +67,7 @@ static const char *parse_name(struct stomp_destination *destination, struct read
     uint8_t *cursor = destination->storage;
     slice_copy_to(&cursor, namespaces[destination->pattern]);
     for (;;) {
-        struct slice segment = read_until(&name, '.', '/');
+        struct slice segment = read_until(&name, SLICE("./"));
         bool is_tail = slice_equals(segment, SLICE(">"));
         if (is_tail || slice_equals(segment, SLICE("*")) || slice_equals(segment, SLICE("#")))
             destination->has_wildcard = true;
@@ -103,8 +94,7 @@ static const char *parse_rest(struct stomp_destination *destination, struct read
         return "it has no name";
     switch (destination->pattern) {
     case PATTERN_EXCHANGE:
-        destination->exchange = copy_decoded(&cursor, read_until(&rest, '/', '/'));
-        read_u8(&rest);
+        destination->exchange = copy_decoded(&cursor, read_past(&rest, SLICE("/")));
         destination->key = copy_decoded(&cursor, read_rest(&rest));
         return destination->exchange.size > 0 ? NULL : "it names no exchange";
     case PATTERN_EXISTING_QUEUE:

@@ -1,7 +1,5 @@
 #include "stomp/fields.h"
 
-#include <strings.h>
-
 #include "base/decimal.h"
 #include "base/rfc3339.h"
 #include "broker/arguments.h"
@@ -24,21 +22,14 @@ bool stomp_refuse_header(const struct stomp_call *call, struct slice name, const
                           advice);
 }
 
-/* Python's clients write True. */
-static bool is_word(struct slice text, struct slice word)
-{
-    return slice_equals(text, word) ||
-           (text.size == word.size &&
-            strncasecmp((const char *)text.data, (const char *)word.data, word.size) == 0);
-}
-
 bool stomp_read_flag(const struct stomp_call *call, struct slice name, bool *value)
 {
     const struct slice *text = stomp_header(call->frame, name);
     if (!text)
         return true;
-    *value = is_word(*text, SLICE("true"));
-    return *value || is_word(*text, SLICE("false")) ||
+    /* Python's clients write True. */
+    *value = slice_spells(*text, "true");
+    return *value || slice_spells(*text, "false") ||
            stomp_refuse_header(call, name, "true or false");
 }
 

@@ -16,14 +16,7 @@ static const char *const version_names[] = {
 /* Takes the next item of a list with commas, without the spaces around it. */
 static struct slice next_item(struct reader *list)
 {
-    const uint8_t *comma = list->left > 0 ? memchr(list->next, ',', list->left) : NULL;
-    struct slice item = read_bytes(list, comma ? (size_t)(comma - list->next) : list->left);
-    read_bytes(list, comma != NULL);
-    while (item.size > 0 && item.data[0] == ' ')
-        item = slice_of(item.data + 1, item.size - 1);
-    while (item.size > 0 && item.data[item.size - 1] == ' ')
-        item.size--;
-    return item;
+    return slice_trim(read_past(list, SLICE(",")), SLICE(" "));
 }
 
 static bool negotiate_version(const struct stomp_call *call, enum stomp_version *version)
