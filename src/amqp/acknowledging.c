@@ -10,8 +10,6 @@ enum {
     REQUEUE = 1, /* where it is the only flag */
 };
 
-typedef void outcome(struct delivery *delivery);
-
 void acknowledging_await(struct channel *channel, struct consumer *consumer,
                          struct delivery *delivery)
 {
@@ -21,7 +19,7 @@ void acknowledging_await(struct channel *channel, struct consumer *consumer,
 }
 
 /* Those that wait for the channel's credit come before the consumer that gave it back. */
-static void conclude(struct channel *channel, struct unacked_item *item, outcome *end)
+static void conclude(struct channel *channel, struct unacked_item *item, delivery_outcome *end)
 {
     starved_wake(&channel->starved_consumers);
     if (item->delivery.lane->queue->cursor)
@@ -31,7 +29,7 @@ static void conclude(struct channel *channel, struct unacked_item *item, outcome
         consuming_note_answer(item->consumer);
 }
 
-static void conclude_up_to(struct channel *channel, uint64_t last_tag, outcome *end)
+static void conclude_up_to(struct channel *channel, uint64_t last_tag, delivery_outcome *end)
 {
     for (struct unacked_item item; unacked_take_oldest(&channel->unacked, last_tag, &item);)
         conclude(channel, &item, end);
@@ -43,7 +41,7 @@ void acknowledging_end(struct channel *channel)
     unacked_free(&channel->unacked);
 }
 
-static bool answer(struct call *call, uint64_t tag, bool is_multiple, outcome *end)
+static bool answer(struct call *call, uint64_t tag, bool is_multiple, delivery_outcome *end)
 {
     struct channel *channel = call->channel;
     if (!call_is_sound(call))
@@ -53,7 +51,7 @@ static bool answer(struct call *call, uint64_t tag, bool is_multiple, outcome *e
         return error_set_code(call->error, AMQP_PRECONDITION_FAILED,
                               "unknown delivery tag %" PRIu64, tag);
     if (is_multiple) {
-        conclude_up_to(channel, is_everything ? UINT64_MAX : tag, end);
+        conclude_up_to(channel, is_everything ? channel->last_delivery_tag : tag, end);
     } else {
         struct unacked_item item = unacked_take(&channel->unacked, tag);
         conclude(channel, &item, end);
@@ -73,14 +71,14 @@ bool on_basic_nack(struct call *call)
     uint64_t tag = read_be64(&call->fields);
     uint8_t flags = read_u8(&call->fields);
     return answer(call, tag, flags & MULTIPLE,
-                  flags & NACK_REQUEUE ? delivery_requeue : delivery_settle);
+                  flags & NACK_REQUEUE ? delivery_requeue : delivery_reject);
 }
 
 bool on_basic_reject(struct call *call)
 {
     uint64_t tag = read_be64(&call->fields);
     uint8_t flags = read_u8(&call->fields);
-    return answer(call, tag, false, flags & REQUEUE ? delivery_requeue : delivery_settle);
+    return answer(call, tag, false, flags & REQUEUE ? delivery_requeue : delivery_reject);
 }
 
 bool on_basic_recover(struct call *call)

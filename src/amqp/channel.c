@@ -123,7 +123,7 @@ static void on_reply_committed(struct waiter *waiter)
     struct channel *channel = CONTAINER_OF(waiter, struct channel, hold);
     put_bytes(connection_output(channel->connection), buffer_slice(&channel->held_reply));
     buffer_free(&channel->held_reply);
-    connection_resume(channel->connection);
+    transport_resume(channel->connection->transport);
 }
 
 struct buffer *channel_reply_after(struct channel *channel, log_position position)

@@ -7,10 +7,11 @@
 
 struct channel;
 
-/* The tags up to `last_tag` wait for `position`. Both ascend. */
+/* The tags up to `last_tag` wait for `position`. Neither descends. */
 struct confirm_run {
     uint64_t last_tag;
     log_position position;
+    bool is_refused;
 };
 
 DEFINE_DEQUE(confirm_runs, struct confirm_run);
@@ -29,5 +30,7 @@ void confirms_init(struct confirms *confirms);
 void confirms_free(struct confirms *confirms);
 /* For each message, once they are on. */
 void confirms_add(struct channel *channel, log_position position);
+/* Likewise, for one that gets a basic.nack. */
+void confirms_refuse(struct channel *channel);
 /* Sends those that are ready. */
 void confirms_send(struct channel *channel);

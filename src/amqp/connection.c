@@ -21,12 +21,6 @@ static struct connection *connection_of(struct session *session)
     return CONTAINER_OF(session, struct connection, session);
 }
 
-static void set_timer(struct connection *connection, uint64_t at_ms)
-{
-    connection->transport->timer_ms = at_ms;
-    transport_touch(connection->transport);
-}
-
 void connection_put_content(struct connection *connection, uint16_t channel,
                             struct message *message, struct slice properties)
 {
@@ -41,10 +35,27 @@ void connection_put_content(struct connection *connection, uint16_t channel,
     }
 }
 
-void connection_resume(struct connection *connection)
+void connection_await_flow(struct connection *connection, const char *reason)
 {
-    connection->transport->is_paused = false;
-    transport_touch(connection->transport);
+    connection->blocked_reason = reason;
+    waiter_join(&connection->relief, &connection->broker->flow.waiters);
+}
+
+static void announce_blocking(struct connection *connection)
+{
+    bool is_blocked = connection->blocked_reason != NULL;
+    if (connection->state != CONNECTION_OPEN || connection->transport->is_blocked == is_blocked)
+        return;
+    connection->transport->is_blocked = is_blocked;
+    transport_set_timer(connection->transport, connection->broker->clock->now_ms);
+    if (!connection->wants_blocked_notices)
+        return;
+    struct buffer *out = connection_output(connection);
+    size_t start =
+        amqp_method_begin(out, 0, is_blocked ? AMQP_CONNECTION_BLOCKED : AMQP_CONNECTION_UNBLOCKED);
+    if (is_blocked)
+        put_short_string(out, slice_of_text(connection->blocked_reason));
+    amqp_method_end(out, start);
 }
 
 static void leave_broker(struct connection *connection, enum connection_state next_state)
@@ -54,13 +65,14 @@ static void leave_broker(struct connection *connection, enum connection_state ne
         channel_free(channel_slots_last(&connection->channels)->channel);
     channel_slots_free(&connection->channels);
     waiter_cancel(&connection->relief);
+    connection->transport->is_blocked = false;
     if (connection->client.vhost) {
         client_leave(&connection->client);
         log_debug(connection->broker->logger, "connection from %s closed",
                   connection->transport->peer);
     }
     connection->client.vhost = NULL;
-    connection_resume(connection);
+    transport_resume(connection->transport);
 }
 
 void connection_end(struct connection *connection)
@@ -79,7 +91,8 @@ void connection_fail(struct connection *connection, const struct error *error, u
                  error->message);
     leave_broker(connection, CONNECTION_AWAITS_CLOSE_OK);
     put_close(connection_output(connection), 0, error, method);
-    set_timer(connection, connection->broker->clock->now_ms + CLOSE_OK_TIMEOUT_MS);
+    transport_set_timer(connection->transport,
+                        connection->broker->clock->now_ms + CLOSE_OK_TIMEOUT_MS);
 }
 
 static void receive_while_closing(struct connection *connection, const struct amqp_frame *frame)
@@ -124,6 +137,11 @@ static bool handle_frame(struct connection *connection, const struct amqp_frame 
     if (channel && channel->is_closing) {
         channel_receive_while_closing(channel, frame);
         return true;
+    }
+    /* A message that has begun is let in, since that is how its memory is freed. */
+    if (connection->broker->flow.memory_reason && channel && frame->type == AMQP_FRAME_HEADER) {
+        connection_await_flow(connection, connection->broker->flow.memory_reason);
+        return false;
     }
     struct error error;
     struct call call = {.connection = connection, .channel = channel, .error = &error};
@@ -186,7 +204,10 @@ static size_t receive(struct session *session, struct slice bytes)
     struct reader input = reader_of(bytes);
     if (connection->state == CONNECTION_AWAITS_HEADER && !handshake_greet(connection, &input))
         return 0;
+    if (connection->deferred_channel && !waiter_is_waiting(&connection->relief))
+        publishing_retry(connection->deferred_channel);
     connection->transport->is_paused = !receive_frames(connection, &input);
+    announce_blocking(connection);
     while (!list_is_empty(&connection->confirming_channels))
         confirms_send(LIST_FIRST(&connection->confirming_channels, struct channel, confirms.link));
     return bytes.size - input.left;
@@ -201,7 +222,7 @@ static void on_sent(struct session *session)
     connection->transport->wants_sent_calls = false;
     starved_wake(&connection->starved_consumers);
     if (connection->transport->is_paused)
-        connection_resume(connection);
+        transport_resume(connection->transport);
 }
 
 static uint64_t silence_limit_ms(const struct connection *connection)
@@ -227,7 +248,9 @@ static void keep_heartbeats(struct connection *connection)
 {
     struct transport *transport = connection->transport;
     uint64_t now_ms = connection->broker->clock->now_ms;
-    uint64_t dead_at_ms = last_sign_of_life_ms(connection) + silence_limit_ms(connection);
+    bool is_agreed = connection->heartbeat_s > 0;
+    uint64_t dead_at_ms =
+        is_agreed ? last_sign_of_life_ms(connection) + silence_limit_ms(connection) : UINT64_MAX;
     if (now_ms >= dead_at_ms) {
         log_warn(connection->broker->logger,
                  "closing the connection from %s: missed heartbeats, with an interval of %u s",
@@ -236,22 +259,25 @@ static void keep_heartbeats(struct connection *connection)
         return;
     }
     uint64_t period_ms = connection->heartbeat_s * UINT64_C(1000) / 2;
+    if (transport->is_blocked && (!is_agreed || period_ms > BLOCKED_PROBE_MS))
+        period_ms = BLOCKED_PROBE_MS;
+    if (period_ms == 0)
+        return;
     uint64_t beat_at_ms = transport->last_write_ms + period_ms;
     if (now_ms >= beat_at_ms) {
         if (output_size(&transport->output) == 0)
             amqp_put_frame(connection_output(connection), AMQP_FRAME_HEARTBEAT, 0, SLICE(""));
         beat_at_ms = now_ms + period_ms;
     }
-    set_timer(connection, MIN(beat_at_ms, dead_at_ms));
+    transport_set_timer(transport, MIN(beat_at_ms, dead_at_ms));
 }
 
 void connection_set_open(struct connection *connection, struct vhost *vhost)
 {
     connection->state = CONNECTION_OPEN;
     client_init(&connection->client, vhost);
-    set_timer(connection, 0);
-    if (connection->heartbeat_s > 0)
-        keep_heartbeats(connection);
+    transport_set_timer(connection->transport, 0);
+    keep_heartbeats(connection);
 }
 
 static void on_timer(struct session *session)
@@ -289,7 +315,9 @@ static void free_session(struct session *session)
 
 static void on_relief(struct waiter *waiter)
 {
-    connection_resume(CONTAINER_OF(waiter, struct connection, relief));
+    struct connection *connection = CONTAINER_OF(waiter, struct connection, relief);
+    connection->blocked_reason = NULL;
+    transport_resume(connection->transport);
 }
 
 struct session *amqp_session_open(struct protocol *protocol, struct transport *transport)
@@ -307,6 +335,7 @@ struct session *amqp_session_open(struct protocol *protocol, struct transport *t
     list_init(&connection->confirming_channels);
     starved_init(&connection->starved_consumers);
     waiter_init(&connection->relief, on_relief);
-    set_timer(connection, service->broker->clock->now_ms + HANDSHAKE_TIMEOUT_MS);
+    transport_set_timer(connection->transport,
+                        service->broker->clock->now_ms + HANDSHAKE_TIMEOUT_MS);
     return &connection->session;
 }

@@ -41,6 +41,7 @@ struct connection {
     uint16_t channel_max;
     uint16_t heartbeat_s;
     bool wants_cancel_notices;
+    bool wants_blocked_notices;
     bool qos_changes_consumers;
 
     struct channel_slots channels;
@@ -51,6 +52,8 @@ struct connection {
     uint64_t unfinished_body_bytes;
     size_t consumer_count;
     struct waiter relief;
+    const char *blocked_reason;
+    struct channel *deferred_channel; /* has a whole message, which had to wait */
 };
 
 /* Where to append frames. */
@@ -63,8 +66,8 @@ static inline struct buffer *connection_output(struct connection *connection)
 /* The header and body frames that follow a method. */
 void connection_put_content(struct connection *connection, uint16_t channel,
                             struct message *message, struct slice properties);
-/* Has the input looked at again, after whatever paused it. */
-void connection_resume(struct connection *connection);
+/* Pauses the input until the flow has eased. With a `reason`, the client is told. */
+void connection_await_flow(struct connection *connection, const char *reason);
 /* Starts the heartbeats, now that the handshake is over. */
 void connection_set_open(struct connection *connection, struct vhost *vhost);
 /* Lets go of everything in the broker, and has the socket closed. */

@@ -63,7 +63,7 @@ static void on_message_read(struct waiter *waiter)
     struct connection *connection = channel->connection;
     struct error error;
     if (attempt(channel, &error))
-        connection_resume(connection);
+        transport_resume(connection->transport);
     else
         connection_fail(connection, &error, AMQP_BASIC_GET);
 }

@@ -117,6 +117,7 @@ static void note_client_properties(struct connection *connection, struct slice p
 {
     struct field field;
     connection->wants_cancel_notices = has_capability(properties, SLICE("consumer_cancel_notify"));
+    connection->wants_blocked_notices = has_capability(properties, SLICE("connection.blocked"));
     /* To any product but RabbitMQ, Celery sends a qos that it means for its running consumers. */
     connection->qos_changes_consumers = table_find(properties, SLICE("product"), &field) &&
                                         slice_equals(field.bytes, SLICE("py-amqp"));

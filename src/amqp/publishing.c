@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "amqp/channel.h"
+#include "broker/clearance.h"
 #include "message/properties.h"
 
 enum {
@@ -49,6 +50,8 @@ void publishing_abandon(struct channel *channel)
     message_unref(incoming->message);
     incoming->message = NULL;
     incoming->stage = INCOMING_NOTHING;
+    if (channel->connection->deferred_channel == channel)
+        channel->connection->deferred_channel = NULL;
 }
 
 static void send_return(struct channel *channel, struct message *message)
@@ -69,8 +72,21 @@ static bool publish(struct call *call)
     struct connection *connection = call->connection;
     struct channel *channel = call->channel;
     struct message *message = channel->incoming.message;
+    struct clearance clearance = client_clear(&connection->client, message);
+    if (clearance.verdict == DEFERRED) {
+        connection->deferred_channel = channel;
+        connection_await_flow(connection, clearance.reason);
+        return true;
+    }
+    if (clearance.verdict == REFUSED) {
+        if (channel->confirms.is_on)
+            confirms_refuse(channel);
+        publishing_abandon(channel);
+        return true;
+    }
     struct publication publication;
-    if (!client_publish(&connection->client, message, &publication, call->error))
+    if (!client_publish_cleared(&connection->client, &clearance, message, &publication,
+                                call->error))
         return false;
     if (!publication.is_routed && channel->incoming.is_mandatory)
         send_return(channel, message);
@@ -80,6 +96,15 @@ static bool publish(struct call *call)
         waiter_join(&connection->relief, publication.waiters);
     publishing_abandon(channel);
     return true;
+}
+
+void publishing_retry(struct channel *channel)
+{
+    struct error error;
+    struct call call = {channel->connection, channel, channel->number, AMQP_BASIC_PUBLISH,
+                        .error = &error};
+    if (!publish(&call))
+        call_report_failure(&call);
 }
 
 bool publishing_report_gap(struct call *call)

@@ -5,7 +5,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void *or_abort(void *memory)
+void *memory_check(void *memory)
 {
     if (!memory) {
         fputs("stoatmq: out of memory\n", stderr);
@@ -16,22 +16,22 @@ static void *or_abort(void *memory)
 
 void *memory_alloc(size_t size)
 {
-    return or_abort(malloc(MAX(size, 1)));
+    return memory_check(malloc(MAX(size, 1)));
 }
 
 void *memory_zalloc(size_t size)
 {
-    return or_abort(calloc(1, MAX(size, 1)));
+    return memory_check(calloc(1, MAX(size, 1)));
 }
 
 void *memory_realloc(void *memory, size_t size)
 {
-    return or_abort(realloc(memory, MAX(size, 1)));
+    return memory_check(realloc(memory, MAX(size, 1)));
 }
 
 char *memory_strdup(const char *text)
 {
-    return or_abort(strdup(text));
+    return memory_check(strdup(text));
 }
 
 char *memory_format(const char *format, ...)
@@ -41,5 +41,5 @@ char *memory_format(const char *format, ...)
     va_start(arguments, format);
     int length = vasprintf(&text, format, arguments);
     va_end(arguments);
-    return or_abort(length < 0 ? NULL : text);
+    return memory_check(length < 0 ? NULL : text);
 }

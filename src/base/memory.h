@@ -12,6 +12,8 @@
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 
+/* For an allocation that was made elsewhere, and that nobody can be refused. */
+__attribute__((returns_nonnull)) void *memory_check(void *memory);
 __attribute__((returns_nonnull)) void *memory_alloc(size_t size);
 __attribute__((returns_nonnull)) void *memory_zalloc(size_t size);
 __attribute__((returns_nonnull)) void *memory_realloc(void *memory, size_t size);

@@ -84,10 +84,36 @@ bool range_set_intersects(const struct range_set *set, struct range range)
 
 uint64_t range_set_size(const struct range_set *set)
 {
+    return range_set_size_within(set, (struct range){0, UINT64_MAX});
+}
+
+/* The range at `index`, cut to `bounds`. Returns false if there is none within them. */
+static bool range_within(const struct range_set *set, size_t index, struct range bounds,
+                         struct range *range)
+{
+    if (index == ranges_count(&set->ranges))
+        return false;
+    range->first = MAX(ranges_at(&set->ranges, index)->first, bounds.first);
+    range->end = MIN(ranges_at(&set->ranges, index)->end, bounds.end);
+    return range->first < range->end;
+}
+
+uint64_t range_set_size_within(const struct range_set *set, struct range bounds)
+{
     uint64_t size = 0;
-    for (size_t i = 0; i < ranges_count(&set->ranges); i++)
-        size += ranges_at(&set->ranges, i)->end - ranges_at(&set->ranges, i)->first;
+    struct range range;
+    for (size_t i = ranges_search(&set->ranges, bounds.first + 1);
+         range_within(set, i, bounds, &range); i++)
+        size += range.end - range.first;
     return size;
+}
+
+void range_set_add_within(struct range_set *set, const struct range_set *other, struct range bounds)
+{
+    struct range range;
+    for (size_t i = ranges_search(&other->ranges, bounds.first + 1);
+         range_within(other, i, bounds, &range); i++)
+        range_set_add(set, range);
 }
 
 uint64_t range_set_remove_below(struct range_set *set, uint64_t end)

@@ -45,6 +45,10 @@ uint64_t range_set_remove_below(struct range_set *set, uint64_t end);
 bool range_set_intersects(const struct range_set *set, struct range range);
 /* How many numbers it holds. Takes time by the range. */
 uint64_t range_set_size(const struct range_set *set);
+uint64_t range_set_size_within(const struct range_set *set, struct range bounds);
+/* Adds what `other` holds within `bounds`. */
+void range_set_add_within(struct range_set *set, const struct range_set *other,
+                          struct range bounds);
 
 /* As varints: a count, then the gap before each range and its length. */
 size_t range_set_size_bound(const struct range_set *set);

@@ -5,6 +5,7 @@
 #include "broker/vhost.h"
 
 #define INTERVAL_HELP "a number and one of Y, M, D, h, m and s, such as 7D"
+#define NAME_HELP "at most 255 bytes of UTF-8"
 
 enum {
     CHOICES_MAX = 4,
@@ -32,6 +33,11 @@ static bool is_positive(struct field field)
     return field_integer(field) > 0;
 }
 
+static bool is_name(struct field field)
+{
+    return field.bytes.size <= UINT8_MAX && slice_is_utf8(field.bytes);
+}
+
 static bool is_stream_start(struct field field)
 {
     struct stream_start start;
@@ -49,6 +55,7 @@ static const struct argument {
     const char *implied; /* by its absence */
     bool (*is_valid)(struct field field);
     const char *help;
+    const char *needs; /* another argument */
 } known_arguments[] = {
     {"x-queue-type", ANY_QUEUE, FIELD_STRING, {"classic", "stream"}, .implied = "classic"},
     {"x-queue-mode", ANY_QUEUE, FIELD_STRING, .choices = {"default", "lazy"}},
@@ -69,9 +76,14 @@ static const struct argument {
     {"x-stream-offset", ARGUMENTS_OF_CONSUMER, .is_valid = is_stream_start,
      .help = "first, last, next, an offset, a timestamp, or " INTERVAL_HELP},
 
+    {"x-dead-letter-exchange", ARGUMENTS_OF_QUEUE, FIELD_STRING,
+     .is_valid = is_name, .help = NAME_HELP},
+    {"x-dead-letter-routing-key", ARGUMENTS_OF_QUEUE, FIELD_STRING,
+     .is_valid = is_name, .help = NAME_HELP, .needs = "x-dead-letter-exchange"},
+
     {"x-consumer-timeout", ANY_QUEUE | ARGUMENTS_OF_CONSUMER, .kind = FIELD_INTEGER},
-    {"x-dead-letter-exchange", ANY_QUEUE, .kind = FIELD_STRING},
-    {"x-dead-letter-routing-key", ANY_QUEUE, .kind = FIELD_STRING},
+    {"x-dead-letter-exchange", ARGUMENTS_OF_STREAM, .kind = FIELD_STRING},
+    {"x-dead-letter-routing-key", ARGUMENTS_OF_STREAM, .kind = FIELD_STRING},
     {"x-dead-letter-strategy", ANY_QUEUE, .kind = FIELD_STRING},
     {"x-delivery-limit", ANY_QUEUE, .kind = FIELD_INTEGER},
     {"x-expires", ANY_QUEUE, .kind = FIELD_INTEGER},
@@ -133,8 +145,12 @@ bool arguments_check(const struct subject *subject, struct slice arguments, stru
         const struct argument *argument = &known_arguments[i];
         struct field field;
         if (argument->scopes & subject->scope &&
-            table_find(arguments, slice_of_text(argument->name), &field))
+            table_find(arguments, slice_of_text(argument->name), &field)) {
             find_problem(argument, field, &problem);
+            if (problem.size == 0 && argument->needs &&
+                !table_find(arguments, slice_of_text(argument->needs), &field))
+                buffer_printf(&problem, "it needs %s", argument->needs);
+        }
         if (problem.size > 0) {
             error_format(error, REFUSED_PRECONDITION,
                          "invalid arg '%s' for " RESOURCE_FORMAT ": %.*s", argument->name,

@@ -19,7 +19,9 @@ struct broker *broker_new(struct store *store, const struct logger *logger,
         .logger = logger,
         .clock = clock,
         .last_serial = store_last_serial(store),
+        .x_death_max_entries = UINT64_MAX,
     };
+    flow_init(&broker->flow);
     list_init(&broker->commit_waiters);
     list_init(&broker->relief_waiters);
     list_init(&broker->budget.turn_waiters);
@@ -62,6 +64,7 @@ static bool is_relief_due(const struct broker *broker)
 
 void broker_run(struct broker *broker)
 {
+    flow_run(broker);
     while (is_commit_due(broker)) {
         struct waiter *waiter = LIST_POP(&broker->commit_waiters, struct waiter, link);
         waiter->wake(waiter);
@@ -78,7 +81,8 @@ void broker_run(struct broker *broker)
 
 uint64_t broker_deadline_ms(const struct broker *broker)
 {
-    if (!list_is_empty(&broker->scheduled_queues) || is_commit_due(broker) || is_relief_due(broker))
+    if (!list_is_empty(&broker->scheduled_queues) || is_commit_due(broker) ||
+        is_relief_due(broker) || flow_is_due(broker))
         return 0;
     return timers_deadline_ms(&broker->timers);
 }

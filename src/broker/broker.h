@@ -1,4 +1,5 @@
-/* What all virtual hosts share: the store, the clock, the commit gate and the memory budget.
+/* What all virtual hosts share: the store, the clock, the commit gate, the memory budget and the
+ * alarms.
  * Nothing in this folder does I/O or knows a protocol, and all of it belongs to the loop thread. */
 #pragma once
 
@@ -6,6 +7,7 @@
 #include "base/map.h"
 #include "base/timer.h"
 #include "broker/budget.h"
+#include "broker/flow.h"
 #include "broker/routing.h"
 #include "broker/waiter.h"
 #include "store/store.h"
@@ -27,7 +29,9 @@ struct broker {
 
     uint64_t last_serial;
     struct budget budget;
+    struct flow flow;
     struct routing routing;
+    uint64_t x_death_max_entries;
 
     struct list commit_waiters; /* by position */
     struct list relief_waiters; /* publishers that got ahead of the disk */

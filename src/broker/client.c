@@ -13,7 +13,7 @@ enum {
 
 void client_init(struct client *client, struct vhost *vhost)
 {
-    client->vhost = vhost;
+    *client = (struct client){.vhost = vhost};
     list_init(&client->exclusive_queues);
 }
 
@@ -274,4 +274,29 @@ bool client_unbind(struct client *client, const struct binding_request *request,
         return false;
     vhost_remove_binding(client->vhost, binding);
     return true;
+}
+
+bool client_is_held(const struct broker *broker, const struct client *client)
+{
+    return client->held_from > 0 && client->hold_serial == broker->flow.hold_serial;
+}
+
+static bool holds(const struct broker *broker, const struct client *client, log_position position)
+{
+    return client_is_held(broker, client) && position >= client->held_from;
+}
+
+bool client_has_committed(const struct broker *broker, const struct client *client,
+                          log_position position)
+{
+    return broker_has_committed(broker, position) && !holds(broker, client, position);
+}
+
+void client_await_commit(struct broker *broker, const struct client *client, struct waiter *waiter,
+                         log_position position)
+{
+    if (holds(broker, client, position))
+        waiter_join(waiter, &broker->flow.held_confirms);
+    else
+        broker_await_commit(broker, waiter, position);
 }

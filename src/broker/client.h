@@ -3,12 +3,16 @@
  * queues, exchanges or bindings, the caller awaits `broker->definitions_position`. */
 #pragma once
 
+#include "broker/publish.h"
 #include "broker/refusal.h"
-#include "broker/vhost.h"
 
 struct client {
     struct vhost *vhost;
     struct list exclusive_queues;
+    /* What it has published over the backlog's quota, while the flow's `hold_serial` is this. */
+    uint64_t hold_serial;
+    log_position held_from;
+    uint64_t held_bytes;
 };
 
 struct binding_request {
@@ -17,12 +21,6 @@ struct binding_request {
     bool leads_to_queue;
     struct slice key;
     struct slice arguments;
-};
-
-struct publication {
-    bool is_routed;
-    struct list *waiters;  /* if not NULL, the publisher joins them and pauses until it is woken */
-    log_position position; /* must be committed before the publisher is told */
 };
 
 void client_init(struct client *client, struct vhost *vhost);
@@ -52,6 +50,14 @@ bool client_unbind(struct client *client, const struct binding_request *request,
 
 /* Whether client_publish would take a message for that exchange. */
 bool client_may_publish(const struct client *client, struct slice exchange, struct error *error);
-/* Routes `message`, and stores it if need be. Queues take their own references. */
+/* Routes `message`, and stores it if need be. Queues take their own references. It heeds no alarm
+ * or quota: clearance.h asks about those. */
 bool client_publish(struct client *client, struct message *message, struct publication *publication,
                     struct error *error);
+
+/* The commit gate, for a publisher. The backlog's quota may hold it shut for longer. */
+bool client_is_held(const struct broker *broker, const struct client *client);
+bool client_has_committed(const struct broker *broker, const struct client *client,
+                          log_position position);
+void client_await_commit(struct broker *broker, const struct client *client, struct waiter *waiter,
+                         log_position position);

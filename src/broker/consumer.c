@@ -1,6 +1,7 @@
 #include "broker/consumer.h"
 
 #include "broker/cursor.h"
+#include "broker/dead_letters.h"
 #include "broker/refusal.h"
 #include "broker/sorter.h"
 #include "broker/vhost.h"
@@ -108,10 +109,13 @@ void starved_wake(struct starved *starved)
     wake_all(&starved->served);
 }
 
+/* One that may be dead-lettered is kept for longer, so that this can happen at once. */
 void delivery_trim(struct delivery *delivery)
 {
-    struct budget *budget = &delivery->lane->queue->broker->budget;
-    if (delivery->entry.is_stored && budget->held_bytes >= BUDGET_IDLE_BYTES)
+    const struct queue *queue = delivery->lane->queue;
+    struct budget *budget = &queue->broker->budget;
+    if (delivery->entry.is_stored &&
+        budget->held_bytes >= (queue->dead_letters ? BUDGET_ACTIVE_BYTES : BUDGET_IDLE_BYTES))
         entry_drop_message(&delivery->entry, budget);
 }
 
@@ -131,5 +135,15 @@ void delivery_requeue(struct delivery *delivery)
         lane_put(delivery->lane, delivery->entry, delivery->body_size);
         queue_schedule(queue);
     }
+    queue_unref(queue);
+}
+
+void delivery_reject(struct delivery *delivery)
+{
+    struct queue *queue = delivery->lane->queue;
+    if (queue->dead_letters)
+        dead_letters_add(queue->dead_letters, delivery->lane, delivery->entry, delivery->body_size);
+    else
+        queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
     queue_unref(queue);
 }

@@ -76,9 +76,14 @@ void starved_init(struct starved *starved);
 bool starved_add(struct starved *starved, struct consumer *consumer);
 void starved_wake(struct starved *starved);
 
+/* One of the three calls that end a delivery. */
+typedef void delivery_outcome(struct delivery *delivery);
+
 /* For a delivery that is kept for later: if memory is short and the store has the message, this
  * lets go of it. */
 void delivery_trim(struct delivery *delivery);
 /* Each delivery ends in one of these, even if its queue is gone by then. */
 void delivery_settle(struct delivery *delivery);
 void delivery_requeue(struct delivery *delivery);
+/* Dead-letters it, which may deliver to any consumer, or else settles it. */
+void delivery_reject(struct delivery *delivery);

@@ -21,6 +21,10 @@ enum {
 bool definitions_check_room(const struct broker *broker, struct slice arguments,
                             struct error *error)
 {
+    if (!store_has_room_for_definitions(broker->store))
+        return error_set_code(
+            error, REFUSED_PRECONDITION,
+            "the disk is full, and takes no more queues, exchanges, bindings or groups");
     if (arguments.size > 0 && broker->argument_bytes + arguments.size > ARGUMENTS_MAX_BYTES)
         return error_set_code(
             error, REFUSED_PRECONDITION,

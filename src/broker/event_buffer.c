@@ -30,8 +30,10 @@ bool event_buffer_wants(const struct event_buffer *buffer, const struct message 
 static void drop_excess(struct event_buffer *buffer)
 {
     struct lane *lane = &buffer->queue->backlog.lanes[LANE_KIND_VOLATILE];
-    for (; lane->count > buffer->limit; buffer->dropped_count++)
-        queue_settle_ready(lane, lane_lowest(lane), 0);
+    for (; lane->count > buffer->limit; buffer->dropped_count++) {
+        struct delivery dropped = queue_withdraw(lane, lane_lowest(lane), 0);
+        delivery_settle(&dropped);
+    }
 }
 
 void event_buffer_start_dropping(struct event_buffer *buffer)

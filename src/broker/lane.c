@@ -74,9 +74,11 @@ void lane_free(struct lane *lane)
 
 bool lane_has_room(const struct lane *lane, const struct message *message)
 {
+    size_t held_bytes = budget_of(lane)->held_bytes;
+    if (lane->queue->broker->flow.disk_reason && lane->kind == LANE_KIND_VOLATILE)
+        return held_bytes < BUDGET_LIMIT_BYTES;
     if (!range_set_is_empty(&lane->cold))
         return false;
-    size_t held_bytes = budget_of(lane)->held_bytes;
     size_t wanted_bytes = held_bytes + message_memory_bytes(message);
     if (wanted_bytes < BUDGET_IDLE_BYTES)
         return true;
@@ -246,8 +248,9 @@ static void stall(struct lane *lane, const struct error *error)
 {
     struct broker *broker = lane->queue->broker;
     if (!lane->is_failing)
-        log_error(broker->logger, RESOURCE_FORMAT " is held up by a message that it can't read: %s",
-                  QUEUE_ARGS(lane->queue), error->message);
+        log_error(broker->logger,
+                  RESOURCE_FORMAT " is held up by a message that it can't read: %s%s",
+                  QUEUE_ARGS(lane->queue), error->message, store_advice_on(error));
     timer_start(&broker->timers, &lane->stall, broker->clock->now_ms + STALL_MS);
 }
 

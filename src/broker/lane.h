@@ -36,7 +36,8 @@ void lane_init(struct lane *lane, struct queue *queue, enum lane_kind kind);
 /* Leaves the store as it is. */
 void lane_free(struct lane *lane);
 
-/* Whether the budget lets it keep a new message in memory. */
+/* Whether the budget lets it keep a new message in memory. It is kinder to transient ones when the
+ * disk has an alarm. */
 bool lane_has_room(const struct lane *lane, const struct message *message);
 /* Takes over the entry's hold. An entry without a message is cold. */
 void lane_put(struct lane *lane, struct entry entry, size_t body_size);

@@ -1,6 +1,7 @@
 #include "broker/queue.h"
 
 #include "broker/cursor.h"
+#include "broker/dead_letters.h"
 #include "broker/event_buffer.h"
 #include "broker/sorter.h"
 #include "broker/vhost.h"
@@ -41,6 +42,7 @@ struct queue *queue_new(struct vhost *vhost, uint64_t id,
     list_init(&queue->schedule_link);
     backlog_init(&queue->backlog, queue);
     load_stored(queue);
+    queue->dead_letters = dead_letters_new(queue);
     return queue;
 }
 
@@ -72,6 +74,9 @@ void queue_close(struct queue *queue)
     if (queue->stream)
         stream_free(queue->stream);
     queue->stream = NULL;
+    if (queue->dead_letters)
+        dead_letters_free(queue->dead_letters);
+    queue->dead_letters = NULL;
     close_lanes(queue);
     list_remove(&queue->owner_link);
     list_remove(&queue->schedule_link);
@@ -102,6 +107,12 @@ static struct lane *lane_for(struct queue *queue, const struct message *message)
 {
     bool is_durable = message->persistent && queue->destination.is_durable;
     return &queue->backlog.lanes[is_durable ? LANE_KIND_DURABLE : LANE_KIND_VOLATILE];
+}
+
+bool queue_needs_disk(struct queue *queue, const struct message *message)
+{
+    const struct lane *lane = lane_for(queue, message);
+    return queue->stream || lane->kind == LANE_KIND_DURABLE || !lane_has_room(lane, message);
 }
 
 void queue_admit(struct queue *queue, const struct message *message, struct store_targets *targets)
@@ -250,16 +261,21 @@ struct lane *queue_find_holder(struct queue *queue, enum lane_kind kind, uint64_
     return queue->sorter ? sorter_find_holder(queue->sorter, kind, number) : NULL;
 }
 
-void queue_settle_ready(struct lane *holder, uint64_t number, size_t body_size)
+struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body_size)
 {
-    struct entry entry = lane_withdraw(holder, number, body_size);
-    queue_settle(holder, &entry, body_size);
+    return (struct delivery){
+        .lane = &queue_ref(holder->queue)->backlog.lanes[holder->kind],
+        .entry = lane_withdraw(holder, number, body_size),
+        .body_size = (uint32_t)body_size,
+    };
 }
 
 void queue_dispatch(struct queue *queue)
 {
     queue_ref(queue); /* a getter that fails may close the connection that owns it */
     waiters_wake(&queue->getters);
+    if (queue->dead_letters)
+        dead_letters_run(queue->dead_letters);
     if (queue->sorter)
         sorter_dispatch(queue);
     else
@@ -290,5 +306,5 @@ log_position queue_purge(struct queue *queue)
     }
     queue_schedule(queue);
     bool has_stored = queue->backlog.lanes[LANE_KIND_DURABLE].stored != NULL;
-    return has_stored ? store_commit_all(queue->broker->store) : 0;
+    return has_stored ? store_sync_all(queue->broker->store) : 0;
 }

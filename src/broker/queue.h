@@ -42,10 +42,11 @@ struct queue {
     size_t unstored_bytes; /* of its messages that are only in memory, delivered or not */
     size_t references;     /* its virtual host's, and one for each delivery */
 
-    struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
-    struct cursor *cursor;       /* if it is a view of a stream, and in no virtual host */
-    struct sorter *sorter;       /* while a consumer has a selector */
-    struct event_buffer *buffer; /* if it holds one subscriber's events, and few of them */
+    struct stream *stream;             /* if it is one. Its own backlog then stays empty. */
+    struct cursor *cursor;             /* if it is a view of a stream, and in no virtual host */
+    struct sorter *sorter;             /* while a consumer has a selector */
+    struct event_buffer *buffer;       /* if it holds one subscriber's events, and few of them */
+    struct dead_letters *dead_letters; /* if it has a dead-letter exchange */
 
     struct backlog backlog;
     struct numbering numbering[BACKLOG_LANES];
@@ -78,6 +79,13 @@ static inline struct queue *queue_of(struct destination *destination)
 
 uint64_t queue_ready_count(const struct queue *queue);
 
+bool queue_needs_disk(struct queue *queue, const struct message *message);
+
+static inline bool queue_counts_as_backlog(const struct queue *queue, const struct message *message)
+{
+    return message->persistent && queue->destination.is_durable && !queue->stream;
+}
+
 /* A message enters in two steps, so that it is stored once for all of its queues in between.
  * The first adds to `targets` if this queue needs it stored, which gives it a `position`. */
 void queue_admit(struct queue *queue, const struct message *message, struct store_targets *targets);
@@ -91,7 +99,8 @@ void queue_await_message(struct queue *queue, struct waiter *waiter);
 void queue_settle(struct lane *lane, struct entry *entry, size_t body_size);
 /* The lane that has that message among the ready ones, or NULL. */
 struct lane *queue_find_holder(struct queue *queue, enum lane_kind kind, uint64_t number);
-void queue_settle_ready(struct lane *holder, uint64_t number, size_t body_size);
+/* Takes it out as if it were delivered. */
+struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body_size);
 /* Removes the ready messages. Returns the position that makes that durable, or 0. */
 log_position queue_purge(struct queue *queue);
 

@@ -30,7 +30,7 @@ struct vhost *vhost_declare(struct broker *broker, struct slice name)
     struct vhost *vhost = vhost_find(broker, name);
     if (vhost)
         return vhost;
-    store_group_begin(broker->store);
+    store_group_begin(broker->store, 0);
     vhost = vhost_new(broker, store_new_id(broker->store), name);
     definitions_save_vhost(vhost);
     for (size_t i = 0; i < COUNT_OF(standard_exchanges); i++) {
@@ -102,7 +102,7 @@ static void removal_begin(struct removal *removal, struct vhost *vhost)
 {
     removal->vhost = vhost;
     list_init(&removal->doomed);
-    store_group_begin(vhost->broker->store);
+    store_group_begin(vhost->broker->store, 0);
 }
 
 static void forget(struct removal *removal, uint64_t id, bool is_durable, struct slice arguments)

@@ -26,11 +26,6 @@ struct http_parser {
     uint8_t text[HTTP_HEAD_MAX_BYTES]; /* what the slices point to */
 };
 
-bool http_equals_ignoring_case(struct slice a, const char *b)
-{
-    return slice_spells(a, b);
-}
-
 const struct slice *http_only_header(const struct http_request *request, const char *name)
 {
     const struct slice *value = NULL;

@@ -59,7 +59,6 @@ enum http_parse_result http_parse(struct http_parser *parser, struct reader *inp
                                   struct error *error);
 const struct http_request *http_parser_request(const struct http_parser *parser);
 
-bool http_equals_ignoring_case(struct slice a, const char *b);
 /* The value of the header of that name. NULL if there is none, or more than one. */
 const struct slice *http_only_header(const struct http_request *request, const char *name);
 /* Whether a header of that name has `token` in its comma-separated list. */

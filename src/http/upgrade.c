@@ -17,7 +17,7 @@ static bool is_loopback_origin(struct slice origin)
         end--;
     if (end > 0 && host.data[end - 1] == ':')
         host.size = end - 1;
-    if (http_equals_ignoring_case(host, "localhost") || slice_equals(host, SLICE("[::1]")))
+    if (slice_spells(host, "localhost") || slice_equals(host, SLICE("[::1]")))
         return true;
 
     char text[INET_ADDRSTRLEN] = {0};
@@ -31,7 +31,7 @@ static bool is_loopback_origin(struct slice origin)
 static bool is_trusted_origin(const struct http_upgrade *upgrade, struct slice origin)
 {
     for (size_t i = 0; i < upgrade->origin_count; i++)
-        if (http_equals_ignoring_case(origin, upgrade->origins[i].origin))
+        if (slice_spells(origin, upgrade->origins[i].origin))
             return true;
     return is_loopback_origin(origin);
 }
@@ -40,7 +40,7 @@ static bool is_trusted_origin(const struct http_upgrade *upgrade, struct slice o
 static bool is_foreign_page(const struct http_upgrade *upgrade, const struct http_request *request)
 {
     for (size_t i = 0; i < request->header_count; i++)
-        if (http_equals_ignoring_case(request->headers[i].name, "Origin") &&
+        if (slice_spells(request->headers[i].name, "Origin") &&
             !is_trusted_origin(upgrade, request->headers[i].value))
             return true;
     return false;

@@ -16,6 +16,7 @@ struct message {
     uint16_t exchange_size;
     uint16_t routing_key_size;
     bool persistent;
+    bool has_died;   /* it was dead-lettered, so its x-death header is our own */
     uint8_t bytes[]; /* exchange, routing key, properties, body */
 };
 

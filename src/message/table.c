@@ -82,6 +82,14 @@ bool table_next(struct reader *table, struct slice *name, struct field *field)
     return !table->failed;
 }
 
+bool array_next(struct reader *array, struct field *field)
+{
+    if (array->left == 0)
+        return false;
+    *field = read_field(array);
+    return !array->failed;
+}
+
 bool table_find(struct slice table, struct slice name, struct field *field)
 {
     struct reader reader = reader_of(table);
@@ -136,6 +144,12 @@ void table_put_string(struct buffer *out, const char *name, struct slice value)
 {
     table_put_name(out, slice_of_text(name), 'S');
     put_long_string(out, value);
+}
+
+void table_put_integer(struct buffer *out, const char *name, int64_t value)
+{
+    table_put_name(out, slice_of_text(name), 'l');
+    put_be64(out, (uint64_t)value);
 }
 
 void table_put_boolean(struct buffer *out, const char *name, bool value)

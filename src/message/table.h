@@ -36,6 +36,8 @@ bool table_validate(struct slice table, struct error *error);
 
 /* Reads the next entry, or returns false at the end. */
 bool table_next(struct reader *table, struct slice *name, struct field *field);
+/* Likewise for the bytes of a FIELD_ARRAY. */
+bool array_next(struct reader *array, struct field *field);
 /* The first entry of that name counts. */
 bool table_find(struct slice table, struct slice name, struct field *field);
 /* Appends `table` with its entries in order of name, so that equal tables are equal bytes. */
@@ -44,6 +46,7 @@ void table_put_sorted(struct buffer *out, struct slice table);
 /* The name and type of an entry, for the caller to append the value to. */
 void table_put_name(struct buffer *out, struct slice name, uint8_t type);
 void table_put_string(struct buffer *out, const char *name, struct slice value);
+void table_put_integer(struct buffer *out, const char *name, int64_t value);
 void table_put_boolean(struct buffer *out, const char *name, bool value);
 void table_put_table(struct buffer *out, const char *name, struct slice table);
 

@@ -159,6 +159,8 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     if ((status < 0 ? socket->events : events) & UV_READABLE)
         read_some(socket);
     socket->is_broken |= status < 0;
+    if (status == 0 && events & UV_DISCONNECT)
+        socket->has_input_ended = true;
     transport_touch(&socket->transport);
 }
 
@@ -264,7 +266,9 @@ static void watch(struct socket *socket)
 {
     const struct transport *transport = &socket->transport;
     bool wants_input = !socket->has_input_ended && (transport->is_closing || !socket->was_paused);
-    int events = (wants_input ? UV_READABLE : 0) | (can_write(socket) ? UV_WRITABLE : 0);
+    bool awaits_hangup = !wants_input && !socket->has_input_ended && transport->is_blocked;
+    int events = (wants_input ? UV_READABLE : 0) | (awaits_hangup ? UV_DISCONNECT : 0) |
+                 (can_write(socket) ? UV_WRITABLE : 0);
     if (events != socket->events)
         uv_poll_start(&socket->poll, events, on_ready);
     socket->events = events;
@@ -286,9 +290,8 @@ void socket_flush(struct transport *transport)
         feed(socket, &socket->input);
     }
     /* TLS may see the end together with input that a paused session has yet to take. */
-    if (socket->session &&
-        (transport->is_closing ||
-         (socket->has_input_ended && !socket->was_paused && !transport->owes_output)))
+    bool has_work_left = (socket->was_paused || transport->owes_output) && !transport->is_blocked;
+    if (socket->session && (transport->is_closing || (socket->has_input_ended && !has_work_left)))
         start_lingering(socket);
     send_output(socket);
 

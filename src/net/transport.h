@@ -8,7 +8,10 @@
 #include "net/output.h"
 
 enum {
-    ADDRESS_MAX_BYTES = 56
+    ADDRESS_MAX_BYTES = 56,
+    /* A blocked session sends a heartbeat this often. A peer's goodbye may be stuck behind what we
+     * don't read, and then only a write finds out that it has gone. */
+    BLOCKED_PROBE_MS = 2000,
 };
 
 DEFINE_DEQUE(frame_ends, uint64_t); /* values of output_end */
@@ -19,6 +22,7 @@ struct transport {
     bool is_paused;        /* it wants no input. On resuming it gets what it left, first. */
     bool is_closing;       /* it is to be freed, and the socket closed once the output is sent */
     bool owes_output;      /* it has answers to come, even if the peer has finished sending */
+    bool is_blocked;       /* it may be long, so a peer that has finished sending counts as gone */
     bool wants_sent_calls; /* `on_sent` */
     uint64_t timer_ms;     /* when to call `on_timer`; 0 for never */
 
@@ -64,6 +68,18 @@ static inline void transport_touch(struct transport *transport)
 {
     if (!list_is_linked(&transport->touched_link))
         list_append(transport->touched, &transport->touched_link);
+}
+
+static inline void transport_set_timer(struct transport *transport, uint64_t at_ms)
+{
+    transport->timer_ms = at_ms;
+    transport_touch(transport);
+}
+
+static inline void transport_resume(struct transport *transport)
+{
+    transport->is_paused = false;
+    transport_touch(transport);
 }
 
 /* Says that the output ends with a whole frame, which a WebSocket then sends as one message.

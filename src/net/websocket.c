@@ -142,7 +142,9 @@ static struct transport *relay(struct transport *inner)
     send_messages(websocket, BACKLOG_MAX_BYTES);
     set_timer(websocket);
     outer->is_paused = must_pause(websocket);
-    if (inner->is_closing || (websocket->has_input_ended && !websocket->was_paused))
+    outer->is_blocked = inner->is_blocked;
+    if (inner->is_closing ||
+        (websocket->has_input_ended && (!websocket->was_paused || inner->is_blocked)))
         outer->is_closing = true;
     return outer;
 }

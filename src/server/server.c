@@ -6,6 +6,7 @@
 #include "amqp/service.h"
 #include "broker/vhost.h"
 #include "net/network.h"
+#include "server/memory_gauge.h"
 #include "server/ports.h"
 #include "server/worker.h"
 #include "stomp/service.h"
@@ -36,6 +37,7 @@ struct server {
     struct stomp_service stomp;
     struct network network;
     struct ports ports;
+    struct memory_gauge memory_gauge;
     struct worker workers[WORKER_COUNT];
     size_t worker_count;
 
@@ -80,6 +82,7 @@ static uint64_t flush_store(struct server *server)
  * close a connection, and so give it more. */
 static void take_turn(struct server *server, uint64_t deadline_ms)
 {
+    memory_gauge_run(&server->memory_gauge, server->broker);
     broker_run(server->broker);
     flush_store(server);
     network_flush(&server->network);
@@ -104,9 +107,16 @@ static bool open_store(struct server *server, struct error *error)
     struct store_options options = {
         .disk = &server->disk,
         .data_dir = config->database.data_dir,
+        .log_dir = config->durable.path,
+        .meta_dir = config->meta.path,
         .segment_size_bytes = config->database.wal_segment_size_bytes,
+        .segment_max_messages = config->durable.segment_max_messages,
         .segment_count = config->database.wal_segment_count,
         .changes_per_checkpoint = config->database.auto_snapshot_after_ops,
+        .flush = config->durable.flush,
+        .compaction = config->durable.compaction,
+        .disk_free_bytes = config->flow.marks.disk_free_bytes,
+        .quota_bytes = config->quota.policy == DISK_QUOTA_NONE ? 0 : config->quota.limit_bytes,
         .writing = &server->workers[WORKER_WRITING].executor,
         .reading = &server->workers[WORKER_READING].executor,
         .upkeep = &server->workers[WORKER_UPKEEP].executor,
@@ -126,6 +136,9 @@ static bool open_broker(struct server *server, struct error *error)
         .max_age_ms = config->streams.max_age_ms,
         .max_size_bytes = config->streams.max_size_bytes,
     };
+    server->broker->flow.limits =
+        (struct flow_limits){config->flow.marks, config->quota, config->durable.quota};
+    server->broker->x_death_max_entries = config->x_death_max_entries;
     for (size_t i = 0; i < config->vhosts.count; i++)
         vhost_declare(server->broker, slice_of_text(config->vhosts.items[i].name));
     server->amqp = (struct amqp_service){
@@ -213,6 +226,7 @@ bool server_run(const struct config *config, struct error *error)
     if (result < 0)
         return error_set_errno(error, -result, "can't make an event loop");
     open_loop(&server);
+    memory_gauge_open(&server.memory_gauge, &server.logger);
 
     bool has_started = start(&server, error);
     while (has_started && !server.must_stop)
@@ -229,6 +243,7 @@ bool server_run(const struct config *config, struct error *error)
         stop_store(&server);
     if (server.store)
         store_free(server.store);
+    memory_gauge_close(&server.memory_gauge);
     close_loop(&server);
     return has_started;
 }

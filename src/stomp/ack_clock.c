@@ -72,7 +72,7 @@ static void requeue_oldest(struct subscription *subscription)
                                                 item.delivery.body_size, item.delivery.lane->kind});
     if (++subscription->connection->overdue_count > OVERDUE_MAX)
         forget_overdue(subscription, 0, 1);
-    subscription_conclude(subscription, &item.delivery, true);
+    subscription_conclude(subscription, &item.delivery, delivery_requeue);
 }
 
 static void on_due(struct timer *timer)
@@ -155,30 +155,32 @@ bool ack_clock_can_settle_overdue(const struct subscription *subscription, struc
     return true;
 }
 
-static void settle_overdue(struct subscription *subscription, const struct overdue *overdue)
+static void settle_overdue(struct subscription *subscription, const struct overdue *overdue,
+                           delivery_outcome *outcome)
 {
     const struct redelivery *redelivery =
         find_redelivery(subscription, overdue->kind, overdue->number);
     if (redelivery) {
         struct unacked_item item = unacked_take(&subscription->unacked, redelivery->tag);
-        subscription_conclude(subscription, &item.delivery, false);
+        subscription_conclude(subscription, &item.delivery, outcome);
         return;
     }
     struct lane *holder = find_holder(subscription, overdue);
     if (holder) {
-        queue_settle_ready(holder, overdue->number, overdue->body_size);
+        struct delivery delivery = queue_withdraw(holder, overdue->number, overdue->body_size);
+        outcome(&delivery);
         subscription->connection->has_uncommitted_acks = true;
     }
 }
 
 void ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
-                              bool must_settle)
+                              delivery_outcome *outcome)
 {
     const struct overdue_list *list = &subscription->clock.overdue;
     size_t start = overdue_list_search(list, tags.first);
     size_t stop = overdue_list_search(list, tags.end);
-    for (size_t i = start; must_settle && i < stop; i++)
-        settle_overdue(subscription, overdue_list_at(list, i));
+    for (size_t i = start; outcome != delivery_requeue && i < stop; i++)
+        settle_overdue(subscription, overdue_list_at(list, i), outcome);
     if (start < stop)
         forget_overdue(subscription, start, stop - start);
 }

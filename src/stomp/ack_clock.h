@@ -47,4 +47,4 @@ void ack_clock_note_answer(struct subscription *subscription, uint64_t tag);
  * this subscription again. The first says whether that is so for all of them. */
 bool ack_clock_can_settle_overdue(const struct subscription *subscription, struct range tags);
 void ack_clock_answer_overdue(struct subscription *subscription, struct range tags,
-                              bool must_settle);
+                              delivery_outcome *outcome);

@@ -20,7 +20,7 @@ static struct range tags_of(const struct subscription *subscription, const struc
 bool stomp_check_answer(const struct stomp_call *call, const struct answer *answer)
 {
     const struct subscription *subscription = subscription_for(call->connection, answer);
-    return answer->must_requeue ||
+    return answer->outcome == delivery_requeue ||
            (subscription &&
             ack_clock_can_settle_overdue(subscription, tags_of(subscription, answer))) ||
            error_set_code(call->error, STOMP_BAD_TRANSACTION,
@@ -41,12 +41,12 @@ void stomp_apply_answer(struct stomp_connection *connection, const struct answer
     bool is_awaited = unacked_has(unacked, answer->tag);
     if (is_awaited && is_cumulative) {
         while (unacked_take_oldest(unacked, answer->tag, &item))
-            subscription_conclude(subscription, &item.delivery, answer->must_requeue);
+            subscription_conclude(subscription, &item.delivery, answer->outcome);
     } else if (is_awaited) {
         item = unacked_take(unacked, answer->tag);
-        subscription_conclude(subscription, &item.delivery, answer->must_requeue);
+        subscription_conclude(subscription, &item.delivery, answer->outcome);
     }
-    ack_clock_answer_overdue(subscription, tags_of(subscription, answer), !answer->must_requeue);
+    ack_clock_answer_overdue(subscription, tags_of(subscription, answer), answer->outcome);
     ack_clock_note_answer(subscription, answer->tag);
 }
 
@@ -58,7 +58,7 @@ void stomp_commit_answers(struct stomp_connection *connection)
 }
 
 /* 1.2 names the message in `id` and the others in `message-id`. Clients mix them up. */
-static bool answer(const struct stomp_call *call, bool must_requeue)
+static bool answer(const struct stomp_call *call, delivery_outcome *outcome)
 {
     struct stomp_connection *connection = call->connection;
     bool is_1_2 = connection->parser.version == STOMP_1_2;
@@ -67,7 +67,7 @@ static bool answer(const struct stomp_call *call, bool must_requeue)
     bool has_only_other = !stomp_header(call->frame, proper) && stomp_header(call->frame, other);
     struct slice id;
     struct transaction *transaction;
-    struct answer answer = {.must_requeue = must_requeue};
+    struct answer answer = {.outcome = outcome};
     if (!stomp_require(call, has_only_other ? other : proper, &id) ||
         !stomp_find_transaction(call, &transaction))
         return false;
@@ -82,11 +82,12 @@ static bool answer(const struct stomp_call *call, bool must_requeue)
 
 bool stomp_on_ack(const struct stomp_call *call)
 {
-    return answer(call, false);
+    return answer(call, delivery_settle);
 }
 
 bool stomp_on_nack(const struct stomp_call *call)
 {
     bool must_requeue = true;
-    return stomp_read_flag(call, SLICE("requeue"), &must_requeue) && answer(call, must_requeue);
+    return stomp_read_flag(call, SLICE("requeue"), &must_requeue) &&
+           answer(call, must_requeue ? delivery_requeue : delivery_reject);
 }

@@ -6,7 +6,7 @@
 struct answer {
     uint64_t subscription_serial;
     uint64_t tag;
-    bool must_requeue;
+    delivery_outcome *outcome;
 };
 
 bool stomp_on_ack(const struct stomp_call *call);

@@ -40,6 +40,7 @@ static const char *const error_titles[] = {
     [STOMP_CANCELLED] = "Server cancelled subscription",
     [STOMP_TIMED_OUT] = "timed out",
     [STOMP_SHUTTING_DOWN] = "shutting down",
+    [STOMP_REFUSED] = "message refused",
 };
 
 static struct stomp_connection *connection_of(struct session *session)
@@ -47,24 +48,32 @@ static struct stomp_connection *connection_of(struct session *session)
     return CONTAINER_OF(session, struct stomp_connection, session);
 }
 
-static void set_timer(struct stomp_connection *connection, uint64_t at_ms)
+void stomp_await_flow(struct stomp_connection *connection, const char *reason)
 {
-    connection->transport->timer_ms = at_ms;
-    transport_touch(connection->transport);
+    connection->blocked_reason = reason;
+    waiter_join(&connection->relief, &connection->broker->flow.waiters);
 }
 
-static void resume(struct stomp_connection *connection)
+static void note_blocking(struct stomp_connection *connection)
 {
-    connection->transport->is_paused = false;
-    transport_touch(connection->transport);
+    struct transport *transport = connection->transport;
+
+    transport->is_blocked =
+        connection->blocked_reason || (receipts_are_held(&connection->receipts) &&
+                                       client_is_held(connection->broker, &connection->client));
+    uint64_t probe_at_ms = connection->broker->clock->now_ms + BLOCKED_PROBE_MS;
+    if (connection->blocked_reason &&
+        (transport->timer_ms == 0 || transport->timer_ms > probe_at_ms))
+        transport_set_timer(transport, probe_at_ms);
 }
 
 void stomp_connection_note_receipts(struct stomp_connection *connection)
 {
+    note_blocking(connection);
     if (connection->state == STOMP_ENDING && !receipts_are_held(&connection->receipts))
         connection->transport->is_closing = true;
     starved_wake(&connection->starved_by_output);
-    resume(connection);
+    transport_resume(connection->transport);
 }
 
 /* Lets go of everything in the broker. The socket closes once the last receipt is out. */
@@ -82,8 +91,9 @@ static void end(struct stomp_connection *connection)
                   connection->transport->peer);
     }
     waiter_cancel(&connection->relief);
+    connection->blocked_reason = NULL;
     timer_stop(&connection->broker->timers, &connection->cancellation);
-    set_timer(connection, 0);
+    transport_set_timer(connection->transport, 0);
     stomp_connection_note_receipts(connection);
 }
 
@@ -174,11 +184,8 @@ static const struct command *find_command(const struct stomp_call *call)
     return NULL;
 }
 
-static void send_receipt(struct stomp_connection *connection, const struct command *command,
-                         struct slice receipt)
+static void send_receipt(struct stomp_connection *connection, struct slice receipt)
 {
-    if (command->handle != stomp_on_send && command->handle != stomp_on_subscribe)
-        stomp_commit_answers(connection);
     struct buffer *out = receipts_place_after(connection, connection->position);
     size_t size_before = out->size;
     put_bytes(out, SLICE("RECEIPT\n"));
@@ -189,14 +196,42 @@ static void send_receipt(struct stomp_connection *connection, const struct comma
 
 static bool handle_frame(const struct stomp_call *call, const struct slice *receipt)
 {
+    struct stomp_connection *connection = call->connection;
     const struct command *command = find_command(call);
     if (!command || !command->handle(call))
         return false;
-    if (receipt && command->handle != stomp_on_connect)
-        send_receipt(call->connection, command, *receipt);
+    if (connection->deferred) {
+        connection->has_deferred_receipt = receipt != NULL;
+        put_bytes(&connection->deferred_receipt, receipt ? *receipt : SLICE(""));
+    } else if (receipt && command->handle != stomp_on_connect) {
+        if (command->handle != stomp_on_send && command->handle != stomp_on_subscribe)
+            stomp_commit_answers(connection);
+        send_receipt(connection, *receipt);
+    }
     if (command->handle == on_disconnect)
-        end(call->connection);
+        end(connection);
     return true;
+}
+
+static void retry_deferred(struct stomp_connection *connection)
+{
+    struct error error;
+    struct slice receipt = buffer_slice(&connection->deferred_receipt);
+    if (!stomp_commit_deferred(&(struct stomp_call){connection, NULL, &error}))
+        fail(connection, &error, connection->has_deferred_receipt ? &receipt : NULL);
+    else if (!connection->deferred && connection->has_deferred_receipt)
+        send_receipt(connection, receipt);
+    if (!connection->deferred)
+        buffer_free(&connection->deferred_receipt);
+}
+
+/* A frame that has begun is let in, since that is how its memory is freed. */
+static void heed_memory_alarm(struct stomp_connection *connection, struct reader input)
+{
+    const char *reason = connection->broker->flow.memory_reason;
+    if (reason && connection->state == STOMP_OPEN && !waiter_is_waiting(&connection->relief) &&
+        stomp_is_about_to_parse(&connection->parser, input, SLICE("SEND")))
+        stomp_await_flow(connection, reason);
 }
 
 static bool has_receipt_backlog(struct stomp_connection *connection)
@@ -209,28 +244,39 @@ static bool has_receipt_backlog(struct stomp_connection *connection)
     return receipts->unread_bytes > RECEIPT_BACKLOG_MAX_BYTES;
 }
 
-static size_t receive(struct session *session, struct slice bytes)
+static void receive_frames(struct stomp_connection *connection, struct reader *input)
 {
-    struct stomp_connection *connection = connection_of(session);
-    struct reader input = reader_of(bytes);
     struct stomp_frame frame;
     struct error error;
     const struct stomp_call call = {connection, &frame, &error};
     while (connection->state != STOMP_ENDING) {
+        heed_memory_alarm(connection, *input);
         if (waiter_is_waiting(&connection->relief) || has_receipt_backlog(connection)) {
             connection->transport->is_paused = true;
             connection->transport->wants_sent_calls = true;
-            return bytes.size - input.left;
+            return;
         }
-        enum stomp_parse_result result = stomp_parse(&connection->parser, &input, &frame, &error);
+        enum stomp_parse_result result = stomp_parse(&connection->parser, input, &frame, &error);
         if (result == STOMP_INCOMPLETE)
-            return bytes.size - input.left;
+            return;
         const struct slice *receipt = stomp_header(&frame, SLICE("receipt"));
         if (result == STOMP_FAILED || !handle_frame(&call, receipt))
             fail(connection, &error, receipt);
+        stomp_parser_end_frame(&connection->parser);
     }
     stomp_parser_free(&connection->parser);
-    return bytes.size;
+    read_rest(input);
+}
+
+static size_t receive(struct session *session, struct slice bytes)
+{
+    struct stomp_connection *connection = connection_of(session);
+    struct reader input = reader_of(bytes);
+    if (connection->deferred && !waiter_is_waiting(&connection->relief))
+        retry_deferred(connection);
+    receive_frames(connection, &input);
+    note_blocking(connection);
+    return bytes.size - input.left;
 }
 
 static void on_sent(struct session *session)
@@ -239,7 +285,7 @@ static void on_sent(struct session *session)
     struct transport *transport = connection->transport;
     if (transport->is_paused && !waiter_is_waiting(&connection->relief) &&
         !has_receipt_backlog(connection))
-        resume(connection);
+        transport_resume(connection->transport);
     if (output_size(&transport->output) > DELIVERY_BACKLOG_MAX_BYTES / 2)
         return;
     transport->wants_sent_calls = transport->is_paused;
@@ -249,9 +295,11 @@ static void on_sent(struct session *session)
 /* Returns when the next is due. Clients allow little slack, so they go at half the interval. */
 static uint64_t send_heartbeat(struct stomp_connection *connection, uint64_t now_ms)
 {
-    if (connection->send_beat_ms == 0)
-        return UINT64_MAX;
     uint64_t period_ms = (connection->send_beat_ms + 1) / 2;
+    if (connection->blocked_reason && (period_ms == 0 || period_ms > BLOCKED_PROBE_MS))
+        period_ms = BLOCKED_PROBE_MS;
+    if (period_ms == 0)
+        return UINT64_MAX;
     uint64_t due_ms = connection->transport->last_write_ms + period_ms;
     if (now_ms < due_ms)
         return due_ms;
@@ -278,7 +326,7 @@ static void keep_heartbeats(struct stomp_connection *connection)
     }
     uint64_t beat_at_ms = send_heartbeat(connection, now_ms);
     uint64_t next_ms = MIN(beat_at_ms, dead_at_ms);
-    set_timer(connection, next_ms < UINT64_MAX ? next_ms : 0);
+    transport_set_timer(connection->transport, next_ms < UINT64_MAX ? next_ms : 0);
 }
 
 void stomp_connection_set_open(struct stomp_connection *connection, struct vhost *vhost)
@@ -317,13 +365,16 @@ static void free_session(struct session *session)
     receipts_free(&connection->receipts);
     stomp_parser_free(&connection->parser);
     buffer_free(&connection->client_id);
+    buffer_free(&connection->deferred_receipt);
     free(connection->cancellation_error);
     free(connection);
 }
 
 static void on_relief(struct waiter *waiter)
 {
-    resume(CONTAINER_OF(waiter, struct stomp_connection, relief));
+    struct stomp_connection *connection = CONTAINER_OF(waiter, struct stomp_connection, relief);
+    connection->blocked_reason = NULL;
+    transport_resume(connection->transport);
 }
 
 static void admit(struct stomp_connection *connection)
@@ -333,7 +384,8 @@ static void admit(struct stomp_connection *connection)
     connection->is_counted = limit == 0 || service->connection_count < limit;
     if (connection->is_counted) {
         service->connection_count++;
-        set_timer(connection, connection->broker->clock->now_ms + CONNECT_TIMEOUT_MS);
+        transport_set_timer(connection->transport,
+                            connection->broker->clock->now_ms + CONNECT_TIMEOUT_MS);
         return;
     }
     struct error error;

@@ -24,6 +24,7 @@ enum {
     STOMP_CANCELLED,
     STOMP_TIMED_OUT,
     STOMP_SHUTTING_DOWN,
+    STOMP_REFUSED,
 };
 
 enum {
@@ -52,6 +53,10 @@ struct stomp_connection {
     log_position position; /* what its frames so far need committed */
     bool has_uncommitted_acks;
     struct waiter relief;
+    const char *blocked_reason;
+    struct transaction *deferred; /* a COMMIT or a SEND that had to wait */
+    struct buffer deferred_receipt;
+    bool has_deferred_receipt;
 
     struct list subscriptions;
     struct map subscriptions_by_id;
@@ -94,6 +99,8 @@ static inline void stomp_require_commit(struct stomp_connection *connection, log
     connection->position = MAX(connection->position, position);
 }
 
+/* Pauses the input until the flow has eased. There is a `reason` if that may take long. */
+void stomp_await_flow(struct stomp_connection *connection, const char *reason);
 /* Starts the heart-beats, now that CONNECTED is sent. */
 void stomp_connection_set_open(struct stomp_connection *connection, struct vhost *vhost);
 /* For when held receipts have gone into the output. */

@@ -187,15 +187,26 @@ static enum stomp_parse_result continue_held(struct stomp_parser *parser, struct
     return result;
 }
 
+static void skip_heartbeats(struct reader *input)
+{
+    while (input->left > 0 && (*input->next == '\n' || *input->next == '\r'))
+        read_u8(input);
+}
+
+bool stomp_is_about_to_parse(const struct stomp_parser *parser, struct reader input,
+                             struct slice command)
+{
+    skip_heartbeats(&input);
+    return parser->held_head_size == 0 && slice_starts_with(read_rest(&input), command);
+}
+
 enum stomp_parse_result stomp_parse(struct stomp_parser *parser, struct reader *input,
                                     struct stomp_frame *frame, struct error *error)
 {
     if (parser->held_head_size > 0)
         return continue_held(parser, input, frame, error);
-    if (parser->held.data)
-        buffer_free(&parser->held);
-    while (input->left > 0 && (*input->next == '\n' || *input->next == '\r'))
-        read_u8(input);
+    stomp_parser_end_frame(parser);
+    skip_heartbeats(input);
     if (input->left == 0)
         return STOMP_INCOMPLETE;
 

@@ -60,6 +60,16 @@ enum stomp_parse_result {
 enum stomp_parse_result stomp_parse(struct stomp_parser *parser, struct reader *input,
                                     struct stomp_frame *frame, struct error *error);
 void stomp_parser_free(struct stomp_parser *parser);
+/* Whether `input` starts a new frame, with that command. */
+bool stomp_is_about_to_parse(const struct stomp_parser *parser, struct reader input,
+                             struct slice command);
+
+/* Frees the memory of the frame that was just parsed, without waiting for the next. */
+static inline void stomp_parser_end_frame(struct stomp_parser *parser)
+{
+    if (parser->held.data)
+        buffer_free(&parser->held);
+}
 
 /* The first header of that name, or NULL. */
 static inline const struct slice *stomp_header(const struct stomp_frame *frame, struct slice name)

@@ -22,12 +22,12 @@ static void on_committed(struct waiter *waiter)
     struct receipts *receipts = &connection->receipts;
     const struct receipt_run *run;
     while ((run = receipt_runs_first(&receipts->runs)) &&
-           broker_has_committed(connection->broker, run->position))
+           client_has_committed(connection->broker, &connection->client, run->position))
         receipt_runs_pop_first(&receipts->runs);
 
     release(connection, run ? run->start - receipts->released_bytes : receipts->held.size);
     if (run)
-        broker_await_commit(connection->broker, waiter, run->position);
+        client_await_commit(connection->broker, &connection->client, waiter, run->position);
     else
         receipts_free(receipts);
     connection->transport->owes_output = run != NULL;
@@ -51,11 +51,11 @@ struct buffer *receipts_place_after(struct stomp_connection *connection, log_pos
 {
     struct receipts *receipts = &connection->receipts;
     const struct receipt_run *last = receipt_runs_last(&receipts->runs);
-    if (!last && broker_has_committed(connection->broker, position))
+    if (!last && client_has_committed(connection->broker, &connection->client, position))
         return stomp_output(connection);
     connection->transport->owes_output = true;
     if (!last)
-        broker_await_commit(connection->broker, &receipts->waiter, position);
+        client_await_commit(connection->broker, &connection->client, &receipts->waiter, position);
     if (!last || position > last->position)
         receipt_runs_push(
             &receipts->runs,

@@ -104,15 +104,16 @@ bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoi
                           RESOURCE_ARGS("queue", key, client->vhost));
 }
 
-void outgoing_send(struct stomp_connection *connection, struct outgoing *outgoing)
+void outgoing_send(struct stomp_connection *connection, const struct clearance *clearance,
+                   struct outgoing *outgoing)
 {
     struct stomp_request *request = outgoing->request;
     outgoing->request = NULL;
     struct publication publication;
     struct error error;
     if (!request || stomp_request_start(request, message_routing_key(outgoing->message))) {
-        bool is_published =
-            client_publish(&connection->client, outgoing->message, &publication, &error);
+        bool is_published = client_publish_cleared(&connection->client, clearance,
+                                                   outgoing->message, &publication, &error);
         assert(is_published);
         stomp_require_commit(connection, publication.position);
         if (publication.waiters)
@@ -139,6 +140,9 @@ bool stomp_on_send(const struct stomp_call *call)
     }
     if (transaction)
         return transaction_add_send(call, transaction, &outgoing);
-    outgoing_send(call->connection, &outgoing);
+    struct clearance clearance = client_clear(&call->connection->client, outgoing.message);
+    if (clearance.verdict == DEFERRED || clearance.verdict == REFUSED)
+        return transaction_send_alone(call, &outgoing);
+    outgoing_send(call->connection, &clearance, &outgoing);
     return true;
 }

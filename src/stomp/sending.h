@@ -1,6 +1,7 @@
 /* SEND, in two steps, since a transaction keeps what lies between them. */
 #pragma once
 
+#include "broker/clearance.h"
 #include "stomp/connection.h"
 #include "stomp/destination.h"
 
@@ -18,6 +19,7 @@ bool stomp_prepare_destination(const struct stomp_call *call,
 
 /* Whether it still has somewhere to go. */
 bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoing);
-/* Publishes and frees it. It must have passed outgoing_check in this turn. */
-void outgoing_send(struct stomp_connection *connection, struct outgoing *outgoing);
+/* Publishes and frees it. It must have passed outgoing_check, and be cleared, in this turn. */
+void outgoing_send(struct stomp_connection *connection, const struct clearance *clearance,
+                   struct outgoing *outgoing);
 void outgoing_free(struct outgoing *outgoing);

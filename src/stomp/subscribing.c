@@ -110,7 +110,7 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
     if (!queue)
         return NULL;
     binding.destination = queue->name;
-    store_group_begin(call->connection->broker->store);
+    store_group_begin(call->connection->broker->store, 0);
     bool is_bound = client_bind(client, &binding, call->error);
     if (is_bound && identity.kind == DURABLE_BY_NAMES)
         durable_drop_other_bindings(queue, destination);

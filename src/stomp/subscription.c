@@ -19,8 +19,9 @@ static bool has_room(struct consumer *consumer)
 {
     struct subscription *subscription = subscription_of(consumer);
     struct stomp_connection *connection = subscription->connection;
-    bool awaits_receipt = receipts_are_held(&connection->receipts) &&
-                          !broker_has_committed(connection->broker, subscription->starts_after);
+    bool awaits_receipt =
+        receipts_are_held(&connection->receipts) &&
+        !client_has_committed(connection->broker, &connection->client, subscription->starts_after);
     if (awaits_receipt ||
         output_size(&connection->transport->output) >= DELIVERY_BACKLOG_MAX_BYTES) {
         connection->transport->wants_sent_calls = true;
@@ -112,10 +113,12 @@ static void put_body(struct output *output, struct message *message)
     put_u8(&output->bytes, '\0');
 }
 
-static void settle(struct stomp_connection *connection, struct delivery *delivery)
+static void end_delivery(struct stomp_connection *connection, struct delivery *delivery,
+                         delivery_outcome *outcome)
 {
-    connection->has_uncommitted_acks |= delivery->lane->kind == LANE_KIND_DURABLE;
-    delivery_settle(delivery);
+    connection->has_uncommitted_acks |=
+        outcome != delivery_requeue && delivery->lane->kind == LANE_KIND_DURABLE;
+    outcome(delivery);
 }
 
 static void deliver(struct consumer *consumer, struct delivery *delivery)
@@ -133,7 +136,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     put_body(&connection->transport->output, message);
     transport_end_frame(connection->transport);
     if (subscription->ack_mode == ACK_AUTO) {
-        settle(connection, delivery);
+        end_delivery(connection, delivery, delivery_settle);
         return;
     }
     delivery_trim(delivery);
@@ -143,15 +146,12 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
 }
 
 void subscription_conclude(struct subscription *subscription, struct delivery *delivery,
-                           bool must_requeue)
+                           delivery_outcome *outcome)
 {
     struct stomp_connection *connection = subscription->connection;
     starved_wake(&connection->starved_by_unacked);
     ack_clock_note_end(subscription, delivery);
-    if (must_requeue)
-        delivery_requeue(delivery);
-    else
-        settle(connection, delivery);
+    end_delivery(connection, delivery, outcome);
     connection->unacked_count--;
     consumer_wake(&subscription->consumer);
 }
@@ -290,7 +290,7 @@ void subscription_end(struct subscription *subscription)
     if (subscription->consumer.queue)
         consumer_stop(&subscription->consumer);
     for (struct unacked_item item; unacked_take_oldest(&subscription->unacked, UINT64_MAX, &item);)
-        subscription_conclude(subscription, &item.delivery, true);
+        subscription_conclude(subscription, &item.delivery, delivery_requeue);
     unacked_free(&subscription->unacked);
     ack_clock_free(subscription);
     timer_stop(&connection->broker->timers, &subscription->stall_timer);

@@ -72,7 +72,7 @@ void stomp_subscriptions_end(struct stomp_connection *connection);
 
 /* Ends a delivery that was taken from `subscription->unacked`, and gives back its credit. */
 void subscription_conclude(struct subscription *subscription, struct delivery *delivery,
-                           bool must_requeue);
+                           delivery_outcome *outcome);
 
 /* A MESSAGE is known by the connection's name, its subscription's serial and its tag. */
 bool stomp_parse_message_id(const struct stomp_connection *connection, struct slice id,

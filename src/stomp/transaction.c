@@ -81,17 +81,18 @@ bool transaction_add_answer(const struct stomp_call *call, struct transaction *t
     return add_step(call, transaction, (struct step){.answer = *answer}, 0);
 }
 
+/* Without a clearance, it is aborted. */
 static void finish(struct stomp_connection *connection, struct transaction *transaction,
-                   bool is_committed)
+                   const struct clearance *clearance)
 {
     connection->transaction_step_count -= steps_count(&transaction->steps);
     connection->transaction_bytes -= transaction->held_bytes;
     for (size_t i = 0; i < steps_count(&transaction->steps); i++) {
         struct step *step = steps_at(&transaction->steps, i);
-        if (!is_committed)
+        if (!clearance)
             outgoing_free(&step->outgoing);
         else if (step->outgoing.message)
-            outgoing_send(connection, &step->outgoing);
+            outgoing_send(connection, clearance, &step->outgoing);
         else
             stomp_apply_answer(connection, &step->answer);
     }
@@ -109,24 +110,52 @@ static struct transaction *require_transaction(const struct stomp_call *call)
                : NULL;
 }
 
-bool stomp_on_commit(const struct stomp_call *call)
+/* What fails stays deferred: the connection ends, and that frees it. */
+bool stomp_commit_deferred(const struct stomp_call *call)
 {
     struct stomp_connection *connection = call->connection;
-    struct transaction *transaction = require_transaction(call);
-    if (!transaction)
-        return false;
+    struct transaction *transaction = connection->deferred;
+    struct demand demand = {0};
     for (size_t i = 0; i < steps_count(&transaction->steps); i++) {
         const struct step *step = steps_at(&transaction->steps, i);
         if (step->outgoing.message ? !outgoing_check(call, &step->outgoing)
                                    : !stomp_check_answer(call, &step->answer))
             return false;
+        if (step->outgoing.message)
+            demand_add(&demand, &connection->client, step->outgoing.message);
     }
-    map_remove(&connection->transactions, transaction->name);
-    store_group_begin(connection->broker->store);
-    finish(connection, transaction, true);
+    struct clearance clearance = client_clear_all(&connection->client, &demand);
+    if (clearance.verdict == REFUSED)
+        return error_set_code(call->error, STOMP_REFUSED, "%s", clearance.reason);
+    if (clearance.verdict == DEFERRED) {
+        stomp_await_flow(connection, clearance.reason);
+        return true;
+    }
+    connection->deferred = NULL;
+    store_group_begin(connection->broker->store, clearance.log_bytes);
+    finish(connection, transaction, &clearance);
     stomp_commit_answers(connection);
     store_group_end(connection->broker->store);
     return true;
+}
+
+bool transaction_send_alone(const struct stomp_call *call, const struct outgoing *outgoing)
+{
+    struct stomp_connection *connection = call->connection;
+    connection->deferred = memory_zalloc(sizeof(struct transaction));
+    steps_push(&connection->deferred->steps, (struct step){.outgoing = *outgoing});
+    connection->transaction_step_count++;
+    return stomp_commit_deferred(call);
+}
+
+bool stomp_on_commit(const struct stomp_call *call)
+{
+    struct transaction *transaction = require_transaction(call);
+    if (!transaction)
+        return false;
+    map_remove(&call->connection->transactions, transaction->name);
+    call->connection->deferred = transaction;
+    return stomp_commit_deferred(call);
 }
 
 bool stomp_on_abort(const struct stomp_call *call)
@@ -135,13 +164,16 @@ bool stomp_on_abort(const struct stomp_call *call)
     if (!transaction)
         return false;
     map_remove(&call->connection->transactions, transaction->name);
-    finish(call->connection, transaction, false);
+    finish(call->connection, transaction, NULL);
     return true;
 }
 
 void stomp_transactions_end(struct stomp_connection *connection)
 {
     map_for_each(struct transaction, transaction, &connection->transactions)
-        finish(connection, transaction, false);
+        finish(connection, transaction, NULL);
     map_free(&connection->transactions);
+    if (connection->deferred)
+        finish(connection, connection->deferred, NULL);
+    connection->deferred = NULL;
 }

@@ -6,7 +6,7 @@ static struct store_lane *enter(struct catalog *catalog, struct segment *segment
     struct store_lane *lane = catalog_open_lane(catalog, place.lane);
     if (!lane || place.number < lane->next_number)
         return NULL;
-    store_lane_add(lane, place.number, body_bytes, arrival_ms, segment);
+    catalog_enter(catalog, lane, place.number, body_bytes, arrival_ms, segment);
     return lane;
 }
 
@@ -20,12 +20,13 @@ static bool apply_message(struct catalog *catalog, struct segment *segment, stru
     struct store_lane *body =
         message.body_lane ? catalog_find_lane(catalog, message.body_lane) : NULL;
     struct reader places = reader_of(message.places);
+    segment->entered.record_bytes += RECORD_HEADER_BYTES + payload.size;
     for (struct place place; place_next(&places, &place);) {
+        uint64_t weight = message_record_weight(&message, place.lane);
+        tally_add(&segment->entered, (struct tally){1, message.body.size, 0});
         if (lane_id_is_volatile(place.lane))
             continue;
-        struct store_lane *lane =
-            enter(catalog, segment, place, message_record_weight(&message, place.lane),
-                  message.arrival_ms);
+        struct store_lane *lane = enter(catalog, segment, place, weight, message.arrival_ms);
         if (!lane || (message.body_lane && !body))
             return false;
         if (body)
@@ -37,9 +38,12 @@ static bool apply_message(struct catalog *catalog, struct segment *segment, stru
 static bool apply_chunk(struct catalog *catalog, struct segment *segment, struct slice payload)
 {
     struct chunk_record chunk;
-    return chunk_record_read(payload, &chunk) &&
-           (lane_id_is_volatile(chunk.place.lane) ||
-            enter(catalog, segment, chunk.place, chunk.bytes.size, 0));
+    if (!chunk_record_read(payload, &chunk))
+        return false;
+    tally_add(&segment->entered,
+              (struct tally){1, chunk.bytes.size, RECORD_HEADER_BYTES + payload.size});
+    return lane_id_is_volatile(chunk.place.lane) ||
+           enter(catalog, segment, chunk.place, chunk.bytes.size, 0);
 }
 
 static bool apply_settle(struct catalog *catalog, struct slice payload)
@@ -50,8 +54,11 @@ static bool apply_settle(struct catalog *catalog, struct slice payload)
     struct range_set numbers = {0};
     range_set_read(&reader, &numbers);
     bool ok = lane && reader_is_done(&reader);
+    for (size_t i = 0; ok && i < ranges_count(&numbers.ranges); i++)
+        catalog_begin_settling(catalog, lane, *ranges_at(&numbers.ranges, i),
+                               i == 0 ? body_bytes : 0);
     if (ok)
-        catalog_settle(catalog, lane, &numbers, body_bytes);
+        catalog_end_settling(catalog, lane);
     range_set_free(&numbers);
     return ok;
 }

@@ -48,6 +48,19 @@ struct segment *catalog_find_segment(const struct catalog *catalog, uint64_t num
     return slot->number == number ? slot->segment : NULL;
 }
 
+struct segment *catalog_find_holder(const struct catalog *catalog, uint64_t number)
+{
+    const struct segment_slots *slots = &catalog->segments;
+    for (size_t i = segment_slots_search(slots, number); i < segment_slots_count(slots); i++) {
+        struct segment *segment = segment_slots_at(slots, i)->segment;
+        if (segment->state == SEGMENT_REPLACED)
+            continue;
+        bool stands_for_it = segment->merged_from > 0 && segment->merged_from <= number;
+        return segment->number == number || stands_for_it ? segment : NULL;
+    }
+    return NULL;
+}
+
 void catalog_remove_segment(struct catalog *catalog, struct segment *segment)
 {
     assert(segment->durable_extents + segment->volatile_extents + segment->readers == 0);
@@ -128,8 +141,43 @@ static uint64_t *extent_counter(const struct store_lane *lane, struct segment *s
     return lane_id_is_volatile(lane->id) ? &segment->volatile_extents : &segment->durable_extents;
 }
 
+static void move_extents(struct store_lane *lane, struct segment *merged)
+{
+    struct extents *extents = &lane->extents;
+    size_t start = 0;
+    while (start < extents_count(extents) &&
+           extents_at(extents, start)->segment->number < merged->merged_from)
+        start++;
+    size_t stop = start;
+    for (; stop < extents_count(extents) &&
+           extents_at(extents, stop)->segment->number <= merged->number;
+         stop++)
+        --*extent_counter(lane, extents_at(extents, stop)->segment);
+    if (stop == start)
+        return;
+    *extents_at(extents, start) = (struct extent){extents_at(extents, start)->first,
+                                                  extents_at(extents, stop - 1)->end, merged};
+    extents_remove(extents, start + 1, stop - start - 1);
+    ++*extent_counter(lane, merged);
+    lane->hint = 0;
+}
+
+void catalog_install_merged(struct catalog *catalog, struct segment *merged)
+{
+    map_for_each(struct store_lane, lane, &catalog->lanes)
+        move_extents(lane, merged);
+    const struct segment_slots *slots = &catalog->segments;
+    size_t index = segment_slots_search(slots, merged->merged_from);
+    for (; segment_slots_at(slots, index)->number < merged->number; index++)
+        segment_slots_at(slots, index)->segment->state = SEGMENT_REPLACED;
+    segment_free(segment_slots_at(slots, index)->segment);
+    segment_slots_at(slots, index)->segment = merged;
+}
+
 static void remove_lane(struct catalog *catalog, struct store_lane *lane)
 {
+    if (lane_id_is_backlog(lane->id))
+        catalog->backlog_bytes -= lane->body_bytes - lane->settling_bytes;
     while (extents_count(&lane->extents) > 0)
         --*extent_counter(lane, extents_pop_last(&lane->extents).segment);
     list_remove(&lane->link);
@@ -138,15 +186,18 @@ static void remove_lane(struct catalog *catalog, struct store_lane *lane)
     free_lane(lane);
 }
 
+void catalog_release_body(struct catalog *catalog, struct store_lane *body)
+{
+    if (--body->uses == 0)
+        remove_lane(catalog, body);
+}
+
 static void release_bodies(struct catalog *catalog, struct store_lane *lane, struct range numbers)
 {
     size_t start = body_uses_search(&lane->bodies, numbers.first);
     size_t stop = body_uses_search(&lane->bodies, numbers.end);
-    for (size_t i = start; i < stop; i++) {
-        struct store_lane *body = body_uses_at(&lane->bodies, i)->body;
-        if (--body->uses == 0)
-            remove_lane(catalog, body);
-    }
+    for (size_t i = start; i < stop; i++)
+        catalog_release_body(catalog, body_uses_at(&lane->bodies, i)->body);
     body_uses_remove(&lane->bodies, start, stop - start);
 }
 
@@ -167,7 +218,7 @@ void catalog_drop_unused_bodies(struct catalog *catalog)
         remove_lane(catalog, LIST_POP(&unused, struct store_lane, link));
 }
 
-static void release_extents(struct store_lane *lane, struct range settled)
+static void release_extents(struct catalog *catalog, struct store_lane *lane, struct range settled)
 {
     size_t index = extents_search(&lane->extents, settled.first + 1);
     while (index < extents_count(&lane->extents)) {
@@ -177,24 +228,36 @@ static void release_extents(struct store_lane *lane, struct range settled)
         if (range_set_intersects(&lane->live, (struct range){extent->first, extent->end})) {
             index++;
         } else {
-            --*extent_counter(lane, extent->segment);
+            if (--*extent_counter(lane, extent->segment) == 0 && !lane_id_is_volatile(lane->id))
+                catalog->has_finished_segment |= extent->segment->is_sealed;
             extents_remove(&lane->extents, index, 1);
         }
     }
 }
 
-void catalog_settle(struct catalog *catalog, struct store_lane *lane,
-                    const struct range_set *numbers, uint64_t body_bytes)
+void catalog_begin_settling(struct catalog *catalog, struct store_lane *lane, struct range numbers,
+                            uint64_t body_bytes)
 {
-    for (size_t i = 0; i < ranges_count(&numbers->ranges); i++) {
-        struct range range = *ranges_at(&numbers->ranges, i);
+    range_set_add(&lane->settling, numbers);
+    lane->settling_bytes += body_bytes;
+    if (lane_id_is_backlog(lane->id))
+        catalog->backlog_bytes -= body_bytes;
+}
+
+void catalog_end_settling(struct catalog *catalog, struct store_lane *lane)
+{
+    const struct ranges *settled = &lane->settling.ranges;
+    for (size_t i = 0; i < ranges_count(settled); i++) {
+        struct range range = *ranges_at(settled, i);
         range_set_remove(&lane->live, range);
-        release_extents(lane, range);
+        release_extents(catalog, lane, range);
         release_bodies(catalog, lane, range);
     }
-    lane->body_bytes -= body_bytes;
-    if (lane_id_is_stream(lane->id) && !range_set_is_empty(numbers))
-        timeline_trim(&lane->timeline, ranges_last(&numbers->ranges)->end, body_bytes);
+    lane->body_bytes -= lane->settling_bytes;
+    if (lane_id_is_stream(lane->id) && ranges_count(settled) > 0)
+        timeline_trim(&lane->timeline, ranges_last(settled)->end, lane->settling_bytes);
+    range_set_free(&lane->settling);
+    lane->settling_bytes = 0;
     if (range_set_is_empty(&lane->live)) {
         range_set_free(&lane->live);
         extents_free(&lane->extents);
@@ -202,26 +265,34 @@ void catalog_settle(struct catalog *catalog, struct store_lane *lane,
     }
 }
 
+void catalog_add_body_bytes(struct catalog *catalog, struct store_lane *lane, uint64_t body_bytes)
+{
+    lane->body_bytes += body_bytes;
+    if (lane_id_is_backlog(lane->id))
+        catalog->backlog_bytes += body_bytes;
+}
+
 void store_lane_add_extent(struct store_lane *lane, struct extent extent)
 {
+    struct extent *last = extents_last(&lane->extents);
+    if (last && last->segment == extent.segment) {
+        last->end = extent.end;
+        return;
+    }
     extents_push(&lane->extents, extent);
     ++*extent_counter(lane, extent.segment);
 }
 
-void store_lane_add(struct store_lane *lane, uint64_t number, uint64_t body_bytes,
-                    uint64_t arrival_ms, struct segment *segment)
+void catalog_enter(struct catalog *catalog, struct store_lane *lane, uint64_t number,
+                   uint64_t body_bytes, uint64_t arrival_ms, struct segment *segment)
 {
     assert(number >= lane->next_number);
     lane->next_number = number + 1;
-    lane->body_bytes += body_bytes;
+    catalog_add_body_bytes(catalog, lane, body_bytes);
     range_set_add(&lane->live, range_of_one(number));
     if (lane_id_is_stream(lane->id))
         timeline_add(&lane->timeline, number, body_bytes, arrival_ms);
-    struct extent *last = extents_last(&lane->extents);
-    if (last && last->segment == segment)
-        last->end = number + 1;
-    else
-        store_lane_add_extent(lane, (struct extent){number, number + 1, segment});
+    store_lane_add_extent(lane, (struct extent){number, number + 1, segment});
 }
 
 void store_lane_use_body(struct store_lane *lane, uint64_t number, struct store_lane *body)

@@ -71,6 +71,8 @@ struct catalog {
     struct map definitions;
     struct map lanes;
     struct segment_slots segments;
+    uint64_t backlog_bytes; /* the bodies in durable queues' lanes, less those that are settling */
+    bool has_finished_segment; /* set when the last durable record of a sealed one is settled */
 };
 
 void catalog_free(struct catalog *catalog);
@@ -78,7 +80,12 @@ void catalog_free(struct catalog *catalog);
 /* Takes over `segment`, whose number must be the highest. */
 void catalog_add_segment(struct catalog *catalog, struct segment *segment);
 struct segment *catalog_find_segment(const struct catalog *catalog, uint64_t number);
+/* The segment that has what was written to that one: itself, or what it was compacted into. */
+struct segment *catalog_find_holder(const struct catalog *catalog, uint64_t number);
 void catalog_remove_segment(struct catalog *catalog, struct segment *segment);
+/* Takes over `merged`, which gets the place of the segment with its number, and the extents of all
+ * that it stands for. */
+void catalog_install_merged(struct catalog *catalog, struct segment *merged);
 
 /* Replaces what that id held, and keeps its lanes. */
 void catalog_define(struct catalog *catalog, const struct define_record *record);
@@ -93,11 +100,16 @@ struct store_lane *catalog_open_lane(struct catalog *catalog, uint64_t id);
 void catalog_drop_lane(struct catalog *catalog, struct store_lane *lane);
 /* Drops the bodies whose message a crash kept from following them. */
 void catalog_drop_unused_bodies(struct catalog *catalog);
-void catalog_settle(struct catalog *catalog, struct store_lane *lane,
-                    const struct range_set *numbers, uint64_t body_bytes);
+/* Settling takes two steps, so that many share a record. */
+void catalog_begin_settling(struct catalog *catalog, struct store_lane *lane, struct range numbers,
+                            uint64_t body_bytes);
+void catalog_end_settling(struct catalog *catalog, struct store_lane *lane);
+/* For when a body's lane loses a use. */
+void catalog_release_body(struct catalog *catalog, struct store_lane *body);
+void catalog_add_body_bytes(struct catalog *catalog, struct store_lane *lane, uint64_t body_bytes);
 
 /* Numbers must ascend in each of these. */
-void store_lane_add(struct store_lane *lane, uint64_t number, uint64_t body_bytes,
-                    uint64_t arrival_ms, struct segment *segment);
+void catalog_enter(struct catalog *catalog, struct store_lane *lane, uint64_t number,
+                   uint64_t body_bytes, uint64_t arrival_ms, struct segment *segment);
 void store_lane_add_extent(struct store_lane *lane, struct extent extent);
 void store_lane_use_body(struct store_lane *lane, uint64_t number, struct store_lane *body);

@@ -3,19 +3,21 @@
 #include "store/internal.h"
 
 enum {
-    /* Bodies above this are cut into chunks of it, so that a record fits the smallest segment. */
-    CHUNK_BYTES = 256 * KIB,
+    /* A place in a record, and in the index if its lane is new there. */
+    PLACE_SIZE_BOUND = 128,
+    MESSAGE_SIZE_BOUND = 128, /* beside its places and its bytes */
     FIELDS_SIZE_BOUND = 3 * VARINT_MAX_BYTES,
 };
 
 static log_position request_commit(struct store *store)
 {
-    return store->writer.sync_wanted = writer_position(&store->writer);
+    return store->flush.mode == FLUSH_ALWAYS ? writer_want_sync(&store->writer)
+                                             : writer_want_write(&store->writer);
 }
 
-void store_group_begin(struct store *store)
+void store_group_begin(struct store *store, size_t size_bound)
 {
-    writer_begin_group(&store->writer);
+    writer_begin_group(&store->writer, size_bound);
 }
 
 void store_group_end(struct store *store)
@@ -51,8 +53,9 @@ void store_amend(struct store *store, uint64_t id, struct slice bytes)
 log_position store_define(struct store *store, const struct stored_definition *definition)
 {
     store_update(store, definition);
-    store->upkeep.changes++;
-    return request_commit(store);
+    store->upkeep.checkpointing.changes++;
+    store->defined_while_full_bytes += FIELDS_SIZE_BOUND + definition->bytes.size;
+    return writer_want_sync(&store->writer);
 }
 
 log_position store_undefine(struct store *store, uint64_t id)
@@ -60,35 +63,32 @@ log_position store_undefine(struct store *store, uint64_t id)
     put_varint(writer_begin_record(&store->writer, RECORD_UNDEFINE, FIELDS_SIZE_BOUND), id);
     writer_end_record(&store->writer);
     catalog_undefine(&store->catalog, id);
-    store->upkeep.changes++;
-    return request_commit(store);
+    store->upkeep.checkpointing.changes++;
+    return writer_want_sync(&store->writer);
 }
 
-static void enter(struct store *store, struct store_target target, const struct index_item *item)
+bool store_body_is_large(const struct message *message)
 {
-    index_builder_add(&store->writer.index, (struct place){target.lane->id, target.number}, item);
-    store_lane_add(target.lane, target.number, item->body_size, item->arrival_ms,
-                   store->writer.segment);
+    return message->body_size > CHUNK_BYTES;
 }
 
-static struct store_lane *append_chunks(struct store *store, struct slice body, bool is_durable)
+void store_stage_body(struct store *store, struct message *message)
 {
-    unsigned index = LANE_INDEX_BODY | (is_durable ? 0 : LANE_VOLATILE);
-    struct store_lane *lane =
-        catalog_open_lane(&store->catalog, lane_id_of(store_new_id(store), index));
-    for (struct reader rest = reader_of(body); rest.left > 0;) {
-        struct chunk_record chunk = {{lane->id, lane->next_number}, body.size - rest.left, {0}};
-        chunk.bytes = read_bytes(&rest, MIN(rest.left, (size_t)CHUNK_BYTES));
-        size_t size_bound = FIELDS_SIZE_BOUND + chunk.bytes.size;
-        chunk_record_put(writer_begin_record(&store->writer, RECORD_CHUNK, size_bound), &chunk);
-        struct index_item item = writer_end_record(&store->writer);
-        item.body_size = chunk.bytes.size;
-        enter(store, (struct store_target){lane, chunk.place.number}, &item);
-    }
-    return lane;
+    staging_add(&store->staging, message);
 }
 
-log_position store_append(struct store *store, const struct message *message,
+bool store_has_staged_body(const struct store *store, const struct message *message)
+{
+    return staging_has_logged(&store->staging, message);
+}
+
+size_t store_size_bound(const struct message *message, size_t target_count)
+{
+    return MESSAGE_SIZE_BOUND + target_count * PLACE_SIZE_BOUND + message_body_offset(message) +
+           (store_body_is_large(message) ? 0 : message->body_size);
+}
+
+log_position store_append(struct store *store, struct message *message,
                           const struct store_target *targets, size_t target_count)
 {
     assert(target_count > 0);
@@ -98,12 +98,12 @@ log_position store_append(struct store *store, const struct message *message,
         place_put(&store->places, (struct place){targets[i].lane->id, targets[i].number});
         is_durable |= !lane_id_is_volatile(targets[i].lane->id);
     }
-    struct store_lane *body = message->body_size > CHUNK_BYTES
-                                  ? append_chunks(store, message_body(message), is_durable)
-                                  : NULL;
+    struct store_lane *body =
+        store_body_is_large(message) ? staging_take(&store->staging, message) : NULL;
 
     struct message_record record = {
         .persistent = message->persistent,
+        .has_died = message->has_died,
         .serial = message->serial,
         .arrival_ms = message->arrival_ms,
         .body_size = message->body_size,
@@ -118,13 +118,22 @@ log_position store_append(struct store *store, const struct message *message,
     message_record_put(writer_begin_record(&store->writer, RECORD_MESSAGE, size_bound), &record);
     struct index_item item = writer_end_record(&store->writer);
     item.arrival_ms = message->arrival_ms;
+    struct segment *segment = store->writer.segment;
+    tally_add(&segment->entered,
+              (struct tally){target_count, target_count * record.body.size, item.size});
+    store->writer.segment_messages++;
 
     for (size_t i = 0; i < target_count; i++) {
-        item.body_size = message_record_weight(&record, targets[i].lane->id);
-        enter(store, targets[i], &item);
+        struct store_lane *lane = targets[i].lane;
+        item.body_size = message_record_weight(&record, lane->id);
+        index_builder_add(&store->writer.index, (struct place){lane->id, targets[i].number}, &item);
+        catalog_enter(&store->catalog, lane, targets[i].number, item.body_size, item.arrival_ms,
+                      segment);
         if (body)
-            store_lane_use_body(targets[i].lane, targets[i].number, body);
+            store_lane_use_body(lane, targets[i].number, body);
     }
+    if (body)
+        catalog_release_body(&store->catalog, body);
     store->catalog.last_serial = MAX(store->catalog.last_serial, message->serial);
     return is_durable ? request_commit(store) : 0;
 }
@@ -132,8 +141,9 @@ log_position store_append(struct store *store, const struct message *message,
 void store_settle(struct store *store, struct store_lane *lane, struct range numbers,
                   uint64_t body_bytes)
 {
-    range_set_add(&lane->settling, numbers);
-    lane->settling_bytes += body_bytes;
+    catalog_begin_settling(&store->catalog, lane, numbers, body_bytes);
+    if (!lane_id_is_volatile(lane->id))
+        store->unwritten_acks += numbers.end - numbers.first;
     if (!list_is_linked(&lane->settling_link))
         list_append(&store->settling_lanes, &lane->settling_link);
 }
@@ -151,10 +161,11 @@ void store_log_settlements(struct store *store)
             range_set_put(out, &lane->settling);
             writer_end_record(&store->writer);
         }
-        catalog_settle(&store->catalog, lane, &lane->settling, lane->settling_bytes);
-        range_set_free(&lane->settling);
-        lane->settling_bytes = 0;
+        catalog_end_settling(&store->catalog, lane);
     }
+    if (store->catalog.has_finished_segment && store->flush.ack_syncs_when_full)
+        writer_want_sync(&store->writer);
+    store->catalog.has_finished_segment = false;
 }
 
 void store_trim(struct store *store, struct store_lane *lane, const struct retention *retention)
@@ -182,6 +193,12 @@ log_position store_commit_all(struct store *store)
 {
     store_log_settlements(store);
     return request_commit(store);
+}
+
+log_position store_sync_all(struct store *store)
+{
+    store_log_settlements(store);
+    return writer_want_sync(&store->writer);
 }
 
 static uint64_t lane_id_of_kind(uint64_t owner, enum lane_kind kind)

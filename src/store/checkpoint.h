@@ -3,10 +3,15 @@
 
 #include "store/catalog.h"
 
+enum {
+    CHECKPOINT_ENDS_RUN = 1 /* among the flags of its counters */
+};
+
 struct checkpoint {
     uint64_t number;
     log_position position; /* the end of a batch */
     bool ends_run;         /* taken at a clean stop, so its `delivered_below` marks are exact */
+    uint64_t size;
 };
 
 /* Fills the empty `bytes`. Nothing may be settling. */
@@ -15,6 +20,3 @@ void checkpoint_encode(const struct checkpoint *checkpoint, const struct catalog
 /* Stores what checkpoint_encode made, then removes all others but `previous`. Blocks. */
 bool checkpoint_write(const struct layout *layout, uint64_t number, uint64_t previous,
                       struct buffer *bytes, struct error *error);
-/* Reads `checkpoint->number` into a catalog that holds only segments. Blocks. */
-bool checkpoint_load(const struct layout *layout, struct checkpoint *checkpoint,
-                     struct catalog *catalog, struct error *error);

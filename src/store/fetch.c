@@ -58,6 +58,7 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
     message->serial = stored.serial;
     message->arrival_ms = stored.arrival_ms;
     message->persistent = stored.persistent;
+    message->has_died = stored.has_died;
     slice_copy_to(&(uint8_t *){message_body_space(message)}, stored.body);
     fetched_messages_push(&fetch->messages, (struct fetched_message){number, message});
     fetch->body_lane = stored.body_lane;
@@ -149,7 +150,8 @@ static void submit(struct store_fetch *fetch)
         is_all_written = false;
         fetch->written_when = writer_position(writer);
     }
-    if (position_segment(writer->written) < read->segment) {
+    if (position_segment(writer->written) < read->segment ||
+        fetch->segment->state == SEGMENT_BEING_REPLACED) {
         list_append(&fetcher->parked, &fetch->link);
         return;
     }

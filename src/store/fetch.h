@@ -9,7 +9,7 @@ struct fetcher {
     struct writer *writer;
     struct executor *executor;
     struct index_cache cache; /* the reading thread's */
-    struct list parked;       /* fetches that wait for their messages to be written */
+    struct list parked;       /* fetches that wait for a segment to be written or replaced */
     size_t running_count;
 };
 

@@ -68,6 +68,29 @@ char *directory_spare_path(const struct directory *directory)
     return memory_format("%s/spare%s.tmp", directory->path, directory->suffix);
 }
 
+char *directory_path_named(const struct directory *directory, const char *name)
+{
+    return memory_format("%s/%s", directory->path, name);
+}
+
+bool directory_discard(const struct directory *directory, char *path)
+{
+    int result = directory->disk->remove(directory->disk, path);
+    free(path);
+    return result == 0;
+}
+
+uint64_t directory_free_bytes(const struct directory *directory)
+{
+    int64_t result = directory->disk->free_space(directory->disk, directory->path);
+    return result < 0 ? UINT64_MAX : (uint64_t)result;
+}
+
+bool error_is_lack_of_space(const struct error *error)
+{
+    return error->code == ENOSPC || error->code == EDQUOT;
+}
+
 bool directory_remove(const struct directory *directory, uint64_t number, struct error *error)
 {
     char *path = directory_path_of(directory, number);
@@ -133,13 +156,18 @@ bool file_sync(const struct file *file, struct error *error)
     return check(file->disk->sync(file->disk, file->handle), "sync", file->path, error);
 }
 
-bool file_move(struct file *file, const struct directory *directory, char *path,
-               struct error *error)
+bool file_rename(struct file *file, char *path, struct error *error)
 {
     bool ok = check(file->disk->rename(file->disk, file->path, path), "rename", file->path, error);
     free(file->path);
     file->path = path;
-    return ok && directory_sync(directory, error);
+    return ok;
+}
+
+bool file_move(struct file *file, const struct directory *directory, char *path,
+               struct error *error)
+{
+    return file_rename(file, path, error) && directory_sync(directory, error);
 }
 
 bool file_create_whole(const struct directory *directory, char *path, struct slice bytes,
@@ -155,5 +183,7 @@ bool file_create_whole(const struct directory *directory, char *path, struct sli
     else
         free(path);
     file_close(&file);
+    if (!ok)
+        directory_discard(directory, directory_spare_path(directory));
     return ok;
 }

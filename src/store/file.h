@@ -30,7 +30,13 @@ bool directory_list(const struct directory *directory, struct numbers *numbers,
 /* The caller frees these. The spare is where a file is put together before it gets a number. */
 char *directory_path_of(const struct directory *directory, uint64_t number);
 char *directory_spare_path(const struct directory *directory);
+char *directory_path_named(const struct directory *directory, const char *name);
 bool directory_remove(const struct directory *directory, uint64_t number, struct error *error);
+/* For files that are never read. Takes over `path`, and returns whether there was one. */
+bool directory_discard(const struct directory *directory, char *path);
+/* UINT64_MAX if the file system doesn't say. */
+uint64_t directory_free_bytes(const struct directory *directory);
+bool error_is_lack_of_space(const struct error *error);
 
 /* Takes over `path`, whether it succeeds or not. */
 bool file_open(struct file *file, struct disk *disk, char *path, enum disk_access access,
@@ -49,7 +55,8 @@ bool file_read(const struct file *file, uint64_t offset, size_t size, struct buf
 bool file_write(const struct file *file, uint64_t offset, struct slice bytes, struct error *error);
 bool file_resize(const struct file *file, uint64_t size, struct error *error);
 bool file_sync(const struct file *file, struct error *error);
-/* Renames it within `directory`, and syncs that. Takes over `path`. */
+/* These two take over `path`. The second also syncs `directory`, in which it must lie. */
+bool file_rename(struct file *file, char *path, struct error *error);
 bool file_move(struct file *file, const struct directory *directory, char *path,
                struct error *error);
 /* After a crash, `path` is either missing or holds all of `bytes`. Takes over `path`. */

@@ -28,6 +28,7 @@ void file_header_put(struct buffer *out, enum file_kind kind, const struct file_
     put_bytes(out, slice_of(&header->store, sizeof header->store));
     put_le64(out, header->number);
     put_le64(out, header->salt);
+    put_le64(out, header->merged_from);
     put_zeros(out, FILE_HEADER_CHECKED_BYTES - out->size);
     put_le64(out, XXH3_64bits(out->data, out->size));
 }
@@ -52,6 +53,7 @@ bool file_header_read(struct slice bytes, enum file_kind kind, struct file_heade
     read_into(&fields, &header->store, sizeof header->store);
     header->number = read_le64(&fields);
     header->salt = read_le64(&fields);
+    header->merged_from = read_le64(&fields);
     return true;
 }
 
@@ -70,6 +72,16 @@ void records_seal(uint8_t *records, size_t size, uint32_t offset, uint64_t salt)
         set_le64(records + at, checksum_of(records + at, record_size, offset + (uint32_t)at, salt));
         at += record_size;
     }
+}
+
+void file_seal(struct buffer *file, enum file_kind kind, const struct file_header *header)
+{
+    struct buffer encoded = {0};
+    file_header_put(&encoded, kind, header);
+    memcpy(file->data, encoded.data, FILE_HEADER_BYTES);
+    buffer_free(&encoded);
+    records_seal(file->data + FILE_HEADER_BYTES, file->size - FILE_HEADER_BYTES, FILE_HEADER_BYTES,
+                 header->salt);
 }
 
 bool record_next(struct record_cursor *cursor, struct record *record)

@@ -22,7 +22,10 @@ enum {
 enum {
     STORE_DAMAGED = -1,
     STORE_INCOMPATIBLE = -2,
+    STORE_INCOMPLETE = -3, /* a segment is missing */
 };
+
+#define REPAIR_ADVICE "run `stoatmq store repair` to keep all that can be read"
 
 enum file_kind {
     FILE_SEGMENT,
@@ -37,6 +40,7 @@ struct file_header {
     struct store_id store;
     uint64_t number;
     uint64_t salt;
+    uint64_t merged_from; /* of a compacted segment, the lowest that it replaces; otherwise 0 */
 };
 
 enum record_type {
@@ -49,7 +53,7 @@ enum record_type {
     RECORD_DEFINE = 7,
     RECORD_UNDEFINE = 8,
     RECORD_AMEND = 9,
-    /* In checkpoints only. */
+    /* In checkpoints only, but that a compacted segment describes itself. */
     RECORD_COUNTERS = 64,
     RECORD_SEGMENT = 65,
     RECORD_LANE = 66,
@@ -92,12 +96,19 @@ static inline size_t record_begin(struct buffer *out, enum record_type type)
     return out->size - RECORD_HEADER_BYTES;
 }
 
+static inline uint8_t record_type_of(const uint8_t *record)
+{
+    return record[12];
+}
+
 static inline void record_end(struct buffer *out, size_t start)
 {
     assert(out->size - start <= UINT32_MAX);
     set_le32(out->data + start + 8, (uint32_t)(out->size - start));
 }
 
+/* Fills in the header that `file` has left room for, and the checksums of the records after it. */
+void file_seal(struct buffer *file, enum file_kind kind, const struct file_header *header);
 /* Fills in the checksums of whole records, which will lie at `offset` in a file with `salt`. */
 void records_seal(uint8_t *records, size_t size, uint32_t offset, uint64_t salt);
 

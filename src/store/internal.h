@@ -1,22 +1,29 @@
-/* The parts of a store, for store.c, which runs them, and changes.c, which feeds them. */
+/* The parts of a store, for store.c, which sets them up, changes.c, which feeds them, and
+ * flush.c, which runs them. */
 #pragma once
 
 #include "store/fetch.h"
+#include "store/locks.h"
+#include "store/staging.h"
 #include "store/store.h"
 #include "store/upkeep.h"
 
 struct store {
-    struct disk *disk;
-    int lock;
+    struct store_locks locks;
+    struct flush_config flush;
     struct layout layout;
     struct catalog catalog;
     struct writer writer;
     struct upkeep upkeep;
     struct fetcher fetcher;
+    struct staging staging;
 
     struct list settling_lanes;
-    struct buffer places;   /* scratch */
-    uint64_t lazy_since_ms; /* since when changes that need no sync wait; 0 if none do */
+    uint64_t unwritten_acks;
+    uint64_t defined_while_full_bytes;
+    struct buffer places;       /* scratch */
+    uint64_t lazy_since_ms;     /* since when changes that need no sync wait; 0 if none do */
+    uint64_t unsynced_since_ms; /* likewise, for those that were promised without one */
     uint64_t last_write_ms;
     bool is_stopping;
 };

@@ -3,18 +3,18 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "store/stretch_index.h"
+
 enum {
     INDEX_CACHE_MAX_BYTES = 8 * MIB,
     INDEX_CACHE_MAX_ENTRIES = 256,
-    SCAN_STEP_BYTES = MIB,
 };
 
 struct cached_index {
     struct list link;
     uint64_t salt; /* stands for the file */
     uint32_t start;
-    uint32_t damage_offset; /* the first that rebuilding it met; 0 if none */
-    struct buffer bytes;
+    struct stretch_index loaded;
 };
 
 struct reading {
@@ -35,8 +35,8 @@ void index_cache_init(struct index_cache *cache)
 static void evict_oldest(struct index_cache *cache)
 {
     struct cached_index *index = LIST_POP(&cache->entries, struct cached_index, link);
-    cache->size_bytes -= index->bytes.capacity;
-    buffer_free(&index->bytes);
+    cache->size_bytes -= index->loaded.bytes.capacity;
+    buffer_free(&index->loaded.bytes);
     free(index);
 }
 
@@ -54,54 +54,8 @@ static bool read_records(struct reading *reading, uint32_t offset, size_t size,
     return ok;
 }
 
-static void index_records(struct record_cursor *cursor, struct index_builder *builder)
-{
-    for (struct record record; record_next(cursor, &record);)
-        index_builder_add_record(builder, &record);
-}
-
-/* A record that doesn't pass may just be longer than the step. It is damaged only if it still
- * doesn't with all the rest of the stretch in hand. */
-static bool rebuild_index(struct reading *reading, const struct stretch *stretch,
-                          struct cached_index *index)
-{
-    struct index_builder builder = {0};
-    bool ok = true;
-    size_t step = SCAN_STEP_BYTES;
-    for (uint32_t offset = stretch->start; ok && offset < stretch->end;) {
-        struct record_cursor cursor;
-        bool has_rest = step >= stretch->end - offset;
-        ok = read_records(reading, offset, MIN(step, stretch->end - offset), &cursor);
-        index_records(&cursor, &builder);
-        if (has_rest && cursor.offset < stretch->end)
-            index->damage_offset = cursor.offset;
-        while (has_rest && cursor.bytes.left > 0) {
-            record_skip_damage(&cursor);
-            index_records(&cursor, &builder);
-        }
-        step *= cursor.offset == offset ? 2 : 1;
-        offset = has_rest ? stretch->end : cursor.offset;
-    }
-    index_builder_finish(&builder, &index->bytes);
-    return ok;
-}
-
-static bool load_index(struct reading *reading, const struct stretch *stretch,
-                       struct cached_index *index)
-{
-    struct record_cursor cursor;
-    struct record record;
-    if (stretch->index_size > 0 &&
-        read_records(reading, stretch->end, stretch->index_size, &cursor) &&
-        record_next(&cursor, &record) && record.type == RECORD_INDEX) {
-        put_bytes(&index->bytes, record.payload);
-        return true;
-    }
-    return rebuild_index(reading, stretch, index);
-}
-
-static const struct cached_index *index_of(struct reading *reading, struct index_cache *cache,
-                                           const struct stretch *stretch)
+static const struct stretch_index *index_of(struct reading *reading, struct index_cache *cache,
+                                            const struct stretch *stretch)
 {
     size_t count = 0;
     list_for_each(link, &cache->entries) {
@@ -109,23 +63,25 @@ static const struct cached_index *index_of(struct reading *reading, struct index
         if (index->salt == reading->read->salt && index->start == stretch->start) {
             list_remove(link);
             list_append(&cache->entries, link);
-            return index;
+            return &index->loaded;
         }
         count++;
     }
     for (; cache->size_bytes > INDEX_CACHE_MAX_BYTES || count >= INDEX_CACHE_MAX_ENTRIES; count--)
         evict_oldest(cache);
 
-    struct cached_index loaded = {.salt = reading->read->salt, .start = stretch->start};
-    if (!load_index(reading, stretch, &loaded)) {
+    struct stretch_index loaded = {0};
+    if (!stretch_index_load(&loaded, &reading->file, reading->read->salt, stretch,
+                            reading->error)) {
         buffer_free(&loaded.bytes);
         return NULL;
     }
     struct cached_index *index = memory_alloc(sizeof *index);
-    *index = loaded;
+    *index = (struct cached_index){
+        .salt = reading->read->salt, .start = stretch->start, .loaded = loaded};
     list_append(&cache->entries, &index->link);
-    cache->size_bytes += index->bytes.capacity;
-    return index;
+    cache->size_bytes += loaded.bytes.capacity;
+    return &index->loaded;
 }
 
 static bool number_in_lane(const struct record *record, uint64_t lane, uint64_t *number,
@@ -230,7 +186,7 @@ static bool read_spans(struct reading *reading, const struct spans *spans)
 static bool read_stretch(struct reading *reading, struct index_cache *cache,
                          const struct stretch *stretch)
 {
-    const struct cached_index *index = index_of(reading, cache, stretch);
+    const struct stretch_index *index = index_of(reading, cache, stretch);
     if (!index)
         return false;
     if (index->damage_offset)

@@ -3,7 +3,8 @@
 enum {
     MESSAGE_PERSISTENT = 1,
     MESSAGE_CHUNKED = 2,
-    MESSAGE_KNOWN_FLAGS = MESSAGE_PERSISTENT | MESSAGE_CHUNKED,
+    MESSAGE_HAS_DIED = 4,
+    MESSAGE_KNOWN_FLAGS = MESSAGE_PERSISTENT | MESSAGE_CHUNKED | MESSAGE_HAS_DIED,
     MESSAGE_VARINTS = 9,
 };
 
@@ -17,7 +18,8 @@ size_t message_record_size_bound(const struct message_record *record)
 void message_record_put(struct buffer *out, const struct message_record *record)
 {
     put_varint(out, (record->persistent ? MESSAGE_PERSISTENT : 0) |
-                        (record->body_lane ? MESSAGE_CHUNKED : 0));
+                        (record->body_lane ? MESSAGE_CHUNKED : 0) |
+                        (record->has_died ? MESSAGE_HAS_DIED : 0));
     put_varint(out, record->serial);
     put_varint(out, record->arrival_ms);
     put_var_string(out, record->places);
@@ -36,6 +38,7 @@ bool message_record_read(struct slice payload, struct message_record *record)
     struct reader reader = reader_of(payload);
     uint64_t flags = read_varint(&reader);
     record->persistent = flags & MESSAGE_PERSISTENT;
+    record->has_died = flags & MESSAGE_HAS_DIED;
     record->serial = read_varint(&reader);
     record->arrival_ms = read_varint(&reader);
     record->places = read_var_string(&reader);

@@ -38,6 +38,11 @@ static inline bool lane_id_is_stream(uint64_t id)
     return id == lane_id_of(lane_id_owner(id), LANE_INDEX_STREAM);
 }
 
+static inline bool lane_id_is_backlog(uint64_t id)
+{
+    return !lane_id_is_volatile(id) && !lane_id_is_body(id) && !lane_id_is_stream(id);
+}
+
 /* Where a message or a chunk stands. */
 struct place {
     uint64_t lane;
@@ -46,6 +51,7 @@ struct place {
 
 struct message_record {
     bool persistent;
+    bool has_died;
     uint64_t serial;
     uint64_t arrival_ms;
     uint64_t body_size;

@@ -4,11 +4,37 @@
 #include <inttypes.h>
 
 #include "base/random.h"
-#include "store/checkpoint.h"
+#include "store/checkpoint_load.h"
 #include "store/replay.h"
 
+/* Without its outline it is one stretch, whose index gets rebuilt. */
+static void outline_merged(struct segment *segment, struct slice first_block)
+{
+    struct reader bytes = reader_of(first_block);
+    read_bytes(&bytes, FILE_HEADER_BYTES);
+    struct record_cursor cursor =
+        record_cursor_of(read_rest(&bytes), FILE_HEADER_BYTES, segment->salt);
+    struct record record;
+    if (record_next(&cursor, &record) && record.type == RECORD_SEGMENT) {
+        struct reader fields = reader_of(record.payload);
+        read_varint(&fields); /* its number */
+        segment_read_outline(&fields, segment);
+    } else {
+        segment_end_stretch(segment, (uint32_t)segment->size, 0);
+    }
+}
+
+/* A crash may have kept the segments that it stands for from being deleted. */
+static void note_replaced(const struct catalog *catalog, const struct segment *merged)
+{
+    const struct segment_slots *slots = &catalog->segments;
+    for (size_t i = segment_slots_search(slots, merged->merged_from);
+         i < segment_slots_count(slots); i++)
+        segment_slots_at(slots, i)->segment->state = SEGMENT_REPLACED;
+}
+
 static bool adopt_segment(struct layout *layout, struct catalog *catalog, uint64_t number,
-                          struct slice bytes, struct error *error)
+                          uint64_t size, struct slice bytes, struct error *error)
 {
     struct file_header header;
     if (!file_header_read(bytes, FILE_SEGMENT, &header, error))
@@ -22,7 +48,13 @@ static bool adopt_segment(struct layout *layout, struct catalog *catalog, uint64
         return error_set(error, "it holds segment %" PRIu64 "; was it renamed?", header.number);
 
     struct segment *segment = segment_new(number, header.salt);
-    segment->exists = true;
+    segment->size = segment->end = size;
+    segment->is_sealed = true;
+    segment->merged_from = header.merged_from;
+    if (segment->merged_from) {
+        outline_merged(segment, bytes);
+        note_replaced(catalog, segment);
+    }
     catalog_add_segment(catalog, segment);
     return true;
 }
@@ -35,9 +67,10 @@ static bool find_segments(struct layout *layout, struct catalog *catalog, struct
     for (size_t i = 0; ok && i < numbers_count(&numbers); i++) {
         uint64_t number = *numbers_at(&numbers, i);
         struct file file;
+        uint64_t size;
         ok = segment_file_open(layout, number, DISK_READ, &file, error) &&
-             file_read(&file, 0, FILE_HEADER_BYTES, &bytes, error) &&
-             (adopt_segment(layout, catalog, number, buffer_slice(&bytes), error) ||
+             file_size(&file, &size, error) && file_read(&file, 0, BLOCK_BYTES, &bytes, error) &&
+             (adopt_segment(layout, catalog, number, size, buffer_slice(&bytes), error) ||
               error_wrap(error, "%s", file.path));
         file_close(&file);
     }
@@ -91,6 +124,7 @@ bool recover(struct layout *layout, struct catalog *catalog, const struct logger
         return segment_report_missing(layout, 1, error);
 
     recovered->checkpoint = checkpoint.number;
+    recovered->checkpoint_size = checkpoint.size;
     recovered->end = checkpoint.position;
     if (!replay_log(layout, catalog, logger, &recovered->end, error))
         return false;

@@ -5,8 +5,9 @@
 #include "store/catalog.h"
 
 struct recovered {
-    log_position end;            /* 0 if the store is new */
-    uint64_t checkpoint;         /* the one that was loaded; 0 if none was */
+    log_position end;    /* 0 if the store is new */
+    uint64_t checkpoint; /* the one that was loaded; 0 if none was */
+    uint64_t checkpoint_size;
     uint64_t highest_checkpoint; /* sound or not */
 };
 

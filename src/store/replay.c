@@ -168,6 +168,11 @@ static bool keep_aside(struct replay *replay, const struct segment *segment, uin
         ok = file_create_whole(&replay->layout->segments, path, buffer_slice(&replay->bytes),
                                replay->error);
     }
+    if (!ok && error_is_lack_of_space(replay->error)) {
+        log_warn(replay->logger, "%s; the torn bytes are not kept after all",
+                 replay->error->message);
+        ok = true;
+    }
     file_close(&file);
     return ok;
 }
@@ -220,6 +225,8 @@ static bool secure_tail(struct replay *replay)
               file_write(&file, start, buffer_slice(&replay->bytes), replay->error) &&
               file_resize(&file, end, replay->error) && file_sync(&file, replay->error);
     file_close(&file);
+    struct segment *segment = catalog_find_segment(replay->catalog, number);
+    segment->size = segment->end = end;
     return ok;
 }
 
@@ -228,7 +235,7 @@ static bool remove_segments_past_end(struct replay *replay)
     const struct segment_slot *last;
     while ((last = segment_slots_last(&replay->catalog->segments)) &&
            last->number > position_segment(replay->end)) {
-        if (!segment_file_retire(replay->layout, last->number, replay->error))
+        if (!segment_file_retire(replay->layout, last->number, true, replay->error))
             return false;
         catalog_remove_segment(replay->catalog, last->segment);
     }
@@ -242,7 +249,7 @@ static bool replay_segments(struct replay *replay, log_position *stop)
     uint32_t offset = position_offset(*stop);
     for (uint64_t number = position_segment(*stop); last && number <= last->number; number++) {
         struct segment *segment = catalog_find_segment(replay->catalog, number);
-        if (!segment)
+        if (!segment || segment->merged_from || segment->state == SEGMENT_REPLACED)
             return segment_report_missing(replay->layout, number, replay->error);
         if (!replay_segment(replay, segment, offset, stop))
             return false;

@@ -1,72 +1,71 @@
+/* Opening a store, and what can be asked of it. */
 #include "store/store.h"
-
-#include <errno.h>
 
 #include "base/sort.h"
 #include "store/internal.h"
 
 enum {
-    /* Settlements and volatile messages wait this long for a batch that is needed anyway. */
-    LAZY_WAIT_MS = 50,
-    LAZY_MAX_BYTES = 256 * KIB,
-    MARKER_AFTER_IDLE_MS = 250,
     CONGESTED_BYTES = 16 * MIB,
+    /* A quota is kept by deleting whole segments, so it has to span a few. */
+    SEGMENTS_PER_QUOTA = 4,
 };
-
-static bool lock_directory(struct store *store, const char *path, struct error *error)
-{
-    store->lock = store->disk->lock(store->disk, path);
-    if (store->lock == -EWOULDBLOCK)
-        return error_set(error, "%s is locked: another StoatMQ is using it", path);
-    return store->lock >= 0 || error_set_errno(error, -store->lock, "can't lock %s", path);
-}
 
 static void free_recovered(struct store *store)
 {
     catalog_free(&store->catalog);
-    if (store->lock >= 0)
-        store->disk->close(store->disk, store->lock);
-    free(store->layout.segments.path);
-    free(store->layout.checkpoints.path);
+    store_locks_release(&store->locks);
+    layout_free(&store->layout);
     free(store);
+}
+
+/* Without it there is only no backup, which then says so. */
+static void create_backup_lock(const struct directory *directory)
+{
+    struct file file;
+    struct error ignored;
+    file_open(&file, directory->disk, directory_path_named(directory, BACKUP_LOCK_NAME), DISK_WRITE,
+              &ignored);
+    file_close(&file);
 }
 
 static bool start(struct store *store, const struct store_options *options,
                   const struct recovered *recovered, struct error *error)
 {
-    writer_init(&store->writer, &store->catalog, &store->layout, options->writing, recovered->end);
-    fetcher_init(&store->fetcher, &store->writer, options->reading);
-    store->upkeep = (struct upkeep){
-        .writer = &store->writer,
-        .layout = &store->layout,
-        .executor = options->upkeep,
-        .logger = options->logger,
-        .segment_count_limit = options->segment_count,
-        .changes_per_checkpoint = options->changes_per_checkpoint,
-    };
-    upkeep_start(&store->upkeep, recovered);
-    return writer_start(&store->writer, error);
+    struct writer *writer = &store->writer;
+    writer_init(writer, &store->catalog, &store->layout, options->writing, recovered->end);
+    if (options->segment_max_messages > 0)
+        writer->segment_max_messages = options->segment_max_messages;
+    if (options->flush.mode == FLUSH_EVERY_N)
+        writer->unsynced_promises_max = options->flush.every_n;
+    fetcher_init(&store->fetcher, writer, options->reading);
+    staging_init(&store->staging, writer, &store->upkeep.supply);
+    store->upkeep.workshop = (struct workshop){writer,          &store->catalog, &store->layout,
+                                               options->upkeep, options->logger, 0};
+    create_backup_lock(&store->layout.segments);
+    return upkeep_start(&store->upkeep, options, recovered, error) && writer_start(writer, error);
+}
+
+static uint64_t segment_size_of(const struct store_options *options)
+{
+    uint64_t share = options->quota_bytes / SEGMENTS_PER_QUOTA / BLOCK_BYTES * BLOCK_BYTES;
+    return options->quota_bytes > 0 ? MIN(options->segment_size_bytes, MAX(share, MIB))
+                                    : options->segment_size_bytes;
 }
 
 struct store *store_open(const struct store_options *options, struct error *error)
 {
-    struct disk *disk = options->disk;
     struct store *store = memory_zalloc(sizeof *store);
-    store->disk = disk;
-    store->lock = -1;
-    store->layout = (struct layout){
-        .segments = {disk, memory_format("%s/wal", options->data_dir), ".log"},
-        .checkpoints = {disk, memory_format("%s/meta", options->data_dir), ".checkpoint"},
-        .segment_size_bytes = options->segment_size_bytes,
-    };
+    store->flush = options->flush;
+    layout_init(&store->layout, options->disk, options->data_dir, options->log_dir,
+                options->meta_dir);
+    store->layout.segment_size_bytes = segment_size_of(options);
     list_init(&store->settling_lanes);
 
     struct recovered recovered;
-    if (!directory_create(disk, options->data_dir, error) ||
-        !lock_directory(store, options->data_dir, error) ||
-        !directory_create(disk, store->layout.segments.path, error) ||
-        !directory_create(disk, store->layout.checkpoints.path, error) ||
+    if (!store_locks_take(&store->locks, options->data_dir, &store->layout, error) ||
         !recover(&store->layout, &store->catalog, options->logger, &recovered, error)) {
+        struct error cause = *error;
+        error_format(error, cause.code, "%s%s", cause.message, store_advice_on(&cause));
         free_recovered(store);
         return NULL;
     }
@@ -77,8 +76,15 @@ struct store *store_open(const struct store_options *options, struct error *erro
     return store;
 }
 
+const char *store_advice_on(const struct error *error)
+{
+    return error->code == STORE_DAMAGED || error->code == STORE_INCOMPLETE ? "; " REPAIR_ADVICE
+                                                                           : "";
+}
+
 void store_free(struct store *store)
 {
+    staging_free(&store->staging);
     fetcher_free(&store->fetcher);
     upkeep_free(&store->upkeep);
     writer_free(&store->writer);
@@ -86,71 +92,9 @@ void store_free(struct store *store)
     free_recovered(store);
 }
 
-/* Returns when the changes that need no sync are due to be written. */
-static uint64_t lazy_deadline_ms(struct store *store, uint64_t now_ms)
-{
-    const struct batch *open = store->writer.open;
-    if (!open && list_is_empty(&store->settling_lanes)) {
-        store->lazy_since_ms = 0;
-        return UINT64_MAX;
-    }
-    if (store->lazy_since_ms == 0)
-        store->lazy_since_ms = now_ms;
-    bool is_urgent =
-        open && (store->writer.sync_wanted > store->writer.end ||
-                 open->bytes.size >= LAZY_MAX_BYTES || !list_is_empty(&store->fetcher.parked));
-    return is_urgent ? 0 : store->lazy_since_ms + LAZY_WAIT_MS;
-}
-
-/* With the disk thread idle: closes what is due, and returns when the next thing will be. */
-static uint64_t close_due_batches(struct store *store, uint64_t now_ms)
-{
-    struct writer *writer = &store->writer;
-    uint64_t deadline_ms = lazy_deadline_ms(store, now_ms);
-    if (now_ms >= deadline_ms) {
-        store_log_settlements(store);
-        writer_close_batch(writer);
-        store->lazy_since_ms = 0;
-        store->last_write_ms = now_ms;
-        deadline_ms = UINT64_MAX;
-    }
-    if (deadline_ms < UINT64_MAX || writer->is_vouched_for)
-        return deadline_ms;
-    if (now_ms < store->last_write_ms + MARKER_AFTER_IDLE_MS)
-        return store->last_write_ms + MARKER_AFTER_IDLE_MS;
-    writer_add_marker(writer);
-    writer_trim(writer);
-    return UINT64_MAX;
-}
-
-static void take_due_checkpoint(struct store *store)
-{
-    struct upkeep *upkeep = &store->upkeep;
-    bool is_due = store->is_stopping ? !upkeep_is_checkpointing(upkeep) && !upkeep->has_ended_run
-                                     : upkeep_wants_checkpoint(upkeep);
-    if (is_due) {
-        store_log_settlements(store);
-        upkeep_take_checkpoint(upkeep, store->is_stopping);
-        store->last_write_ms = upkeep->now_ms;
-    }
-}
-
-uint64_t store_flush(struct store *store, uint64_t now_ms)
-{
-    if (store_failure(store))
-        return UINT64_MAX;
-    store->upkeep.now_ms = now_ms;
-    fetcher_resume(&store->fetcher);
-    take_due_checkpoint(store);
-    uint64_t deadline_ms = store->writer.is_busy ? UINT64_MAX : close_due_batches(store, now_ms);
-    writer_submit(&store->writer);
-    uint64_t upkeep_deadline_ms = upkeep_run(&store->upkeep);
-    return MIN(deadline_ms, upkeep_deadline_ms);
-}
-
 log_position store_committed(const struct store *store)
 {
-    return store->writer.synced;
+    return store->flush.mode == FLUSH_ALWAYS ? store->writer.synced : store->writer.written;
 }
 
 bool store_is_congested(const struct store *store)
@@ -158,27 +102,37 @@ bool store_is_congested(const struct store *store)
     return store->writer.unwritten_bytes >= CONGESTED_BYTES;
 }
 
-const struct error *store_failure(const struct store *store)
+uint64_t store_room_serial(const struct store *store)
 {
-    const struct chore *making = &store->upkeep.making;
-    bool is_stuck = !store->writer.segment->exists && !making->is_busy && making->is_failing;
-    if (store->is_stopping && is_stuck)
-        return &making->error;
-    return writer_has_failed(&store->writer) ? &store->writer.job.error : NULL;
+    return store->upkeep.supply.serial + store->staging.finished_count;
 }
 
-void store_stop(struct store *store)
+bool store_has_room(struct store *store, size_t size_bound)
 {
-    store_log_settlements(store);
-    if (!store->writer.is_vouched_for)
-        writer_add_marker(&store->writer);
-    store->is_stopping = true;
+    return supply_has_room(&store->upkeep.supply, size_bound);
 }
 
-bool store_has_stopped(const struct store *store)
+bool store_has_room_for_definitions(const struct store *store)
 {
-    return (store->upkeep.has_ended_run || store_failure(store)) && !store->writer.is_busy &&
-           !upkeep_is_busy(&store->upkeep) && store->fetcher.running_count == 0;
+    return !store->upkeep.supply.is_full ||
+           store->defined_while_full_bytes < layout_small_segment_bytes(&store->layout) / 4;
+}
+
+struct store_space store_space(const struct store *store)
+{
+    const struct upkeep *upkeep = &store->upkeep;
+    return (struct store_space){
+        .free_bytes = upkeep->supply.free_bytes,
+        .used_bytes = upkeep_used_bytes(upkeep),
+        .is_full = upkeep->supply.is_full,
+        .is_short = upkeep->supply.is_short,
+        .is_over_quota = upkeep->is_over_quota,
+    };
+}
+
+uint64_t store_backlog_bytes(const struct store *store)
+{
+    return store->catalog.backlog_bytes;
 }
 
 void store_list_definitions(const struct store *store, struct stored_definitions *definitions)

@@ -42,12 +42,15 @@ struct store_options {
 
 /* Locks the directory, creating it if need be, and recovers what it holds. */
 struct store *store_open(const struct store_options *options, struct error *error);
+/* What to append to an error that came from here. Empty unless it is about damage. */
+const char *store_advice_on(const struct error *error);
 /* No job may be in flight. Without a stop first, the next start finds a crash. */
 void store_free(struct store *store);
 
 /* Ends a turn of the loop: hands work to the executors. Returns the time by which to call it
  * again, or UINT64_MAX. It also needs a call after any job has finished. */
 uint64_t store_flush(struct store *store, uint64_t now_ms);
+/* How far the log is synced, or in a flush mode other than `always`, written. */
 log_position store_committed(const struct store *store);
 /* Whether so much waits for the disk that those who append should pause. */
 bool store_is_congested(const struct store *store);
@@ -59,8 +62,32 @@ const struct error *store_failure(const struct store *store);
 void store_stop(struct store *store);
 bool store_has_stopped(const struct store *store);
 
-/* Recovery applies all or none of the changes between these two. They nest. */
-void store_group_begin(struct store *store);
+/* Space */
+
+struct store_space {
+    uint64_t free_bytes;
+    uint64_t used_bytes;
+
+    bool is_full;  /* it lives on its reserve */
+    bool is_short; /* of `disk_free_bytes` */
+    bool is_over_quota;
+};
+
+/* A refusal by one of the next three is worth asking about again when this has changed. */
+uint64_t store_room_serial(const struct store *store);
+/* Whether the log has room for messages of that size. What is appended without room waits, and so
+ * does everything after it, settlements included. */
+bool store_has_room(struct store *store, size_t size_bound);
+bool store_has_staged_body(const struct store *store, const struct message *message);
+/* On a full disk it takes only a few, so that the reserve is left for draining. */
+bool store_has_room_for_definitions(const struct store *store);
+struct store_space store_space(const struct store *store);
+/* The bodies that durable lanes have yet to settle, streams' aside. */
+uint64_t store_backlog_bytes(const struct store *store);
+
+/* Recovery applies all or none of the changes between these two. They nest. `size_bound` is that of
+ * the messages among them. */
+void store_group_begin(struct store *store, size_t size_bound);
 void store_group_end(struct store *store);
 
 /* Definitions */
@@ -117,14 +144,22 @@ void store_lane_set_delivered_below(struct store_lane *lane, uint64_t number);
 
 /* The highest serial of any message that was stored. */
 uint64_t store_last_serial(const struct store *store);
+/* A large body can go ahead of its message, over several turns, so that appending costs little.
+ * The store holds a reference meanwhile, and gives up if that is the last. */
+bool store_body_is_large(const struct message *message);
+void store_stage_body(struct store *store, struct message *message);
+/* The most that appending takes of the log, a large body aside. */
+size_t store_size_bound(const struct message *message, size_t target_count);
 /* Copies `message` into the log, once for all `targets`. Returns 0 if all are volatile. */
-log_position store_append(struct store *store, const struct message *message,
+log_position store_append(struct store *store, struct message *message,
                           const struct store_target *targets, size_t target_count);
 /* Removes live messages. That reaches the file within 100 ms, and no sync is made for it. */
 void store_settle(struct store *store, struct store_lane *lane, struct range numbers,
                   uint64_t body_bytes);
 /* The position that covers every change so far, settlements included. */
 log_position store_commit_all(struct store *store);
+/* The same, but with a sync in every flush mode, as for definitions. */
+log_position store_sync_all(struct store *store);
 
 /* Streams' lanes. Ages and sizes are known to within a hundredth of the lane. */
 

@@ -11,6 +11,8 @@ enum {
     /* A batch's header, the headers of a record and of the index, and the padding. */
     SEGMENT_SLACK_BYTES = 2 * BLOCK_BYTES,
     UNUSED_BATCHES_MAX = 3,
+    /* A sealed segment with more than this fraction unused is cut. Others can be reused whole. */
+    CUT_DIVISOR = 4,
 };
 
 static bool sync_written(struct write_job *job)
@@ -33,6 +35,9 @@ static bool write_batch(struct write_job *job, struct batch *batch)
     if (sync_first && !sync_written(job))
         return false;
     if (starts_segment) {
+        struct error ignored; /* it would only have given space back */
+        if (batch->cuts_previous && file_is_open(&job->file))
+            file_resize(&job->file, position_offset(job->written), &ignored);
         file_close(&job->file);
         job->file = batch->file;
         batch->file = (struct file){0};
@@ -72,6 +77,7 @@ static void finish_job(struct job *base)
     struct writer *writer = CONTAINER_OF(base, struct writer, job.job);
     struct write_job *job = &writer->job;
     writer->is_busy = false;
+    writer->submitted_bytes = 0;
     if (job->failed)
         return;
     writer->written = job->written;
@@ -90,24 +96,38 @@ static void finish_job(struct job *base)
     free_batches(&job->batches);
 }
 
-/* Takes the batches whose segment exists. Returns whether there is anything to do. */
+static void hand_over_file(struct writer *writer, struct batch *batch, struct segment *segment)
+{
+    batch->file = segment->file;
+    segment->file = (struct file){0};
+    struct segment *previous = catalog_find_segment(writer->catalog, segment->number - 1);
+    batch->cuts_previous =
+        previous && previous->size - previous->end > previous->size / CUT_DIVISOR;
+    if (batch->cuts_previous)
+        previous->size = previous->end;
+}
+
+/* Takes the batches that there is room for. Returns whether there is anything to do. */
 static bool fill_job(struct writer *writer)
 {
     struct write_job *job = &writer->job;
     list_for_each(link, &writer->closed) {
         struct batch *batch = CONTAINER_OF(link, struct batch, link);
-        if (position_offset(batch->start) == BLOCK_BYTES) {
-            struct segment *segment =
-                catalog_find_segment(writer->catalog, position_segment(batch->start));
-            if (!segment->exists)
-                break;
-            batch->file = segment->file;
-            segment->file = (struct file){0};
-        }
+        struct segment *segment =
+            catalog_find_segment(writer->catalog, position_segment(batch->start));
+        if (position_offset(batch->start) + batch->bytes.size > segment->size)
+            break;
+        if (position_offset(batch->start) == BLOCK_BYTES)
+            hand_over_file(writer, batch, segment);
+        writer->submitted_bytes += batch->bytes.size;
+        writer->unsynced_promises += batch->promise_count;
         list_remove(link);
         list_append(&job->batches, link);
     }
-    job->must_sync = writer->sync_wanted > writer->synced;
+    job->must_sync = writer->sync_wanted > writer->synced ||
+                     writer->unsynced_promises >= writer->unsynced_promises_max;
+    if (job->must_sync)
+        writer->unsynced_promises = 0;
     return !list_is_empty(&job->batches) || (job->must_sync && writer->written > writer->synced);
 }
 
@@ -133,6 +153,8 @@ void writer_init(struct writer *writer, struct catalog *catalog, const struct la
         .catalog = catalog,
         .layout = layout,
         .executor = executor,
+        .segment_max_messages = UINT64_MAX,
+        .unsynced_promises_max = UINT64_MAX,
         .segment = add_segment(catalog, position_segment(end) + 1),
         .offset = BLOCK_BYTES,
         .end = end,
@@ -140,6 +162,7 @@ void writer_init(struct writer *writer, struct catalog *catalog, const struct la
         .synced = end,
         .job = {.job = {.run = run_job, .finish = finish_job}, .written = end, .synced = end},
     };
+    writer->segment->end = BLOCK_BYTES;
     list_init(&writer->closed);
     list_init(&writer->unused);
     list_init(&writer->job.batches);
@@ -147,10 +170,7 @@ void writer_init(struct writer *writer, struct catalog *catalog, const struct la
 
 bool writer_start(struct writer *writer, struct error *error)
 {
-    struct segment *segment = writer->segment;
-    if (!segment_file_create(writer->layout, segment->number, segment->salt, &segment->file, error))
-        return false;
-    segment->exists = true;
+
     writer_add_marker(writer);
     fill_job(writer);
     run_job(&writer->job.job);
@@ -186,6 +206,24 @@ log_position writer_position(const struct writer *writer)
     return writer->open ? position_of(writer->segment->number, next_offset(writer)) : writer->end;
 }
 
+uint64_t writer_gathered_bytes(const struct writer *writer)
+{
+    return writer->unwritten_bytes - writer->submitted_bytes +
+           (writer->open ? writer->open->bytes.size : 0);
+}
+
+log_position writer_want_sync(struct writer *writer)
+{
+    return writer->sync_wanted = writer->write_wanted = writer_position(writer);
+}
+
+log_position writer_want_write(struct writer *writer)
+{
+    if (writer->open)
+        writer->open->promise_count++;
+    return writer->write_wanted = writer_position(writer);
+}
+
 static void open_batch(struct writer *writer)
 {
     struct batch *batch = list_is_empty(&writer->unused)
@@ -194,6 +232,7 @@ static void open_batch(struct writer *writer)
     batch->bytes.size = 0;
     batch->start = position_of(writer->segment->number, writer->offset);
     batch->salt = writer->segment->salt;
+    batch->promise_count = 0;
     batch->is_marker = false;
     batch_begin(&batch->bytes);
     writer->open = batch;
@@ -208,6 +247,7 @@ void writer_close_batch(struct writer *writer)
     batch_end(&batch->bytes);
     assert(batch->bytes.size < UINT32_MAX - writer->offset);
     writer->offset += (uint32_t)batch->bytes.size;
+    writer->segment->end = writer->offset;
     writer->end = batch->start + batch->bytes.size;
     writer->closed_bytes += batch->bytes.size;
     writer->unwritten_bytes += batch->bytes.size;
@@ -221,7 +261,7 @@ void writer_add_marker(struct writer *writer)
     open_batch(writer);
     writer->open->is_marker = true;
     writer_close_batch(writer);
-    writer->sync_wanted = writer->end;
+    writer_want_sync(writer);
     writer->is_vouched_for = true;
 }
 
@@ -258,23 +298,60 @@ struct segment *writer_next_segment(struct writer *writer)
     return segment ? segment : add_segment(writer->catalog, number);
 }
 
-/* A record too large for any segment gets one to itself, and that file grows. */
+static bool fits(const struct writer *writer, size_t size_bound, uint64_t segment_size)
+{
+    return next_offset(writer) + size_bound + writer->index.size_bound + SEGMENT_SLACK_BYTES <=
+               segment_size &&
+           writer->segment_messages < writer->segment_max_messages;
+}
+
+uint64_t writer_segment_size_for(size_t size_bound)
+{
+    return ((size_bound + SEGMENT_SLACK_BYTES) / BLOCK_BYTES + 2) * BLOCK_BYTES;
+}
+
+bool writer_has_room(const struct writer *writer, size_t size_bound)
+{
+    if (fits(writer, size_bound, writer->segment->size))
+        return true;
+    const struct segment *next = catalog_find_segment(writer->catalog, writer->segment->number + 1);
+    return next && next->size >= writer_segment_size_for(size_bound);
+}
+
+bool writer_is_half_full(const struct writer *writer)
+{
+    return writer->offset > writer->segment->size / 2 ||
+           writer->segment_messages > writer->segment_max_messages / 2;
+}
+
+static void move_on(struct writer *writer)
+{
+    end_stretch(writer);
+    writer_close_batch(writer);
+    writer->segment->is_sealed = true;
+    writer->segment = writer_next_segment(writer);
+    writer->segment->end = writer->offset = BLOCK_BYTES;
+    writer->segment_messages = 0;
+}
+
+void writer_seal_segment(struct writer *writer)
+{
+    move_on(writer);
+    writer_add_marker(writer);
+}
+
+/* What is too large for the next segment too goes there all the same, and that file grows. */
 static void make_room(struct writer *writer, size_t size_bound)
 {
-    uint64_t offset = next_offset(writer);
-    uint64_t needed = size_bound + writer->index.size_bound + SEGMENT_SLACK_BYTES;
-    bool is_empty = offset <= BLOCK_BYTES + BATCH_HEADER_BYTES;
-    if (offset + needed > writer->layout->segment_size_bytes && !is_empty) {
-        end_stretch(writer);
-        writer_close_batch(writer);
-        writer->segment = writer_next_segment(writer);
-        writer->offset = BLOCK_BYTES;
+    uint64_t size = writer->segment->size;
+    if (!fits(writer, size_bound, size > 0 ? size : layout_small_segment_bytes(writer->layout))) {
+        move_on(writer);
         open_batch(writer);
         return;
     }
-    if (offset - writer->segment->indexed_end >= STRETCH_TARGET_BYTES ||
-        writer->index.size_bound >=
-            INDEX_TARGET_BYTES + (offset - writer->segment->indexed_end) / 2)
+    uint64_t unindexed_bytes = next_offset(writer) - writer->segment->indexed_end;
+    if (unindexed_bytes >= STRETCH_TARGET_BYTES ||
+        writer->index.size_bound >= INDEX_TARGET_BYTES + unindexed_bytes / 2)
         end_stretch(writer);
     if (writer->open && writer->open->bytes.size + size_bound > BATCH_TARGET_BYTES)
         writer_close_batch(writer);
@@ -287,10 +364,10 @@ struct buffer *writer_begin_record(struct writer *writer, enum record_type type,
     return start_record(writer, type);
 }
 
-void writer_begin_group(struct writer *writer)
+void writer_begin_group(struct writer *writer, size_t size_bound)
 {
     if (writer->group_depth == 0)
-        make_room(writer, 0);
+        make_room(writer, size_bound);
     writer->group_depth++;
 }
 

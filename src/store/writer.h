@@ -12,7 +12,9 @@ struct batch {
     struct buffer bytes;
     log_position start;
     uint64_t salt;
-    struct file file; /* open if this is the first batch of its segment */
+    struct file file;       /* open if this is the first batch of its segment */
+    uint64_t promise_count; /* of the changes in it that someone may be told of */
+    bool cuts_previous;     /* the segment before ends well short of its file */
     bool is_marker;
 };
 
@@ -32,9 +34,12 @@ struct writer {
     struct catalog *catalog;
     const struct layout *layout;
     struct executor *executor;
+    uint64_t segment_max_messages;
+    uint64_t unsynced_promises_max; /* with this many, a job syncs before it reports */
 
     struct segment *segment; /* where records go; its file may not exist yet */
-    uint32_t offset;         /* of the open batch, or else of the next */
+    uint64_t segment_messages;
+    uint32_t offset; /* of the open batch, or else of the next */
     struct batch *open;
     struct list closed;
     struct list unused;
@@ -45,19 +50,22 @@ struct writer {
     log_position end; /* of the last closed batch */
     log_position written;
     log_position synced;
+    log_position write_wanted;
     log_position sync_wanted;
+    uint64_t unsynced_promises;
     uint64_t closed_bytes;    /* since the start */
     uint64_t unwritten_bytes; /* of those */
+    uint64_t submitted_bytes; /* of those */
     bool is_vouched_for;      /* a marker follows the last record */
 
     bool is_busy;
     struct write_job job;
 };
 
-/* Continues the log, which ends at `end`, in a new segment. */
+/* Continues the log, which ends at `end`, in a new segment. The caller may then set the limits. */
 void writer_init(struct writer *writer, struct catalog *catalog, const struct layout *layout,
                  struct executor *executor, log_position end);
-/* Makes that segment and syncs a marker in it. Blocks. */
+/* Syncs a marker in that segment, once its file is made. Blocks. */
 bool writer_start(struct writer *writer, struct error *error);
 void writer_free(struct writer *writer);
 
@@ -67,8 +75,22 @@ struct buffer *writer_begin_record(struct writer *writer, enum record_type type,
 struct index_item writer_end_record(struct writer *writer);
 
 /* The records between these two share a batch, which is what recovery takes or leaves whole. */
-void writer_begin_group(struct writer *writer);
+void writer_begin_group(struct writer *writer, size_t size_bound);
 void writer_end_group(struct writer *writer);
+
+/* Whether records of that size would go into a file that is made already. */
+bool writer_has_room(const struct writer *writer, size_t size_bound);
+/* The size of a segment that has room for them. */
+uint64_t writer_segment_size_for(size_t size_bound);
+bool writer_is_half_full(const struct writer *writer);
+/* Moves on to the next segment. */
+void writer_seal_segment(struct writer *writer);
+/* What has gathered for the next job. */
+uint64_t writer_gathered_bytes(const struct writer *writer);
+
+/* These two have all records so far written at once, and return where those end. */
+log_position writer_want_sync(struct writer *writer);
+log_position writer_want_write(struct writer *writer);
 
 /* Where the last record ends. */
 log_position writer_position(const struct writer *writer);

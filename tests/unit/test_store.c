@@ -350,7 +350,7 @@ TEST(a_batch_far_behind_a_huge_damaged_one_still_vouches_for_it)
     struct rig rig;
     uint64_t owner = begin(&rig, 30 * MIB);
     uint32_t start = position_offset(store_committed(rig.store));
-    store_group_begin(rig.store);
+    store_group_begin(rig.store, 0);
     for (uint64_t serial = 1; serial <= 200; serial++)
         sample_append(rig.store, owner, serial, 100 * KIB);
     store_group_end(rig.store);

@@ -202,7 +202,7 @@ TEST(a_group_is_there_whole_or_not_at_all)
         struct rig rig;
         rig_init(&rig, seed, SEGMENT_BYTES);
         rig_open(&rig);
-        store_group_begin(rig.store);
+        store_group_begin(rig.store, 0);
         for (uint64_t serial = 1; serial <= 40; serial++)
             sample_append(rig.store, sample_define(rig.store), serial, 3000);
         store_group_end(rig.store);

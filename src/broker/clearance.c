@@ -1,0 +1,202 @@
+#include "broker/clearance.h"
+
+#include "broker/dead_letters.h"
+
+enum {
+    /* What a publisher may send past the quota, unconfirmed, before it is no longer read from. */
+    HELD_MAX_BYTES = MIB,
+    HELD_OVERHEAD_BYTES = 256,
+    /* A transaction of more may not find in memory the room that each of its messages would. */
+    PREDICTABLE_BYTES = MIB,
+    /* A group is one batch, whose offsets have 32 bits. */
+    GROUP_MAX_BYTES = GIB,
+};
+
+void demand_add_routed(struct demand *demand, struct broker *broker,
+                       const struct destinations *queues, struct message *message, bool may_stage)
+{
+    bool needs_disk = false;
+    for (size_t i = 0; i < destinations_count(queues); i++) {
+        struct queue *queue = queue_of(*destinations_at(queues, i));
+        needs_disk = needs_disk || queue_needs_disk(queue, message);
+        if (queue_counts_as_backlog(queue, message))
+            demand->backlog_bytes += message->body_size;
+    }
+    bool is_unpredictable =
+        demand->memory_bytes > PREDICTABLE_BYTES && destinations_count(queues) > 0;
+    demand->memory_bytes += message_memory_bytes(message);
+    if (!needs_disk && !is_unpredictable)
+        return;
+    demand->needs_disk |= needs_disk;
+    demand->log_bytes += store_size_bound(message, destinations_count(queues));
+    if (!store_body_is_large(message))
+        return;
+    if (may_stage)
+        store_stage_body(broker->store, message);
+    bool is_staged = store_has_staged_body(broker->store, message);
+    demand->has_staged_body |= is_staged;
+    demand->lacks_staged_body |= !is_staged;
+}
+
+/* Takes the queues that the backlog's quota is about out of `queues`. */
+static void split_off_backlogs(struct destinations *queues, const struct message *message,
+                               struct destinations *backlogs)
+{
+    for (size_t left = destinations_count(queues); left > 0; left--) {
+        struct destination *each = destinations_pop_first(queues);
+        destinations_push(queue_counts_as_backlog(queue_of(each), message) ? backlogs : queues,
+                          each);
+    }
+}
+
+static void add_diversion(struct demand *demand, struct queue *queue, const struct message *message)
+{
+    struct message *probe = dead_letter_new(queue, message, DEATH_QUOTA, false);
+    const struct destinations *targets =
+        probe ? dead_letter_route(queue, probe) : &(struct destinations){0};
+    demand->lacks_dead_letter_route |= destinations_count(targets) == 0;
+    for (size_t i = 0; i < destinations_count(targets); i++)
+        if (queue_counts_as_backlog(queue_of(*destinations_at(targets, i)), message))
+            demand->diverted_backlog_bytes += message->body_size;
+    if (probe)
+        demand->diverted_log_bytes +=
+            store_size_bound(probe, destinations_count(targets)) + message->body_size;
+    message_unref(probe);
+}
+
+static bool exceeds(const struct broker *broker, uint64_t more_bytes, uint64_t quota_count)
+{
+    uint64_t limit_bytes = broker->flow.limits.backlog_quota.limit_bytes;
+    uint64_t total_bytes = store_backlog_bytes(broker->store) + more_bytes;
+    return limit_bytes > 0 && (total_bytes + quota_count - 1) / quota_count > limit_bytes;
+}
+
+void demand_add(struct demand *demand, struct client *client, struct message *message)
+{
+    struct broker *broker = client->vhost->broker;
+    const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
+    struct destinations *queues = publish_route(client->vhost, message);
+    demand_add_routed(demand, broker, queues, message,
+                      !broker->flow.disk_reason || demand->has_staged_body);
+    if (quota->limit_bytes == 0 || quota->policy != BACKLOG_QUOTA_REJECT_DLX)
+        return;
+    struct destinations backlogs = {0};
+    split_off_backlogs(queues, message, &backlogs);
+    while (destinations_count(&backlogs) > 0)
+        add_diversion(demand, queue_of(destinations_pop_first(&backlogs)), message);
+    destinations_free(&backlogs);
+}
+
+static struct clearance judge_backlog(struct client *client, const struct demand *demand)
+{
+    struct broker *broker = client->vhost->broker;
+    const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
+    struct clearance cleared = {CLEARED, NULL, demand->log_bytes};
+    if (demand->backlog_bytes == 0 || !exceeds(broker, demand->backlog_bytes, 1))
+        return cleared;
+    if (quota->policy == BACKLOG_QUOTA_BLOCK) {
+        bool has_had_enough =
+            client_is_held(broker, client) &&
+            client->held_bytes >= MIN(quota->limit_bytes, (uint64_t)HELD_MAX_BYTES);
+        if (!has_had_enough && !exceeds(broker, 0, 2))
+            return cleared;
+        flow_hold_confirms(broker);
+        return (struct clearance){DEFERRED, "over the backlog quota", 0};
+    }
+    flow_note_backlog_excess(broker);
+    if (quota->policy == BACKLOG_QUOTA_REJECT || demand->lacks_dead_letter_route ||
+        exceeds(broker, demand->diverted_backlog_bytes, 2))
+        return (struct clearance){
+            REFUSED, "unacknowledged messages have reached the quota that durable.quota_bytes sets",
+            0};
+    return (struct clearance){CLEARED_AS_DEAD_LETTERS, NULL,
+                              demand->log_bytes + demand->diverted_log_bytes};
+}
+
+/* A body that is in the log already may be what raised the alarm, and can't leave it otherwise. */
+struct clearance client_clear_all(struct client *client, const struct demand *demand)
+{
+    struct broker *broker = client->vhost->broker;
+    struct flow *flow = &broker->flow;
+    if (demand->log_bytes == 0)
+        return (struct clearance){CLEARED, NULL, 0};
+    struct clearance clearance = judge_backlog(client, demand);
+    if (clearance.verdict == DEFERRED || clearance.verdict == REFUSED)
+        return clearance;
+    if (clearance.log_bytes > GROUP_MAX_BYTES)
+        return (struct clearance){REFUSED, "more than 1 GiB would have to be stored in one piece",
+                                  0};
+    bool is_blocked = flow->disk_reason && demand->needs_disk && !demand->has_staged_body;
+    if (!is_blocked && !demand->lacks_staged_body &&
+        store_has_room(broker->store, clearance.log_bytes))
+        return clearance;
+    flow->awaits_budget |= broker->budget.held_bytes >= BUDGET_LIMIT_BYTES;
+    return (struct clearance){DEFERRED, flow->disk_reason, 0};
+}
+
+struct clearance client_clear(struct client *client, struct message *message)
+{
+    const struct broker *broker = client->vhost->broker;
+    bool is_plain = !broker->flow.disk_reason && !store_body_is_large(message) &&
+                    !(message->persistent && broker->flow.limits.backlog_quota.limit_bytes > 0);
+    if (is_plain && store_has_room(broker->store, store_size_bound(message, 1)))
+        return (struct clearance){CLEARED, NULL, 0};
+    struct demand demand = {0};
+    demand_add(&demand, client, message);
+    return client_clear_all(client, &demand);
+}
+
+static void divert(struct vhost *vhost, const struct clearance *clearance, struct message *message,
+                   struct publication *publication)
+{
+    struct broker *broker = vhost->broker;
+    struct destinations *queues = publish_route(vhost, message);
+    struct destinations backlogs = {0};
+    split_off_backlogs(queues, message, &backlogs);
+    *publication = (struct publication){0};
+    store_group_begin(broker->store, clearance->log_bytes);
+    publish_to(broker, queues, message, publication);
+    while (destinations_count(&backlogs) > 0) {
+        struct queue *queue = queue_of(destinations_pop_first(&backlogs));
+        struct message *letter = dead_letter_new(queue, message, DEATH_QUOTA, true);
+        publish_to(broker, dead_letter_route(queue, letter), letter, publication);
+        message_unref(letter);
+    }
+    store_group_end(broker->store);
+    destinations_free(&backlogs);
+}
+
+static void hold(struct client *client, const struct message *message, log_position position)
+{
+    struct broker *broker = client->vhost->broker;
+    if (!client_is_held(broker, client)) {
+        client->hold_serial = broker->flow.hold_serial;
+        client->held_from = position;
+        client->held_bytes = 0;
+    }
+    client->held_bytes += message->body_size + HELD_OVERHEAD_BYTES;
+    flow_hold_confirms(broker);
+}
+
+bool client_publish_cleared(struct client *client, const struct clearance *clearance,
+                            struct message *message, struct publication *publication,
+                            struct error *error)
+{
+    const struct broker *broker = client->vhost->broker;
+    const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
+    if (quota->limit_bytes == 0 || !message->persistent)
+        return client_publish(client, message, publication, error);
+    if (clearance->verdict == CLEARED_AS_DEAD_LETTERS) {
+        bool may_publish = client_may_publish(client, message_exchange(message), error);
+        if (may_publish)
+            divert(client->vhost, clearance, message, publication);
+        return may_publish;
+    }
+    uint64_t backlog_bytes = store_backlog_bytes(broker->store);
+    if (!client_publish(client, message, publication, error))
+        return false;
+    if (quota->policy == BACKLOG_QUOTA_BLOCK &&
+        store_backlog_bytes(broker->store) > MAX(backlog_bytes, quota->limit_bytes))
+        hold(client, message, publication->position);
+    return true;
+}

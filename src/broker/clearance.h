@@ -1,0 +1,43 @@
+/* Whether messages may be published now. It is settled before any of them is, so that the log never
+ * holds what the disk has no room for, and a transaction waits or is refused as a whole. */
+#pragma once
+
+#include "broker/client.h"
+
+/* What some messages would take. All zeros is none. */
+struct demand {
+    size_t log_bytes;
+    size_t memory_bytes;
+    uint64_t backlog_bytes;
+    bool needs_disk;
+    bool has_staged_body;
+    bool lacks_staged_body;
+    /* The same, if those over the backlog's quota were dead-lettered. */
+    size_t diverted_log_bytes;
+    uint64_t diverted_backlog_bytes;
+    bool lacks_dead_letter_route;
+};
+
+struct clearance {
+    enum {
+        CLEARED,
+        CLEARED_AS_DEAD_LETTERS,
+        DEFERRED, /* join `flow.waiters`, and ask again when woken */
+        REFUSED,
+    } verdict;
+    const char *reason; /* why it is refused; or deferred, if that may be for long */
+    size_t log_bytes;   /* for store_group_begin */
+};
+
+/* Adds a message for those queues. */
+void demand_add_routed(struct demand *demand, struct broker *broker,
+                       const struct destinations *queues, struct message *message, bool may_stage);
+void demand_add(struct demand *demand, struct client *client, struct message *message);
+struct clearance client_clear_all(struct client *client, const struct demand *demand);
+/* For one message. */
+struct clearance client_clear(struct client *client, struct message *message);
+
+/* client_publish, for a message that was cleared in this turn. */
+bool client_publish_cleared(struct client *client, const struct clearance *clearance,
+                            struct message *message, struct publication *publication,
+                            struct error *error);

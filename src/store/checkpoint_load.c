@@ -1,0 +1,182 @@
+#include "store/checkpoint_load.h"
+
+struct loading {
+    const struct layout *layout;
+    /* Fails `fields` if they make no sense. Returns false if it doesn't know the type. */
+    bool (*take)(struct loading *loading, uint8_t type, struct reader *fields);
+    uint64_t size;
+    uint64_t missing_segment;
+
+    struct checkpoint *checkpoint;
+    struct catalog *catalog;
+    extent_visitor *visit;
+    void *context;
+};
+
+static bool take_records(struct loading *loading, struct record_cursor cursor, const char *path,
+                         struct error *error)
+{
+    for (struct record record; record_next(&cursor, &record);) {
+        struct reader fields = reader_of(record.payload);
+        if (record.type == RECORD_END)
+            return true;
+        if (!loading->take(loading, record.type, &fields) && !record_skip_unknown(&record, error))
+            return error_wrap(error, "%s", path);
+        if (loading->missing_segment)
+            return segment_report_missing(loading->layout, loading->missing_segment, error);
+        if (fields.failed)
+            return report_damage(error, path, record.offset);
+    }
+    return report_damage(error, path, cursor.offset);
+}
+
+static bool take_bytes(struct loading *loading, struct slice bytes, const char *path,
+                       struct error *error)
+{
+    struct reader reader = reader_of(bytes);
+    loading->size = bytes.size;
+    struct file_header header;
+    if (!file_header_read(read_bytes(&reader, FILE_HEADER_BYTES), FILE_CHECKPOINT, &header, error))
+        return error_wrap(error, "%s", path);
+    if (loading->catalog && segment_slots_count(&loading->catalog->segments) == 0)
+        return error_set(error, "%s has no log: %s is empty", path, loading->layout->segments.path);
+    if (memcmp(&header.store, &loading->layout->id, sizeof header.store) != 0)
+        return error_set_code(error, STORE_INCOMPATIBLE, "%s belongs to another store", path);
+    return take_records(
+        loading, record_cursor_of(read_rest(&reader), FILE_HEADER_BYTES, header.salt), path, error);
+}
+
+static bool take_file(struct loading *loading, uint64_t number, struct error *error)
+{
+    const struct directory *directory = &loading->layout->checkpoints;
+    struct file file;
+    struct buffer bytes = {0};
+    uint64_t size;
+    bool ok =
+        file_open(&file, directory->disk, directory_path_of(directory, number), DISK_READ, error) &&
+        file_size(&file, &size, error) && file_read(&file, 0, size, &bytes, error) &&
+        take_bytes(loading, buffer_slice(&bytes), file.path, error);
+    buffer_free(&bytes);
+    file_close(&file);
+    return ok;
+}
+
+static struct range read_extent(struct reader *fields)
+{
+    uint64_t first = read_varint(fields);
+    return (struct range){first, first + read_varint(fields)};
+}
+
+static void load_counters(struct loading *loading, struct reader *fields)
+{
+    loading->checkpoint->ends_run = read_varint(fields) & CHECKPOINT_ENDS_RUN;
+    loading->checkpoint->position = read_varint(fields);
+    loading->catalog->last_id = read_varint(fields);
+    loading->catalog->last_serial = read_varint(fields);
+}
+
+static struct segment *read_segment(struct loading *loading, struct reader *fields)
+{
+    uint64_t number = read_varint(fields);
+    struct segment *segment = catalog_find_holder(loading->catalog, number);
+    if (!segment) {
+        loading->missing_segment = number;
+        reader_fail(fields);
+    }
+    return segment;
+}
+
+/* A compacted segment may be younger than the checkpoint, and has its own outline. */
+static void load_segment(struct loading *loading, struct reader *fields)
+{
+    struct segment *segment = read_segment(loading, fields);
+    if (segment && !segment->merged_from)
+        segment_read_outline(fields, segment);
+}
+
+static void load_definition(struct loading *loading, struct reader *fields)
+{
+    struct define_record definition;
+    if (define_record_read(read_rest(fields), &definition))
+        catalog_define(loading->catalog, &definition);
+    else
+        reader_fail(fields);
+}
+
+static void load_lane(struct loading *loading, struct reader *fields)
+{
+    struct store_lane *lane = catalog_open_lane(loading->catalog, read_varint(fields));
+    if (!lane) {
+        reader_fail(fields);
+        return;
+    }
+    lane->next_number = read_varint(fields);
+    lane->delivered_below = read_varint(fields);
+    catalog_add_body_bytes(loading->catalog, lane, read_varint(fields));
+    range_set_read(fields, &lane->live);
+    for (uint64_t left = read_varint(fields); left > 0 && !fields->failed; left--) {
+        struct segment *segment = read_segment(loading, fields);
+        struct range numbers = read_extent(fields);
+        if (segment)
+            store_lane_add_extent(lane, (struct extent){numbers.first, numbers.end, segment});
+    }
+    for (uint64_t left = read_varint(fields); left > 0 && !fields->failed; left--) {
+        uint64_t number = read_varint(fields);
+        uint64_t body = read_varint(fields);
+        if (lane_id_is_body(body))
+            store_lane_use_body(lane, number, catalog_open_lane(loading->catalog, body));
+        else
+            reader_fail(fields);
+    }
+    if (lane_id_is_stream(lane->id))
+        timeline_read(fields, &lane->timeline);
+}
+
+static bool load_record(struct loading *loading, uint8_t type, struct reader *fields)
+{
+    if (type == RECORD_COUNTERS)
+        load_counters(loading, fields);
+    else if (type == RECORD_SEGMENT)
+        load_segment(loading, fields);
+    else if (type == RECORD_DEFINE)
+        load_definition(loading, fields);
+    else if (type == RECORD_LANE)
+        load_lane(loading, fields);
+    else
+        return false;
+    return true;
+}
+
+bool checkpoint_load(const struct layout *layout, struct checkpoint *checkpoint,
+                     struct catalog *catalog, struct error *error)
+{
+    struct loading loading = {layout, load_record, .checkpoint = checkpoint, .catalog = catalog};
+    bool ok = take_file(&loading, checkpoint->number, error);
+    checkpoint->size = loading.size;
+    return ok;
+}
+
+static bool visit_record(struct loading *loading, uint8_t type, struct reader *fields)
+{
+    if (type != RECORD_LANE)
+        return true;
+    uint64_t lane = read_varint(fields);
+    read_varint(fields); /* its next number, how far it was delivered, and its bytes */
+    read_varint(fields);
+    read_varint(fields);
+    struct range_set live = {0};
+    range_set_read(fields, &live);
+    for (uint64_t left = read_varint(fields); left > 0 && !fields->failed; left--) {
+        uint64_t segment = read_varint(fields);
+        loading->visit(loading->context, lane, &live, segment, read_extent(fields));
+    }
+    range_set_free(&live);
+    return true;
+}
+
+bool checkpoint_visit_extents(const struct layout *layout, uint64_t number, extent_visitor *visit,
+                              void *context, struct error *error)
+{
+    struct loading loading = {layout, visit_record, .visit = visit, .context = context};
+    return take_file(&loading, number, error);
+}

@@ -1,0 +1,35 @@
+#include "store/locks.h"
+
+#include <errno.h>
+
+static bool lock_directory(struct disk *disk, const char *path, int *lock, struct error *error)
+{
+    *lock = disk->lock(disk, path);
+    if (*lock == -EWOULDBLOCK)
+        return error_set(error, "%s is locked: another StoatMQ is using it", path);
+    return *lock >= 0 || error_set_errno(error, -*lock, "can't lock %s", path);
+}
+
+bool store_locks_take(struct store_locks *locks, const char *data_dir, const struct layout *layout,
+                      struct error *error)
+{
+    struct disk *disk = layout->segments.disk;
+    const char *paths[] = {data_dir, layout->segments.path, layout->checkpoints.path};
+    *locks = (struct store_locks){.disk = disk};
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        if ((i > 0 && strcmp(paths[i], paths[0]) == 0) ||
+            (i > 1 && strcmp(paths[i], paths[1]) == 0))
+            continue;
+        if (!directory_create(disk, paths[i], error) ||
+            !lock_directory(disk, paths[i], &locks->handles[locks->count], error))
+            return false;
+        locks->count++;
+    }
+    return true;
+}
+
+void store_locks_release(struct store_locks *locks)
+{
+    while (locks->count > 0)
+        locks->disk->close(locks->disk, locks->handles[--locks->count]);
+}
