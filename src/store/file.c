@@ -112,6 +112,14 @@ bool file_open(struct file *file, struct disk *disk, char *path, enum disk_acces
     return true;
 }
 
+/* One that exists may be a retired segment, whose old name the disk must have lost first. */
+bool file_open_spare(struct file *file, const struct directory *directory, struct error *error)
+{
+    uint64_t size;
+    return file_open(file, directory->disk, directory_spare_path(directory), DISK_WRITE, error) &&
+           file_size(file, &size, error) && (size == 0 || directory_sync(directory, error));
+}
+
 void file_close(struct file *file)
 {
     if (file_is_open(file))
@@ -174,10 +182,8 @@ bool file_create_whole(const struct directory *directory, char *path, struct sli
                        struct error *error)
 {
     struct file file;
-    bool ok =
-        file_open(&file, directory->disk, directory_spare_path(directory), DISK_WRITE, error) &&
-        file_resize(&file, bytes.size, error) && file_write(&file, 0, bytes, error) &&
-        file_sync(&file, error);
+    bool ok = file_open_spare(&file, directory, error) && file_resize(&file, bytes.size, error) &&
+              file_write(&file, 0, bytes, error) && file_sync(&file, error);
     if (ok)
         ok = file_move(&file, directory, path, error);
     else

@@ -41,6 +41,8 @@ bool error_is_lack_of_space(const struct error *error);
 /* Takes over `path`, whether it succeeds or not. */
 bool file_open(struct file *file, struct disk *disk, char *path, enum disk_access access,
                struct error *error);
+/* It needs file_close even if it fails. */
+bool file_open_spare(struct file *file, const struct directory *directory, struct error *error);
 void file_close(struct file *file);
 
 static inline bool file_is_open(const struct file *file)

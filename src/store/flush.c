@@ -134,6 +134,7 @@ void store_stop(struct store *store)
     if (!store->writer.is_vouched_for)
         writer_add_marker(&store->writer);
     store->is_stopping = true;
+    supply_try_again(&store->upkeep.supply);
 }
 
 bool store_has_stopped(const struct store *store)

@@ -197,7 +197,8 @@ static bool judge_remains(struct replay *replay, log_position stop)
         ok = search_remains(replay, segment, remains_start(replay, segment), &traces_end);
         numbers_push(&traces_ends, traces_end);
         if (ok && replay->vouched > replay->end) {
-            bool is_later = position_segment(replay->vouched) > position_segment(stop);
+            bool is_later = position_segment(replay->vouched) > position_segment(stop) &&
+                            position_segment(stop) == position_segment(replay->end);
             ok = report_corruption(
                 replay, is_later ? position_of(position_segment(stop) + 1, BLOCK_BYTES) : stop);
         }
@@ -235,7 +236,9 @@ static bool remove_segments_past_end(struct replay *replay)
     const struct segment_slot *last;
     while ((last = segment_slots_last(&replay->catalog->segments)) &&
            last->number > position_segment(replay->end)) {
-        if (!segment_file_retire(replay->layout, last->number, true, replay->error))
+        /* One at a time, or a power cut could leave a gap before the last. */
+        if (!directory_sync(&replay->layout->segments, replay->error) ||
+            !segment_file_retire(replay->layout, last->number, true, replay->error))
             return false;
         catalog_remove_segment(replay->catalog, last->segment);
     }

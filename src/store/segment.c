@@ -94,11 +94,9 @@ bool segment_file_create(const struct layout *layout, uint64_t number, uint64_t 
     const struct directory *directory = &layout->segments;
     struct buffer header = {0};
     file_header_put(&header, FILE_SEGMENT, &(struct file_header){layout->id, number, salt, 0});
-    bool ok =
-        file_open(file, directory->disk, directory_spare_path(directory), DISK_WRITE, error) &&
-        file_resize(file, size, error) && file_write(file, 0, buffer_slice(&header), error) &&
-        file_sync(file, error) &&
-        file_move(file, directory, directory_path_of(directory, number), error);
+    bool ok = file_open_spare(file, directory, error) && file_resize(file, size, error) &&
+              file_write(file, 0, buffer_slice(&header), error) && file_sync(file, error) &&
+              file_move(file, directory, directory_path_of(directory, number), error);
     buffer_free(&header);
     if (!ok) {
         file_close(file);

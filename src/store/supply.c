@@ -235,6 +235,12 @@ void supply_note_freed_space(struct supply *supply)
         supply->gauge_at_ms = supply->chore.retry_at_ms = 0;
 }
 
+void supply_try_again(struct supply *supply)
+{
+    supply->chore.is_failing = false;
+    supply->chore.retry_at_ms = 0;
+}
+
 const struct error *supply_failure(const struct supply *supply)
 {
     return supply->chore.is_failing && !supply->chore.is_busy && supply->order.needed_bytes > 0

@@ -49,6 +49,8 @@ uint64_t supply_run(struct supply *supply, bool is_stopping);
 /* Whether messages may take that much of the log. If not, it sees about room. */
 bool supply_has_room(struct supply *supply, size_t size_bound);
 void supply_note_freed_space(struct supply *supply);
+/* Forgets the last failure. */
+void supply_try_again(struct supply *supply);
 /* Not NULL while the log waits for a segment that can't be made. */
 const struct error *supply_failure(const struct supply *supply);
 
