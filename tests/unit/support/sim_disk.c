@@ -440,6 +440,9 @@ void sim_disk_reboot(struct sim_disk *sim)
         }
         add_name(sim, &sim->names, name->path, name->file);
     }
+    /* Space that comes back to a file can't also be someone else's. */
+    sim->outside_bytes =
+        MIN(sim->outside_bytes, sim->capacity_bytes - MIN(sim->capacity_bytes, sim->used_bytes));
     sim->steps_left = -1;
 }
 

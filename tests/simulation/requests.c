@@ -1,0 +1,213 @@
+#include "requests.h"
+
+#include <inttypes.h>
+
+#include "base/decimal.h"
+#include "bodies.h"
+
+bool user_make_ready(struct world *world, struct user *user)
+{
+    if (!user->client.session) {
+        stomp_client_connect(&user->client, &world->machine.service.protocol,
+                             &world->machine.touched);
+        world_exchange(world);
+    }
+    return stomp_client_is_heard(&user->client) && user->pending == CHANGE_NONE;
+}
+
+static bool is_bound(const struct world *world, enum slot slot)
+{
+    return world->model.current[slot] && world->model.current[slot]->bound_by != CHANGE_NONE;
+}
+
+unsigned target_slots(const struct world *world, unsigned target)
+{
+    if (target != TARGET_FANOUT)
+        return 1U << target;
+    unsigned slots = 0;
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+        if (slot != SLOT_DEAD_LETTERS && is_bound(world, slot))
+            slots |= 1U << slot;
+    return slots;
+}
+
+static void put_text(struct buffer *out, const char *text)
+{
+    put_bytes(out, slice_of_text(text));
+}
+
+static void put_number_header(struct buffer *out, const char *name, uint64_t value)
+{
+    put_text(out, name);
+    put_decimal(out, value);
+}
+
+static void put_destination(struct buffer *out, unsigned target)
+{
+    put_text(out, "\ndestination:");
+    if (target == TARGET_FANOUT) {
+        put_text(out, "/exchange/amq.fanout");
+    } else if (target == SLOT_STREAM) {
+        put_text(out, "/store/stream");
+    } else {
+        put_text(out, "/amq/queue/");
+        put_text(out, slot_name(target));
+    }
+}
+
+static void end_frame(struct buffer *out, struct slice body)
+{
+    put_text(out, "\n\n");
+    put_bytes(out, body);
+    put_u8(out, 0);
+}
+
+static void ask_for_receipt(const struct request *request)
+{
+    if (request->wants_receipt) {
+        put_number_header(&request->user->client.unsent, "\nreceipt:", request->change);
+        request->user->awaited_receipts++;
+    }
+}
+
+static struct buffer *begin_frame(const struct request *request, const char *command)
+{
+    struct buffer *out = &request->user->client.unsent;
+    put_text(out, command);
+    if (request->is_transaction)
+        put_text(out, "\ntransaction:t");
+    else
+        ask_for_receipt(request);
+    return out;
+}
+
+struct request request_begin(struct world *world, struct user *user, bool is_transaction,
+                             bool wants_receipt)
+{
+    user->pending = model_begin_change(&world->model, is_transaction ? "a transaction" : "a frame");
+    struct request request = {world, user, user->pending, is_transaction, wants_receipt};
+    if (is_transaction) {
+        end_frame(begin_frame(&request, "BEGIN"), SLICE(""));
+        world_count(world, EVENT_TRANSACTION);
+    }
+    return request;
+}
+
+void request_end(const struct request *request)
+{
+    if (request->is_transaction) {
+        struct buffer *out = begin_frame(request, "COMMIT");
+        ask_for_receipt(request);
+        end_frame(out, SLICE(""));
+    }
+    struct world *world = request->world;
+    change_id letter = world->pending_letter;
+    world_exchange(world);
+    /* A letter that didn't have to wait is part of the request, and is confirmed with it. */
+    if (letter > request->change && world->pending_letter == CHANGE_NONE)
+        model_merge_change(&world->model, letter, request->change);
+}
+
+void request_publish(const struct request *request, const struct publish *publish)
+{
+    struct model *model = &request->world->model;
+    struct copy copy = {
+        .number = ++model->last_number,
+        .body_size = publish->body_size,
+        .is_durable = publish->is_persistent,
+        .stuck_until = publish->stuck_until,
+        .added_by = request->change,
+    };
+    unsigned slots = target_slots(request->world, publish->target);
+    bool is_stored = false;
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+        if (slots & (1U << slot))
+            is_stored |= model_add(model, slot, copy);
+    model_change(model, request->change)->message_count += is_stored;
+    request->user->pending_slots |= slots;
+    trace(request->world, "change %" PRIu32 " sends %s %" PRIu64 ", %zu bytes, to slots %#x",
+          request->change, copy.is_durable ? "persistent" : "transient", copy.number,
+          copy.body_size, slots);
+
+    struct buffer *out = begin_frame(request, "SEND");
+    put_destination(out, publish->target);
+    put_text(out, publish->is_persistent ? "" : "\npersistent:false");
+    put_number_header(out, "\nnumber:", copy.number);
+    put_number_header(out, "\ncontent-length:", copy.body_size);
+    end_frame(out, body_of(copy.number, copy.body_size));
+}
+
+static void answer(const struct request *request, enum slot slot, struct copy *copy, bool rejects)
+{
+    trace(request->world, "change %" PRIu32 " %s %" PRIu64 " in %s", request->change,
+          rejects ? "rejects" : "acknowledges", copy->number, slot_name(slot));
+    copy->removed_by = request->change;
+    copy->is_held = false;
+    request->user->pending_slots |= 1U << slot;
+    struct buffer *out = begin_frame(request, rejects ? "NACK\nrequeue:false" : "ACK");
+    put_text(out, "\nid:");
+    put_text(out, copy->ack_id);
+    end_frame(out, SLICE(""));
+}
+
+void request_acknowledge(const struct request *request, enum slot slot, struct copy *copy)
+{
+    answer(request, slot, copy, false);
+}
+
+void request_reject(const struct request *request, enum slot slot, struct copy *copy)
+{
+    struct world *world = request->world;
+    answer(request, slot, copy, true);
+    if (slot != SLOT_REJECTING)
+        return;
+    copy->removed_by = world->pending_letter = model_begin_change(&world->model, "a dead letter");
+    request->user->pending_slots |= 1U << SLOT_DEAD_LETTERS;
+    if (!is_bound(world, SLOT_DEAD_LETTERS))
+        return;
+    model_add(&world->model, SLOT_DEAD_LETTERS,
+              (struct copy){.number = copy->number,
+                            .body_size = copy->body_size,
+                            .is_durable = copy->is_durable,
+                            .added_by = world->pending_letter});
+    world_count(world, EVENT_DEAD_LETTER);
+}
+
+void request_requeue(struct world *world, enum slot slot, struct copy *copy)
+{
+    trace(world, "requeue %" PRIu64 " in %s", copy->number, slot_name(slot));
+    struct buffer *out = &world->subscribers[slot]->client.unsent;
+    copy->is_held = false;
+    put_text(out, "NACK\nid:");
+    put_text(out, copy->ack_id);
+    end_frame(out, SLICE(""));
+    world_exchange(world);
+}
+
+void put_subscribe_frame(struct buffer *out, enum slot slot, uint64_t prefetch)
+{
+    put_number_header(out, "SUBSCRIBE\nid:", slot);
+    put_destination(out, slot);
+    put_text(out, slot == SLOT_STREAM ? "\nstart-from:first" : "\nack:client-individual");
+    if (prefetch > 0 && slot != SLOT_STREAM)
+        put_number_header(out, "\nprefetch-count:", prefetch);
+    end_frame(out, SLICE(""));
+}
+
+void request_subscribe(struct world *world, struct user *user, enum slot slot, uint64_t prefetch)
+{
+    trace(world, "subscribe to %s", slot_name(slot));
+    world->subscribers[slot] = user;
+    put_subscribe_frame(&user->client.unsent, slot, prefetch);
+    world_exchange(world);
+}
+
+void request_unsubscribe(struct world *world, enum slot slot)
+{
+    trace(world, "unsubscribe from %s", slot_name(slot));
+    struct buffer *out = &world->subscribers[slot]->client.unsent;
+    put_number_header(out, "UNSUBSCRIBE\nid:", slot);
+    end_frame(out, SLICE(""));
+    world_end_subscription(world, slot);
+    world_exchange(world);
+}

@@ -1,0 +1,267 @@
+#include "world.h"
+
+#include <inttypes.h>
+
+#include "bodies.h"
+#include "broker/dead_letters.h"
+#include "chance.h"
+#include "failure.h"
+#include "topology.h"
+
+enum {
+    WAIT_STEP_MS = 500,
+    STOP_LIMIT_MS = 60000,
+    SETTLE_ROUNDS_MAX = 100000,
+};
+
+unsigned world_pending_slots(const struct world *world, const struct user *own)
+{
+    unsigned slots = 0;
+    if (world->pending_letter != CHANGE_NONE)
+        slots = 1U << SLOT_REJECTING | 1U << SLOT_DEAD_LETTERS;
+    for (const struct user *user = world->users; user < world->users + USER_COUNT; user++)
+        if (user != own)
+            slots |= user->pending_slots;
+    return slots;
+}
+
+void world_check_message(struct copy *copy, enum slot slot, const struct received_frame *frame)
+{
+    require(slice_equals(frame->body, body_of(copy->number, copy->body_size)),
+            "message %" PRIu64 " in %s is delivered with another body", copy->number,
+            slot_name(slot));
+    bool is_marked = slice_equals(received_header(frame, "\nredelivered:"), SLICE("true"));
+    require(is_marked || !copy->was_delivered || slot == SLOT_STREAM,
+            "message %" PRIu64 " in %s comes again, and isn't marked as redelivered", copy->number,
+            slot_name(slot));
+    copy->was_delivered = true;
+}
+
+static void take_message(struct world *world, const struct user *user,
+                         const struct received_frame *frame)
+{
+    enum slot slot = received_number(frame, "\nsubscription:");
+    uint64_t number = received_number(frame, "\nnumber:");
+    trace(world, "%s delivers %" PRIu64, slot_name(slot), number);
+    require(world->subscribers[slot] == user, "%s delivers to a subscriber that has left",
+            slot_name(slot));
+    struct copy *copy = model_first_ready(world->model.current[slot]);
+    require(copy && copy->number == number, "%s delivers message %" PRIu64 " instead of %" PRIu64,
+            slot_name(slot), number, copy ? copy->number : 0);
+    world_check_message(copy, slot, frame);
+    copy->is_held = true;
+    struct slice ack_id = received_header(frame, "\nack:");
+    assert(ack_id.size < sizeof copy->ack_id);
+    memcpy(copy->ack_id, ack_id.data, ack_id.size);
+    copy->ack_id[ack_id.size] = '\0';
+    /* A stream shows only what is committed. */
+    if (slot == SLOT_STREAM)
+        model_confirm(&world->model, copy->added_by, world->machine.clock.now_ms);
+    world_count(world, EVENT_DELIVERY);
+}
+
+static void take_frame(struct world *world, struct user *user, const struct received_frame *frame)
+{
+    if (slice_equals(frame->command, SLICE("MESSAGE"))) {
+        take_message(world, user, frame);
+    } else if (slice_equals(frame->command, SLICE("RECEIPT"))) {
+        change_id change = (change_id)received_number(frame, "\nreceipt-id:");
+        trace(world, "change %" PRIu32 " has its receipt", change);
+        model_confirm(&world->model, change, world->machine.clock.now_ms);
+        user->awaited_receipts--;
+    } else if (!slice_equals(frame->command, SLICE("CONNECTED"))) {
+        fail_run("a client gets %.*s%.*s%.*s", SLICE_ARGS(frame->command),
+                 SLICE_ARGS(frame->headers), SLICE_ARGS(frame->body));
+    }
+}
+
+static void confirm_committed(struct world *world)
+{
+    for (; world->first_uncommitted < changes_count(&world->model.changes);
+         world->first_uncommitted++) {
+        log_position position = model_change(&world->model, world->first_uncommitted)->position;
+        if (!broker_has_committed(world->machine.broker, position))
+            return;
+        if (position > 0)
+            model_confirm(&world->model, world->first_uncommitted, world->machine.clock.now_ms);
+    }
+}
+
+/* No client can see this, so it looks into the broker. */
+static bool has_letter_moved(const struct world *world)
+{
+    for (size_t i = 0; i < USER_COUNT; i++)
+        if (world->users[i].pending_slots & (1U << SLOT_DEAD_LETTERS))
+            return false;
+    const struct dead_letters *dead = topology_find(world, SLOT_REJECTING)->dead_letters;
+    uint64_t waiting_count = dead->letter != NULL;
+    for (size_t i = 0; i < BACKLOG_LANES; i++)
+        waiting_count += dead->rejected.lanes[i].count;
+    return waiting_count == 0;
+}
+
+static bool exchange_once(struct world *world)
+{
+    bool has_moved = false;
+    for (struct user *user = world->users; user < world->users + USER_COUNT; user++) {
+        has_moved |= stomp_client_exchange(&user->client, world->machine.clock.now_ms);
+        for (struct received_frame frame; stomp_client_next_frame(&user->client, &frame);)
+            take_frame(world, user, &frame);
+        if (user->pending != CHANGE_NONE && stomp_client_is_heard(&user->client)) {
+            model_end_change(&world->model, user->pending);
+            user->pending = CHANGE_NONE;
+            user->pending_slots = 0;
+        }
+    }
+    return has_moved;
+}
+
+bool world_exchange(struct world *world)
+{
+    bool has_moved = false;
+    while (exchange_once(world))
+        has_moved = true;
+    if (world->pending_letter != CHANGE_NONE && has_letter_moved(world)) {
+        model_end_change(&world->model, world->pending_letter);
+        world->pending_letter = CHANGE_NONE;
+    }
+    confirm_committed(world);
+    return has_moved;
+}
+
+bool world_turn(struct world *world)
+{
+    struct machine *machine = &world->machine;
+    if (!machine->broker) {
+        machine_flush(machine);
+        return false;
+    }
+    broker_run(machine->broker);
+    machine_flush(machine);
+    bool has_moved = world_exchange(world);
+    if (has_moved)
+        machine_flush(machine);
+    return has_moved || broker_deadline_ms(machine->broker) == 0;
+}
+
+void world_settle(struct world *world, unsigned threads)
+{
+    struct machine *machine = &world->machine;
+    for (size_t round = 0; !machine_is_down(machine); round++) {
+        require(round < SETTLE_ROUNDS_MAX, "the broker never comes to rest");
+        bool has_moved = world_turn(world);
+        for (enum thread_role role = 0; role < THREAD_COUNT; role++) {
+            if (threads & (1U << role)) {
+                thread_run(&machine->threads[role]);
+                has_moved |= machine_finish_job(machine, role);
+            }
+        }
+        if (!has_moved)
+            break;
+    }
+    if (machine->broker)
+        world_exchange(world);
+}
+
+void world_wait(struct world *world, uint64_t duration_ms)
+{
+    world_settle(world, ALL_THREADS);
+    for (uint64_t waited_ms = 0; waited_ms < duration_ms; waited_ms += WAIT_STEP_MS) {
+        machine_pass_time(&world->machine, WAIT_STEP_MS);
+        world_settle(world, ALL_THREADS);
+    }
+}
+
+void world_end_subscription(struct world *world, enum slot slot)
+{
+    const struct copies *copies = &world->model.current[slot]->copies;
+    for (size_t i = 0; i < copies_count(copies); i++)
+        copies_at(copies, i)->is_held = false;
+    world->subscribers[slot] = NULL;
+}
+
+void world_disconnect(struct world *world, struct user *user)
+{
+    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+        if (world->subscribers[slot] == user)
+            world_end_subscription(world, slot);
+    stomp_client_drop(&user->client);
+    *user = (struct user){0};
+}
+
+static void disconnect_all(struct world *world)
+{
+    for (size_t i = 0; i < USER_COUNT; i++)
+        world_disconnect(world, &world->users[i]);
+    world->pending_letter = CHANGE_NONE;
+}
+
+void world_trace_files(struct world *world)
+{
+    const struct sim_names *names = &world->machine.disk.names;
+    for (size_t i = 0; i < sim_names_count(names); i++)
+        trace(world, "file %s has %zu bytes", sim_names_at(names, i)->path,
+              sim_names_at(names, i)->file->bytes.size);
+}
+
+bool world_start(struct world *world, struct error *error)
+{
+    world->faults_before_start = machine_fault_count(&world->machine);
+    /* Until the audit, the model's positions are those of the last process. */
+    world->first_uncommitted = (change_id)changes_count(&world->model.changes);
+    world_trace_files(world);
+    bool has_started = machine_start(&world->machine, error);
+    trace(world, "start: %s", has_started ? "done" : error->message);
+    return has_started;
+}
+
+void world_crash(struct world *world, bool cuts_power)
+{
+    struct machine *machine = &world->machine;
+    trace(world, "%s", cuts_power ? "power cut" : "kill");
+    machine->disk.steps_left = 0;
+    /* Only the process that gave the confirms counts, not one that died since. */
+    if (world->outage.caught_up_ms == 0)
+        world->outage.caught_up_ms = machine->caught_up_ms;
+    disconnect_all(world);
+    machine_kill(machine);
+    if (cuts_power)
+        sim_disk_reboot(&machine->disk);
+    world->outage.has_lost_cache |= cuts_power || (one_in(2) && sim_disk_evict(&machine->disk));
+    world_count(world, EVENT_CRASH);
+    world_count(world, cuts_power ? EVENT_POWER_CUT : EVENT_KILL);
+}
+
+/* A clean stop keeps all that has happened, confirmed or not. */
+static void confirm_all(struct world *world)
+{
+    for (change_id id = CHANGE_RECOVERED; id < changes_count(&world->model.changes); id++) {
+        struct change *change = model_change(&world->model, id);
+        if (change->ended < UINT64_MAX) {
+            model_confirm(&world->model, id, world->machine.clock.now_ms);
+            change->is_always_synced = true;
+        }
+    }
+}
+
+bool world_stop(struct world *world)
+{
+    struct machine *machine = &world->machine;
+    trace(world, "stop");
+    broker_begin_stop(machine->broker);
+    disconnect_all(world);
+    machine_end_broker(machine);
+    store_stop(machine->store);
+    world_settle(world, ALL_THREADS);
+    uint64_t limit_ms = machine->clock.now_ms + STOP_LIMIT_MS;
+    while (!store_has_stopped(machine->store) && !machine_is_down(machine)) {
+        require(machine->clock.now_ms < limit_ms, "the store doesn't stop");
+        world_wait(world, 1);
+    }
+    if (machine_is_down(machine))
+        return false;
+    confirm_all(world);
+    machine_kill(machine);
+    world_count(world, EVENT_CLEAN_STOP);
+    return true;
+}
