@@ -189,7 +189,7 @@ static bool next_event(struct bench_client *base, struct bench_event *event, str
     struct stomp_client *client = client_of(base);
     struct reader *input = &base->wire.unread;
     event->kind = BENCH_EVENT_NONE;
-    if (client->link.parser.held_head_size == 0) {
+    if (!client->link.parser.is_in_body) {
         if (input->left > 0 && *input->next == '\n') /* some brokers end each frame so */
             read_u8(input);
         if (take_lookalike(client, event))

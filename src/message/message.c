@@ -2,16 +2,19 @@
 
 #include <assert.h>
 
-struct message *message_new(struct slice exchange, struct slice routing_key,
-                            struct slice properties, size_t body_size)
+static_assert(offsetof(struct message, bytes) == sizeof(struct message),
+              "its padding would overlap its bytes");
+
+static size_t head_size(struct slice exchange, struct slice routing_key, struct slice properties)
+{
+    return offsetof(struct message, bytes) + exchange.size + routing_key.size + properties.size;
+}
+
+static struct message *put_head(struct message *message, struct slice exchange,
+                                struct slice routing_key, struct slice properties, size_t body_size)
 {
     assert(exchange.size <= UINT16_MAX && routing_key.size <= UINT16_MAX);
     assert(properties.size <= UINT32_MAX && body_size <= UINT32_MAX);
-
-    struct message *message =
-        malloc(sizeof *message + exchange.size + routing_key.size + properties.size + body_size);
-    if (!message)
-        return NULL;
     *message = (struct message){
         .references = 1,
         .body_size = (uint32_t)body_size,
@@ -24,6 +27,26 @@ struct message *message_new(struct slice exchange, struct slice routing_key,
     slice_copy_to(&cursor, routing_key);
     slice_copy_to(&cursor, properties);
     return message;
+}
+
+struct message *message_new(struct slice exchange, struct slice routing_key,
+                            struct slice properties, size_t body_size)
+{
+    struct message *message = malloc(head_size(exchange, routing_key, properties) + body_size);
+    return message ? put_head(message, exchange, routing_key, properties, body_size) : NULL;
+}
+
+struct message *message_new_around(struct slice exchange, struct slice routing_key,
+                                   struct slice properties, struct buffer *body)
+{
+    size_t offset = head_size(exchange, routing_key, properties);
+    size_t body_size = body->size;
+    uint8_t *memory = realloc(body->data, offset + body_size);
+    if (!memory)
+        return NULL;
+    *body = (struct buffer){0};
+    memmove(memory + offset, memory, body_size);
+    return put_head((struct message *)memory, exchange, routing_key, properties, body_size);
 }
 
 void message_unref(struct message *message)

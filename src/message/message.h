@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-#include "base/slice.h"
+#include "base/buffer.h"
 
 struct message {
     uint32_t references;
@@ -16,14 +16,19 @@ struct message {
     uint16_t exchange_size;
     uint16_t routing_key_size;
     bool persistent;
-    bool has_died;   /* it was dead-lettered, so its x-death header is our own */
-    uint8_t bytes[]; /* exchange, routing key, properties, body */
+    bool has_died;                      /* it was dead-lettered, so its x-death header is our own */
+    _Alignas(uint64_t) uint8_t bytes[]; /* exchange, routing key, properties, body */
 };
 
 /* `properties` are AMQP's flags and property list. The caller fills the body through
  * message_body_space. Returns NULL if memory doesn't suffice, since bodies can be huge. */
 struct message *message_new(struct slice exchange, struct slice routing_key,
                             struct slice properties, size_t body_size);
+
+/* The same, but it takes over `body` and its memory if it succeeds, which for a large one is much
+ * faster than touching new pages. */
+struct message *message_new_around(struct slice exchange, struct slice routing_key,
+                                   struct slice properties, struct buffer *body);
 
 static inline struct message *message_ref(struct message *message)
 {

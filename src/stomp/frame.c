@@ -16,8 +16,8 @@ static enum stomp_parse_result failed(void)
 
 void stomp_parser_free(struct stomp_parser *parser)
 {
-    buffer_free(&parser->held);
-    parser->held_head_size = 0;
+    stomp_parser_end_frame(parser);
+    parser->is_in_body = false;
 }
 
 static bool read_line(struct reader *reader, struct slice *line)
@@ -175,15 +175,14 @@ static enum stomp_parse_result continue_held(struct stomp_parser *parser, struct
 {
     struct slice part = {0};
     enum stomp_parse_result result =
-        parse_body(parser, input, parser->held_body_size,
-                   parser->held.size - parser->held_head_size, &part, error);
-    put_bytes(&parser->held, part);
+        parse_body(parser, input, parser->held_body_size, parser->held_body.size, &part, error);
+    put_bytes(&parser->held_body, part);
     if (result == STOMP_INCOMPLETE)
         return result;
-    struct reader held = reader_of(buffer_slice(&parser->held));
-    parse_head(parser, &held, frame, error);
-    frame->body = read_rest(&held);
-    parser->held_head_size = 0;
+    struct reader head = reader_of(buffer_slice(&parser->held_head));
+    parse_head(parser, &head, frame, error);
+    frame->body = buffer_slice(&parser->held_body);
+    parser->is_in_body = false;
     return result;
 }
 
@@ -197,13 +196,13 @@ bool stomp_is_about_to_parse(const struct stomp_parser *parser, struct reader in
                              struct slice command)
 {
     skip_heartbeats(&input);
-    return parser->held_head_size == 0 && slice_starts_with(read_rest(&input), command);
+    return !parser->is_in_body && slice_starts_with(read_rest(&input), command);
 }
 
 enum stomp_parse_result stomp_parse(struct stomp_parser *parser, struct reader *input,
                                     struct stomp_frame *frame, struct error *error)
 {
-    if (parser->held_head_size > 0)
+    if (parser->is_in_body)
         return continue_held(parser, input, frame, error);
     stomp_parser_end_frame(parser);
     skip_heartbeats(input);
@@ -220,8 +219,9 @@ enum stomp_parse_result stomp_parse(struct stomp_parser *parser, struct reader *
         return STOMP_FAILED;
     result = parse_body(parser, input, body_size, 0, &frame->body, error);
     if (result == STOMP_INCOMPLETE) {
-        put_bytes(&parser->held, slice_of(start, head_size + frame->body.size));
-        parser->held_head_size = head_size;
+        put_bytes(&parser->held_head, slice_of(start, head_size));
+        put_bytes(&parser->held_body, frame->body);
+        parser->is_in_body = true;
         parser->held_body_size = body_size;
     }
     return result;

@@ -45,8 +45,10 @@ struct stomp_parser {
      * dropped, and the head may be of any size up to this. 0 applies the limits above. */
     size_t lenient_head_max_bytes;
 
-    struct buffer held; /* a frame whose body didn't come all at once */
-    size_t held_head_size;
+    /* A frame whose body didn't come all at once. */
+    struct buffer held_head;
+    struct buffer held_body; /* the caller may take it, once the frame is parsed */
+    bool is_in_body;
     uint64_t held_body_size; /* UINT64_MAX if it ends at a NUL */
 };
 
@@ -67,8 +69,10 @@ bool stomp_is_about_to_parse(const struct stomp_parser *parser, struct reader in
 /* Frees the memory of the frame that was just parsed, without waiting for the next. */
 static inline void stomp_parser_end_frame(struct stomp_parser *parser)
 {
-    if (parser->held.data)
-        buffer_free(&parser->held);
+    if (!parser->held_head.data)
+        return;
+    buffer_free(&parser->held_head);
+    buffer_free(&parser->held_body);
 }
 
 /* The first header of that name, or NULL. */

@@ -62,6 +62,18 @@ static const struct stomp_destination *read_destination(const struct stomp_call 
     return NULL;
 }
 
+static struct message *make_message(const struct stomp_call *call, struct slice exchange,
+                                    struct slice key, struct slice properties)
+{
+    struct buffer *held_body = &call->connection->parser.held_body;
+    if (held_body->size > 0)
+        return message_new_around(exchange, key, properties, held_body);
+    struct message *message = message_new(exchange, key, properties, call->frame->body.size);
+    if (message)
+        slice_copy(message_body_space(message), call->frame->body);
+    return message;
+}
+
 static bool make_outgoing(const struct stomp_call *call, struct outgoing *outgoing)
 {
     const struct stomp_destination *destination = read_destination(call);
@@ -80,12 +92,10 @@ static bool make_outgoing(const struct stomp_call *call, struct outgoing *outgoi
         !stomp_prepare_destination(call, destination, &key))
         return false;
 
-    struct slice body = call->frame->body;
-    outgoing->message = message_new(destination->exchange, key, properties, body.size);
+    outgoing->message = make_message(call, destination->exchange, key, properties);
     if (!outgoing->message)
         return error_set_code(call->error, STOMP_LIMIT_REACHED,
-                              "no memory for a message of %zu bytes", body.size);
-    slice_copy_to(&(uint8_t *){message_body_space(outgoing->message)}, body);
+                              "no memory for a message of %zu bytes", call->frame->body.size);
     outgoing->message->persistent = terms.is_persistent;
     outgoing->needs_queue = destination->pattern == PATTERN_QUEUE ||
                             destination->pattern == PATTERN_STORE ||
