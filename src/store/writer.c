@@ -344,7 +344,7 @@ void writer_seal_segment(struct writer *writer)
 static void make_room(struct writer *writer, size_t size_bound)
 {
     uint64_t size = writer->segment->size;
-    if (!fits(writer, size_bound, size > 0 ? size : layout_small_segment_bytes(writer->layout))) {
+    if (!fits(writer, size_bound, size > 0 ? size : writer->layout->segment_size_bytes)) {
         move_on(writer);
         open_batch(writer);
         return;

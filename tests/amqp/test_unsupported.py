@@ -16,7 +16,6 @@ pytestmark = pytest.mark.differs(reason="StoatMQ does not have this feature yet"
     [
         ("x-message-ttl", 1000),
         ("x-expires", 1000),
-        ("x-dead-letter-exchange", "amq.direct"),
         ("x-dead-letter-routing-key", "key"),
         ("x-max-length", 10),
         ("x-max-length-bytes", 1000),

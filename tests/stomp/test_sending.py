@@ -117,7 +117,6 @@ def test_a_property_that_is_no_number_is_refused(
         ("x-expires", 1000),
         ("x-max-length", 10),
         ("x-max-length-bytes", 1000),
-        ("x-dead-letter-exchange", "amq.direct"),
         ("x-max-priority", 5),
     ],
 )

@@ -5,7 +5,7 @@
 
 void site_open(struct site *site)
 {
-    rig_init(&site->rig, 1, 4 * MIB);
+    rig_init(&site->rig, 1, 20 * MIB);
     rig_open(&site->rig);
     site->broker =
         broker_new(site->rig.store, &site->rig.logger, &site->rig.clock, &site->rig.error);
