@@ -37,9 +37,7 @@ BUGS = {
         "file_rename(file, path, error) && directory_sync(directory, error)",
         "file_rename(file, path, error)",
     ),
-    "skipped-checkpoint-sync": Bug(
-        "src/store/file.c", "        file_sync(&file, error);", "        true;"
-    ),
+    "skipped-checkpoint-sync": Bug("src/store/file.c", "file_sync(&file, error)", "true"),
     "skipped-rewrite-of-tail": Bug(
         "src/store/replay.c",
         "file_write(&file, start, buffer_slice(&replay->bytes), replay->error)",
@@ -64,8 +62,8 @@ BUGS = {
     ),
     "transaction-without-group": Bug(
         "src/stomp/transaction.c",
-        "finish(connection, transaction, true);",
-        "store_group_end(connection->broker->store); finish(connection, transaction, true);"
+        "finish(connection, transaction, &clearance);",
+        "store_group_end(connection->broker->store); finish(connection, transaction, &clearance);"
         "store_group_begin(connection->broker->store, 0);",
     ),
     "late-sync-every-n": Bug(
