@@ -3,6 +3,8 @@
 import re
 import shutil
 import signal
+import socket
+import struct
 import subprocess
 import tempfile
 from abc import ABC, abstractmethod
@@ -138,6 +140,15 @@ class Broker(ABC):
     def drop_connections(self) -> None:
         while self._connections:
             self._connections.pop().drop()
+
+    def reset_connections(self) -> None:
+        """Like `drop_connections`, but with a reset, which overtakes what is still unread."""
+        for client in self._connections:
+            if client.socket.fileno() >= 0:
+                client.socket.setsockopt(
+                    socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                )
+        self.drop_connections()
 
     @property
     def process(self) -> subprocess.Popen[bytes]:

@@ -3,6 +3,7 @@
 import contextlib
 import select
 import socket
+import time
 from collections import defaultdict, deque
 from typing import Any
 
@@ -17,6 +18,8 @@ from .waiting import PATIENCE_S
 DEFAULT_FRAME_MAX = 131072
 READ_BUFFER_BYTES = 256 * 1024
 CAPABILITIES = {"authentication_failure_close": True, "consumer_cancel_notify": True}
+# The `client_properties` of a client that wants connection.blocked and connection.unblocked.
+HEEDS_BLOCKING = {"capabilities": CAPABILITIES | {"connection.blocked": True}}
 
 
 class Connection:
@@ -96,6 +99,11 @@ class Connection:
         poller.register(self.socket, select.POLLRDHUP)
         return bool(poller.poll(0))
 
+    @property
+    def is_blocked(self) -> bool:
+        """By the notices that were read and not taken."""
+        return bool(self.control.inbox) and self.control.inbox[-1].name == "connection.blocked"
+
     def write(self, data: bytes) -> None:
         try:
             self.socket.sendall(data)
@@ -151,8 +159,11 @@ class Connection:
         method.body = b"".join(parts)
 
     def _read_frame_of_type(self, wanted: int) -> tuple[int, bytes]:
-        kind = frames.HEARTBEAT
+        deadline = time.monotonic() + PATIENCE_S
+        kind, channel, payload = self.read_frame()
         while kind == frames.HEARTBEAT:
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"only heartbeats came for {PATIENCE_S:g} s")
             kind, channel, payload = self.read_frame()
         assert kind == wanted, f"a frame of type {kind} where {wanted} was due"
         return channel, payload

@@ -58,10 +58,24 @@ class StoatMQ(Broker):
         return Path(self.settings["database"]["data_dir"])
 
     def segments(self) -> list[Path]:
-        return sorted(self.data_dir.glob("wal/*.log"))
+        directory = self.settings.get("durable", {}).get("path") or self.data_dir / "wal"
+        return sorted(Path(directory).glob("*.log"))
 
     def checkpoints(self) -> list[Path]:
-        return sorted(self.data_dir.glob("meta/*.checkpoint"))
+        directory = self.settings.get("meta", {}).get("path") or self.data_dir / "meta"
+        return sorted(Path(directory).glob("*.checkpoint"))
+
+    def configure(self, **sections: Any) -> None:
+        """Changes the settings of the next run."""
+        self.settings = merge_settings(self.settings, sections)
+
+    def has_alarm(self, name: str) -> bool:
+        lines = re.findall(rf'"{name} alarm(:| cleared)', self.log)
+        return lines[-1:] == [":"]
+
+    def wait_for_alarm(self, name: str, *, is_on: bool = True) -> None:
+        what = f"the {name} alarm to be {'raised' if is_on else 'cleared'}"
+        wait_until(lambda: self.has_alarm(name) == is_on, what)
 
     def start(self) -> None:
         if not self.try_start():

@@ -6,6 +6,7 @@ Headers are keywords, with `_` for `-`, or a mapping for names that no keyword c
 import select
 import socket
 import ssl
+import time
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
@@ -75,6 +76,12 @@ class StompClient:
             self._input += data
         return self._take(len(self._input))
 
+    def is_silent(self) -> bool:
+        """Whether nothing but heart-beats has come and is unread. For plain TCP."""
+        while select.select([self.socket], [], [], 0)[0]:
+            self._read_more()
+        return not self._input.strip(b"\n")
+
     def read_heartbeat(self) -> None:
         assert self._take(1) == b"\n"
 
@@ -135,8 +142,10 @@ class StompClient:
 
     def read_frame(self) -> Frame:
         """Skips heart-beats, and raises ERROR."""
+        deadline = time.monotonic() + PATIENCE_S
         while not (head := self._take_through(b"\n\n").lstrip(b"\n")):
-            pass
+            if time.monotonic() > deadline:
+                raise TimeoutError(f"only heart-beats came for {PATIENCE_S:g} s")
         frame = decode_head(head, self.version)
         if "content-length" in frame:
             frame.body = self._take(int(frame["content-length"]))

@@ -27,14 +27,17 @@ class Call:
 
 
 class Trace:
-    def __init__(self, server: StoatMQ, tampering: str) -> None:
+    def __init__(
+        self, server: StoatMQ, tampering: str | None = None, *, writes: bool = True
+    ) -> None:
         """Starts `server`. `tampering` is done to its fdatasync calls, in strace's syntax."""
         require_tool("strace")
         self._path: Path = server.directory / "trace"
         server.wrapper = [
             *("strace", "--daemonize", "--follow-forks", f"--output={self._path}"),
             *("--decode-fds=path", "--strings-in-hex=all", "--string-limit=65536"),
-            *(f"--trace={TRACED}", f"--inject=fdatasync:{tampering}"),
+            f"--trace={TRACED if writes else 'fdatasync'}",
+            *([f"--inject=fdatasync:{tampering}"] if tampering else []),
         ]
         # LeakSanitizer is a tracer itself, and a process can have only one.
         server.environment["LSAN_OPTIONS"] = "detect_leaks=0"
@@ -45,9 +48,12 @@ class Trace:
     def calls(self) -> list[Call]:
         """For when the broker has exited."""
         wait_until(lambda: self._last_line.search(self._path.read_text()), "strace to finish")
+        return self.calls_so_far()
+
+    def calls_so_far(self) -> list[Call]:
         calls = []
         unfinished: dict[str, Call] = {}
-        for index, line in enumerate(self._path.read_text().splitlines()):
+        for index, line in enumerate(self._path.read_text().split("\n")[:-1]):
             if start := CALL_START.match(line):
                 thread, name, target = start.groups()
                 data = b"".join(map(_unescape, STRING.findall(line)))
