@@ -16,7 +16,7 @@ from tests.harness.bodies import KIB, MIB, check_body, numbered, sized_body
 from tests.harness.certificates import Authority
 from tests.harness.channel import PERSISTENT, Channel
 from tests.harness.client import HEEDS_BLOCKING, Connection
-from tests.harness.errors import connection_error
+from tests.harness.errors import ConnectionClosed, Disconnected, connection_error
 from tests.harness.frames import FRAME_OVERHEAD
 from tests.harness.small_disk import SmallDisk, small_disk
 from tests.harness.stoatmq import StoatMQ
@@ -323,3 +323,17 @@ def test_a_blocked_client_that_leaves_is_noticed(
     for queue in publishes:
         channel.wait_for_deletion(f"{queue} own")
         consume_all(server, queue, [0], KIB)
+
+
+def test_a_blocked_client_is_not_blamed_for_its_unread_heartbeats(start_stomp: Start) -> None:
+    server = start_stomp({"flow": LASTING["disk"]}, heartbeat_ms=200)
+    server.wait_for_alarm("disk")
+    blocked = server.connect(client_properties=HEEDS_BLOCKING, heartbeat=1).channel()
+    blocked.publish("", blocked.declare_queue(durable=True), delivery_mode=PERSISTENT)
+    blocked.connection.control.receive("connection.blocked")
+    client = server.connect_stomp(heart_beat="200,200")
+    client.post("SEND", destination="/queue/queue")
+    with contextlib.suppress(ConnectionClosed, Disconnected):
+        server.connect(heartbeat=1).wait_for_close()
+    assert not blocked.connection.has_ended()
+    assert not client.has_ended()

@@ -9,6 +9,7 @@ from tests.harness.bodies import KIB, MIB, check_body, number_of, sized_body
 from tests.harness.channel import PERSISTENT, Channel
 from tests.harness.small_disk import SmallDisk, small_disk
 from tests.harness.stoatmq import StoatMQ
+from tests.stomp.steps import let_time_pass
 from tests.store.steps import (
     Start,
     consume_all,
@@ -84,8 +85,8 @@ def test_the_broker_fills_it_and_a_drain_lets_the_publisher_go_on(
 def test_restarts_while_it_is_full(start: Start, segment_size: str, mark: int) -> None:
     server = start(segment_size, mark)
     confirmed = fill_up(server).confirmed_through
+    server.drop_connections()
     for kill in (True, False) * 4:
-        server.drop_connections()
         server.restart(kill=kill)
     count = server.connect().channel().inspect("queue").message_count
     assert count >= confirmed
@@ -180,11 +181,66 @@ def test_a_drain_by_way_of_a_dead_letter_queue(start: Start) -> None:
     publisher.wait_for_confirms()
 
 
-def test_a_body_larger_than_the_disk_does_not_keep_others_out(start: Start) -> None:
-    server = start(SMALL)
+def test_a_body_that_does_not_fit_waits_quietly(start: Start) -> None:
+    server = start(DEFAULT)
     channel = open_publisher(server, "queue")
     channel.publish("", "queue", bytes(DISK_BYTES + MIB), delivery_mode=PERSISTENT)
     channel.connection.control.receive("connection.blocked")
+    let_time_pass(server, 1)
+    assert server.log.count("disk alarm:") <= 2, "it is stored and dropped again and again"
+    store(server, "other", range(100), SIZE)
     channel.connection.drop()
     check_recovery(server)
     consume_all(server, "queue", [], SIZE)
+
+
+@pytest.mark.parametrize("segment_size", [SMALL, DEFAULT])
+def test_a_slow_drain_while_another_file_takes_whatever_is_freed(
+    start: Start, disk: SmallDisk, segment_size: str
+) -> None:
+    server = start(segment_size)
+    store(server, "queue", range(3000), 100)
+    disk.leave_free(0)
+    server.restart(kill=True)
+    client = server.connect_stomp()
+    client.subscribe("/queue/queue", ack="client-individual", prefetch_count=10)
+    for number in range(3000):
+        message = client.message()
+        assert number_of(message.body) == number
+        client.ack(message)
+        disk.leave_free(0)
+    disk.remove_filler()
+    check_recovery(server)
+
+
+@pytest.mark.parametrize("stuck_of_five", [2, 3])
+def test_a_slow_drain_around_stuck_messages(start: Start, stuck_of_five: int) -> None:
+    def queue_of(number: int) -> str:
+        return "stuck" if number % 5 < stuck_of_five else "queue"
+
+    server = start(SMALL)
+    open_publisher(server, "stuck")
+    channel = fill_up(server, queue_of, 2 * KIB)
+    client = server.connect_stomp()
+    client.subscribe("/queue/queue", ack="client-individual", prefetch_count=10)
+    for number in range(channel.published):
+        if queue_of(number) == "queue":
+            client.ack(client.message())
+    channel.wait_for_confirms()
+    store(server, "afterwards", range(500), SIZE)
+    server.restart(kill=True)
+    stuck = [number for number in range(channel.published) if queue_of(number) == "stuck"]
+    consume_all(server, "stuck", stuck, 2 * KIB)
+
+
+@pytest.mark.parametrize("segment_size", [SMALL, DEFAULT])
+def test_large_bodies_fill_it(start: Start, segment_size: str) -> None:
+    size = 3 * MIB
+    server = start(segment_size)
+    channel = fill_up(server, size=size)
+    reader = server.connect().channel()
+    reader.consume("queue", no_ack=True)
+    for number in range(channel.published):
+        check_body(reader.delivery().body, number, size)
+    channel.wait_for_confirms()
+    check_recovery(server)
