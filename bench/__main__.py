@@ -14,7 +14,15 @@ from tests.harness.paths import BUILD, RELEASE_BINARY
 from . import activemq, machine
 from .results import ACTIVEMQ, RABBITMQ
 from .runner import Plan, Runner
-from .scenarios import BACKLOG_MESSAGES, CONNECTIONS, ROWS, TRAFFIC
+from .scenarios import (
+    BACKLOG_MESSAGES,
+    CONNECTIONS,
+    FINISHED_MIB,
+    LARGE_MESSAGE_MIB,
+    QUEUES,
+    ROWS,
+    TRAFFIC,
+)
 
 
 def positive(kind: type[float]) -> Callable[[str], float]:
@@ -46,6 +54,9 @@ def parse_arguments() -> argparse.Namespace:
     option("--jvm-warmup", "SECONDS", positive(float), 20, "of load before ActiveMQ is measured")
     option("--connections", "N", positive(int), CONNECTIONS, "to hold idle")
     option("--backlog", "N", positive(int), BACKLOG_MESSAGES, "messages in the backlog")
+    option("--queues", "N", positive(int), QUEUES, "durable queues to hold idle")
+    option("--large-message", "MIB", positive(int), LARGE_MESSAGE_MIB, "in the body for stalls")
+    option("--finished", "MIB", positive(int), FINISHED_MIB, "of traffic around stuck messages")
     option("--cores", "N", positive(int), 2, "for the broker and the load together")
     option("--binary", "FILE", Path, RELEASE_BINARY, "the broker and load tool")
     option("--directory", "DIRECTORY", Path, BUILD / "bench", "on the disk to measure")
@@ -69,6 +80,9 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
         jvm_warmup_s=arguments.jvm_warmup,
         connections=arguments.connections,
         backlog=arguments.backlog,
+        queues=arguments.queues,
+        large_message_mib=arguments.large_message,
+        finished_mib=arguments.finished,
     )
 
 
@@ -95,7 +109,9 @@ def describe(plan: Plan, peers: dict[str, str]) -> str:
     return (
         f"{machine.describe(plan.directory)}{versions}.\n"
         f"Medians of {plan.runs} x {plan.duration_s:g} s; {plan.connections:,} idle connections; "
-        f"a backlog of {plan.backlog:,} messages."
+        f"a backlog of {plan.backlog:,} messages;\n{plan.queues:,} idle queues; "
+        f"a large message of {plan.large_message_mib:,} MiB; "
+        f"{plan.finished_mib:,} MiB of traffic around stuck messages."
     )
 
 

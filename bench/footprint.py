@@ -3,10 +3,12 @@
 Each function takes a broker that has never been started, and returns its rows' figures.
 """
 
+import math
 import threading
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
+from typing import NamedTuple
 
 from tests.harness.broker import Broker
 from tests.harness.client import Connection
@@ -17,10 +19,20 @@ from .scenarios import BACKLOG_BODY_BYTES
 
 SHORTEST_PAUSE_S = 0.0005
 BACKLOG_NAME = "backlog"
+BACKLOG_QUEUE = f"bench-{BACKLOG_NAME}-0"
+FILL_OPTIONS = ("--confirms", 10_000)
+DRAIN_OPTIONS = ("--prefetch", 10_000, "--ack-every", 1000)
+
+
+class Backlog(NamedTuple):
+    memory_bytes: float
+    first_delivery_s: float
+    fill_s: float
+    drain_s: float
 
 
 def idle(broker: Broker, settle_s: float) -> tuple[float, ...]:
-    start_s = _time_start(broker)
+    start_s = time_start(broker)
     time.sleep(settle_s)
     return broker.rss_bytes(), start_s
 
@@ -36,31 +48,34 @@ def connections(broker: Broker, tool: LoadTool, count: int, settle_s: float) -> 
 
 def backlog(
     broker: Broker, tool: LoadTool, count: int, settle_s: float, *, verify: bool
-) -> tuple[float, ...]:
-    queue = ("--url", broker.url, "--name", BACKLOG_NAME, "--size", BACKLOG_BODY_BYTES)
+) -> Backlog:
+    queue = backlog_options(broker)
     broker.start()
-    tool.run(*queue, "--fill", count, "--persistent", "--confirms", 10_000)
+    fill = tool.run(*queue, "--fill", count, "--persistent", *FILL_OPTIONS)
     # Read at once: waiting would let the broker tidy up for the kill.
     filled_bytes = broker.rss_bytes()
     broker.kill()
 
-    first_delivery_s = _time_start(broker, _await_first_delivery)
+    first_delivery_s = time_start(broker, _await_first_delivery)
     time.sleep(settle_s)
-    recovered_bytes = broker.rss_bytes()
-    if verify:
-        tool.run(*queue, "--drain", count, "--prefetch", 10_000, "--ack-every", 1000)
-    return max(filled_bytes, recovered_bytes), first_delivery_s
+    memory_bytes = max(filled_bytes, broker.rss_bytes())
+    drain_s = tool.run(*queue, "--drain", count, *DRAIN_OPTIONS)["seconds"] if verify else math.nan
+    return Backlog(memory_bytes, first_delivery_s, fill["seconds"], drain_s)
+
+
+def backlog_options(broker: Broker, body_bytes: int = BACKLOG_BODY_BYTES) -> tuple[object, ...]:
+    return "--url", broker.url, "--name", BACKLOG_NAME, "--size", body_bytes
 
 
 def _await_first_delivery(connection: Connection) -> None:
     """Leaves it unacknowledged, so that it goes back to the queue."""
     channel = connection.channel()
     channel.qos(1)
-    channel.consume(f"bench-{BACKLOG_NAME}-0")
+    channel.consume(BACKLOG_QUEUE)
     channel.delivery()
 
 
-def _time_start(broker: Broker, then: Callable[[Connection], None] = lambda _: None) -> float:
+def time_start(broker: Broker, then: Callable[[Connection], object] = lambda _: None) -> float:
     """From launching the broker until a client has logged in and done `then`.
 
     The client knocks from a thread of its own, since the launcher polls too coarsely to time by.

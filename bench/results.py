@@ -15,6 +15,7 @@ DISK = "disk"
 
 KIB = 1024
 MIB = 1024 * KIB
+GIB = 1024 * MIB
 HEADINGS = ("Scenario", STOATMQ, RABBITMQ, ACTIVEMQ, "Lead", "Limit", "Ratio", "Target", "Met")
 
 Unit = Callable[[float], str]
@@ -44,7 +45,11 @@ def seconds(span_s: float) -> str:
 
 
 def memory(size_bytes: float) -> str:
-    return _scaled(size_bytes, {" B": 1, " KiB": KIB, " MiB": MIB})
+    return _scaled(size_bytes, {" B": 1, " KiB": KIB, " MiB": MIB, " GiB": GIB})
+
+
+def times(ratio: float) -> str:
+    return f"{_rounded(ratio)}x"
 
 
 def _share(ratio: float, of: str) -> str:
@@ -72,7 +77,7 @@ class Target:
 class Row:
     title: str
     unit: Unit
-    target: Target
+    target: Target | None = None
     # What RabbitMQ's figure needs to be read with.
     rabbitmq_note: str = ""
 
@@ -115,18 +120,20 @@ class Results:
         )
 
 
-def _lead(target: Target, medians: dict[str, float]) -> str:
+def _lead(target: Target | None, medians: dict[str, float]) -> str:
     """How many times better than the best peer we are, whichever way is better."""
     ours = medians.get(STOATMQ, 0)
     peers = [medians[who] for who in (RABBITMQ, ACTIVEMQ) if medians.get(who, 0) > 0]
-    if ours <= 0 or not peers:
+    if target is None or ours <= 0 or not peers:
         return ""
     lead = ours / max(peers) if target.bound is Bound.AT_LEAST else min(peers) / ours
-    return f"{_rounded(lead)}x"
+    return times(lead)
 
 
 def _judge(row: Row, medians: dict[str, float]) -> tuple[str, str, str]:
     """The ratio, the target, and whether it is met. What was not measured stays blank."""
+    if row.target is None:
+        return "", "", ""
     target, baseline = row.target, row.target.baseline
     wanted = _share(target.value, baseline) if baseline else row.unit(target.value)
     wanted = f"{target.bound.value} {wanted}"

@@ -1,6 +1,7 @@
 """Runs the scenarios. Only one subject is alive at a time, so none pays for another's work."""
 
 import os
+import statistics
 import sys
 import tempfile
 from collections.abc import Iterator, Sequence
@@ -12,16 +13,27 @@ from tests.harness.broker import Broker
 from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 
-from . import footprint
+from . import footprint, scale, stalls
 from .activemq import ActiveMQ
 from .load import LoadFailed, LoadTool
-from .results import ACTIVEMQ, DISK, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
-from .scenarios import FOOTPRINT, RABBITMQ_BACKLOG_DIVISOR, ROWS, TRAFFIC, Load, Traffic
+from .results import ACTIVEMQ, DISK, MIB, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
+from .scenarios import (
+    DEPTH_DIVISOR,
+    FOOTPRINT,
+    RABBITMQ_BACKLOG_DIVISOR,
+    ROWS,
+    SCALE,
+    TRAFFIC,
+    Load,
+    Traffic,
+)
 
 # Each is cut to the duration of a run, where that is shorter.
 WARMUP_S = 0.5
 TRIAL_S = 0.4
 SETTLE_S = 2.0
+# In units of that last one. It is three of the broker's intervals between compactions.
+RECLAIM_SETTLES = 7.5
 
 Options = tuple[object, ...]
 
@@ -36,6 +48,13 @@ class Plan:
     jvm_warmup_s: float
     connections: int
     backlog: int
+    queues: int
+    large_message_mib: int
+    finished_mib: int
+
+    @property
+    def settle_s(self) -> float:
+        return min(SETTLE_S, self.duration_s)
 
 
 @dataclass(frozen=True)
@@ -61,6 +80,7 @@ class Runner:
         self._tool = LoadTool(plan.binary)
         self._traffic = [TRAFFIC[name] for name in plan.scenarios if name in TRAFFIC]
         self._footprint = [name for name in plan.scenarios if name in FOOTPRINT]
+        self._our_backlog: footprint.Backlog | None = None
         self._best_windows: dict[tuple[str, Load], int] = {}
         self._voided: set[tuple[str, Row]] = set()
 
@@ -76,6 +96,9 @@ class Runner:
                     self._sample_stoatmq(traffic)
         for name in self._footprint:
             self._measure_footprint(name, STOATMQ, 1 if name == "backlog" else self._plan.runs)
+        for name in self._plan.scenarios:
+            if name in SCALE:
+                self._measure_scale(name)
 
     def measure_activemq(self) -> None:
         stomp = [traffic for traffic in self._traffic if traffic.is_stomp]
@@ -137,7 +160,7 @@ class Runner:
 
     def _sample_limit(self, group: Sequence[Traffic]) -> None:
         rows = [traffic.row for traffic in group]
-        load, limit = group[0].limit, rows[0].target.baseline
+        load, limit = group[0].limit, rows[0].target.baseline if rows[0].target else None
         if load and limit and (limit, rows[0]) not in self._voided:
             where = ("--disk", self._plan.directory) if limit == DISK else ("--relay",)
             with self._attempt(limit, rows):
@@ -173,15 +196,57 @@ class Runner:
                     self._record(row, subject, figure)
 
     def _footprint_figures(self, name: str, subject: str, broker: Broker) -> tuple[float, ...]:
-        plan = self._plan
-        settle_s = min(SETTLE_S, plan.duration_s)
+        plan, settle_s = self._plan, self._plan.settle_s
         if name == "idle":
             return footprint.idle(broker, settle_s)
         if name == "connections":
             return footprint.connections(broker, self._tool, plan.connections, settle_s)
         is_ours = subject == STOATMQ
         count = plan.backlog if is_ours else max(plan.backlog // RABBITMQ_BACKLOG_DIVISOR, 1)
-        return footprint.backlog(broker, self._tool, count, settle_s, verify=is_ours)
+        backlog = footprint.backlog(broker, self._tool, count, settle_s, verify=is_ours)
+        if is_ours:
+            self._our_backlog = backlog
+        return backlog.memory_bytes, backlog.first_delivery_s
+
+    def _measure_scale(self, name: str) -> None:
+        with self._attempt(STOATMQ, SCALE[name]):
+            figures = self._depth_figures() if name == "depth" else self._scale_figures(name)
+            for row, figure in zip(SCALE[name], figures, strict=True):
+                self._record(row, STOATMQ, figure)
+
+    def _scale_figures(self, name: str) -> tuple[float, ...]:
+        plan, tool = self._plan, self._tool
+        with self._new_broker(STOATMQ, with_stomp=name == "stalls") as broker:
+            assert isinstance(broker, StoatMQ)
+            if name == "transient-backlog":
+                return scale.transient_backlog(broker, tool, plan.backlog)
+            if name == "queues":
+                queues = scale.idle_queues(broker, plan.queues, plan.settle_s)
+                return queues.largest_bytes, queues.start_s
+            if name == "stalls":
+                large_bytes = plan.large_message_mib * MIB
+                return stalls.measure(broker, tool, plan.backlog, large_bytes, plan.settle_s)
+            reclaim_s = RECLAIM_SETTLES * plan.settle_s
+            return scale.stuck_messages(broker, tool, plan.finished_mib, reclaim_s)
+
+    def _depth_figures(self) -> tuple[float, ...]:
+        """What a message costs in the whole backlog, as a ratio to its cost in a short one."""
+
+        def run(count: int) -> footprint.Backlog:
+            with self._new_broker(STOATMQ, with_stomp=False) as broker:
+                return footprint.backlog(broker, self._tool, count, plan.settle_s, verify=True)
+
+        def costs(backlog: footprint.Backlog, count: int) -> list[float]:
+            totals = backlog.fill_s, backlog.drain_s, backlog.memory_bytes
+            return [total / count for total in totals]
+
+        plan = self._plan
+        short_count = max(plan.backlog // DEPTH_DIVISOR, 1)
+        deep = costs(self._our_backlog or run(plan.backlog), plan.backlog)
+        short = [costs(run(short_count), short_count) for _ in range(plan.runs)]
+        return tuple(
+            cost / statistics.median(samples) for cost, *samples in zip(deep, *short, strict=True)
+        )
 
     def _record(self, row: Row, subject: str, figure: float, note: str = "") -> None:
         self.results.add(row, subject, figure)

@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from .load import Report
 from .results import (
     DISK,
+    GIB,
     KIB,
     MIB,
     RABBITMQ,
@@ -17,6 +18,7 @@ from .results import (
     memory,
     per_second,
     seconds,
+    times,
 )
 
 
@@ -157,7 +159,41 @@ FOOTPRINT = {
     ),
 }
 
+QUEUES = 100_000
+LARGE_MESSAGE_MIB = 100
+FINISHED_MIB = 4096
+# `depth` compares the backlog with one that is this many times shorter.
+DEPTH_DIVISOR = 10
+_NO_WORSE = Target(Bound.AT_MOST, 1)
+_FOUR_SEGMENTS = Target(Bound.AT_MOST, GIB)
+_DISTURBANCES = ("at rest", "cold drain", "purge", "large AMQP message", "large STOMP message")
+
+# The same, for StoatMQ alone.
+SCALE = {
+    "transient-backlog": (
+        Row("transient backlog: memory", memory, Target(Bound.AT_MOST, 48 * MIB)),
+    ),
+    "depth": tuple(
+        Row(f"{DEPTH_DIVISOR}x the backlog: {cost} per message", times, _NO_WORSE)
+        for cost in ("fill time", "drain time", "memory")
+    ),
+    "queues": (
+        Row("memory per idle durable queue", memory, Target(Bound.AT_MOST, 2 * KIB)),
+        Row("start with those queues", seconds),
+    ),
+    "stalls": tuple(
+        Row(f"worst {kind} trip: {disturbance}", seconds)
+        for disturbance in _DISTURBANCES
+        for kind in ("transient", "persistent")
+    ),
+    "stuck": (
+        Row("stuck messages: data directory", memory, _FOUR_SEGMENTS),
+        Row("stuck messages: segments alone", memory, _FOUR_SEGMENTS),
+    ),
+}
+
 ROWS: dict[str, tuple[Row, ...]] = {
     **{name: (traffic.row,) for name, traffic in TRAFFIC.items()},
     **FOOTPRINT,
+    **SCALE,
 }

@@ -280,9 +280,10 @@ def test_help_and_bad_options(bench: Bench) -> None:
         (Target(Bound.AT_MOST, 0.3, "relay"), ["40% of relay", "≤ 30% of relay", "NO"]),
         (Target(Bound.AT_LEAST, 6, "RabbitMQ"), ["", "≥ 6x RabbitMQ", ""]),
         (Target(Bound.AT_MOST, 50), ["", "≤ 50/s", "yes"]),
+        (None, ["", "", ""]),
     ],
 )
-def test_medians_are_judged_against_the_target(target: Target, cells: list[str]) -> None:
+def test_medians_are_judged_against_the_target(target: Target | None, cells: list[str]) -> None:
     row = Row("example", per_second, target)
     results = Results([row])
     for ours, limit in [(1, 100), (40, 90), (41, 900)]:
@@ -309,7 +310,7 @@ def test_failures_cost_only_their_own_figures(
     refusing.chmod(0o755)
     monkeypatch.setattr(ActiveMQ, "start", ActiveMQ.require_running)
     scenarios = ["fanout", "stomp-receipts"]
-    sizes = {"connections": 1, "backlog": 1}
+    sizes = {"connections": 1, "backlog": 1, "queues": 1, "large_message_mib": 1, "finished_mib": 1}
     runner = Runner(Plan(scenarios, refusing, tmp_path, 2, 0.05, jvm_warmup_s=1, **sizes))
     runner.measure_activemq()
     runner.measure_stoatmq()
@@ -325,13 +326,14 @@ def test_failures_cost_only_their_own_figures(
 @pytest.mark.stoatmq_only
 def test_the_runner_measures_every_scenario(binary: Path, tmp_path: Path) -> None:
     options = "--no-rabbitmq --no-activemq --runs 1 --duration 0.05 --connections 20 --backlog 2000"
+    options += " --queues 1500 --large-message 1 --finished 2"
     paths = f"--binary {binary} --directory {tmp_path} --json {tmp_path}/figures.json"
     command = [sys.executable, "-m", "bench", *options.split(), *paths.split()]
     outcome = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=False)
     assert outcome.returncode == 0, outcome.stderr
 
     samples = json.loads((tmp_path / "figures.json").read_text())["samples"]
-    assert len(samples) == 16
+    assert len(samples) == 34
     for title, by_subject in samples.items():
         assert len(by_subject["StoatMQ"]) == 1
         assert title in outcome.stdout
