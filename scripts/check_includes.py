@@ -15,7 +15,7 @@ LAYERS = (
     ("cli",),
     ("server",),
     ("admin", "bench", "keycloak", "forward", "cluster"),
-    ("amqp", "stomp", "http"),
+    ("amqp", "stomp", "http", "maintenance"),
     ("broker",),
     ("store", "auth", "net"),
     ("message", "config"),

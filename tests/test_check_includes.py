@@ -43,6 +43,8 @@ def test_a_folder_includes_itself_lower_rows_and_the_system(tmp_path: Path) -> N
         ("base", "message", "above"),
         ("bench", "admin", "beside"),
         ("stomp", "amqp", "beside"),
+        ("maintenance", "stomp", "beside"),
+        ("broker", "maintenance", "above"),
         ("net", "store", "beside"),
         ("message", "config", "beside"),
     ],

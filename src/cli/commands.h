@@ -1,6 +1,8 @@
 /* The subcommands. Each takes its own name as argv[0], and returns the exit status. */
 #pragma once
 
+#include <stddef.h>
+
 /* Beside EXIT_SUCCESS and EXIT_FAILURE. */
 enum {
     EXIT_BAD_OPTIONS = 2,
@@ -11,6 +13,10 @@ enum {
 int command_serve(int argc, char **argv);
 int command_send(int argc, char **argv);
 int command_tail(int argc, char **argv);
+int command_store(int argc, char **argv);
+int command_backup(int argc, char **argv);
 int command_bench(int argc, char **argv);
 
 void print_usage(void);
+/* As config_load, but it prints the problems. */
+struct config *load_settings(const char *const *paths, size_t path_count);

@@ -12,6 +12,8 @@ static const struct {
 } commands[] = {
     {"send", command_send, "send a message over STOMP"},
     {"tail", command_tail, "print the messages of a STOMP destination as they come"},
+    {"store", command_store, "verify or repair the store of a stopped broker"},
+    {"backup", command_backup, "copy the store, even while the broker runs"},
     {"bench", command_bench, "put load on an AMQP or STOMP broker, and measure it"},
 };
 

@@ -18,12 +18,18 @@ static void tune_allocator(void)
 #endif
 }
 
-static int serve(const char *const *paths, size_t path_count)
+struct config *load_settings(const char *const *paths, size_t path_count)
 {
     struct buffer problems = {0};
     struct config *config = config_load(paths, path_count, &problems);
     fprintf(stderr, "%.*s", SLICE_ARGS(buffer_slice(&problems)));
     buffer_free(&problems);
+    return config;
+}
+
+static int serve(const char *const *paths, size_t path_count)
+{
+    struct config *config = load_settings(paths, path_count);
     if (!config)
         return EX_CONFIG;
 

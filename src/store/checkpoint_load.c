@@ -9,6 +9,7 @@ struct loading {
 
     struct checkpoint *checkpoint;
     struct catalog *catalog;
+    struct segment *(*open_segment)(struct catalog *catalog, uint64_t number); /* may be NULL */
     extent_visitor *visit;
     void *context;
 };
@@ -78,7 +79,9 @@ static void load_counters(struct loading *loading, struct reader *fields)
 static struct segment *read_segment(struct loading *loading, struct reader *fields)
 {
     uint64_t number = read_varint(fields);
-    struct segment *segment = catalog_find_holder(loading->catalog, number);
+    struct segment *segment = loading->open_segment
+                                  ? loading->open_segment(loading->catalog, number)
+                                  : catalog_find_holder(loading->catalog, number);
     if (!segment) {
         loading->missing_segment = number;
         reader_fail(fields);
@@ -154,6 +157,19 @@ bool checkpoint_load(const struct layout *layout, struct checkpoint *checkpoint,
     bool ok = take_file(&loading, checkpoint->number, error);
     checkpoint->size = loading.size;
     return ok;
+}
+
+bool checkpoint_load_record(struct checkpoint *checkpoint, struct catalog *catalog,
+                            const struct record *record,
+                            struct segment *(*open_segment)(struct catalog *, uint64_t number),
+                            struct error *error)
+{
+    struct loading loading = {
+        .checkpoint = checkpoint, .catalog = catalog, .open_segment = open_segment};
+    struct reader fields = reader_of(record->payload);
+    if (!load_record(&loading, record->type, &fields))
+        return record_skip_unknown(record, error);
+    return !fields.failed || error_set_code(error, STORE_DAMAGED, "a record makes no sense");
 }
 
 static bool visit_record(struct loading *loading, uint8_t type, struct reader *fields)

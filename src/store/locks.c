@@ -6,12 +6,13 @@ static bool lock_directory(struct disk *disk, const char *path, int *lock, struc
 {
     *lock = disk->lock(disk, path);
     if (*lock == -EWOULDBLOCK)
-        return error_set(error, "%s is locked: another StoatMQ is using it", path);
+        return error_set_code(error, EWOULDBLOCK, "%s is locked: another StoatMQ is using it",
+                              path);
     return *lock >= 0 || error_set_errno(error, -*lock, "can't lock %s", path);
 }
 
-bool store_locks_take(struct store_locks *locks, const char *data_dir, const struct layout *layout,
-                      struct error *error)
+static bool take(struct store_locks *locks, const char *data_dir, const struct layout *layout,
+                 bool creates, struct error *error)
 {
     struct disk *disk = layout->segments.disk;
     const char *paths[] = {data_dir, layout->segments.path, layout->checkpoints.path};
@@ -20,12 +21,26 @@ bool store_locks_take(struct store_locks *locks, const char *data_dir, const str
         if ((i > 0 && strcmp(paths[i], paths[0]) == 0) ||
             (i > 1 && strcmp(paths[i], paths[1]) == 0))
             continue;
-        if (!directory_create(disk, paths[i], error) ||
-            !lock_directory(disk, paths[i], &locks->handles[locks->count], error))
+        if (creates && !directory_create(disk, paths[i], error))
             return false;
-        locks->count++;
+        if (lock_directory(disk, paths[i], &locks->handles[locks->count], error))
+            locks->count++;
+        else if (creates || error->code != ENOENT)
+            return false;
     }
     return true;
+}
+
+bool store_locks_take(struct store_locks *locks, const char *data_dir, const struct layout *layout,
+                      struct error *error)
+{
+    return take(locks, data_dir, layout, true, error);
+}
+
+bool store_locks_take_existing(struct store_locks *locks, const char *data_dir,
+                               const struct layout *layout, struct error *error)
+{
+    return take(locks, data_dir, layout, false, error);
 }
 
 void store_locks_release(struct store_locks *locks)

@@ -12,4 +12,7 @@ struct store_locks {
 /* Creates those that are missing. Needs store_locks_release even if it fails. */
 bool store_locks_take(struct store_locks *locks, const char *data_dir, const struct layout *layout,
                       struct error *error);
+/* The same, but it passes over those that are missing. Fails with EWOULDBLOCK if one is locked. */
+bool store_locks_take_existing(struct store_locks *locks, const char *data_dir,
+                               const struct layout *layout, struct error *error);
 void store_locks_release(struct store_locks *locks);

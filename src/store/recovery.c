@@ -36,6 +36,11 @@ static void note_replaced(const struct catalog *catalog, const struct segment *m
 static bool adopt_segment(struct layout *layout, struct catalog *catalog, uint64_t number,
                           uint64_t size, struct slice bytes, struct error *error)
 {
+    if (number == NOTICE_NUMBER) {
+        struct reader notice = reader_of(bytes);
+        struct slice reason = read_until(&notice, SLICE("\n"));
+        return error_set(error, "%.*s", SLICE_ARGS(reason));
+    }
     struct file_header header;
     if (!file_header_read(bytes, FILE_SEGMENT, &header, error))
         return false;

@@ -4,6 +4,12 @@
 #include "base/logger.h"
 #include "store/catalog.h"
 
+enum {
+    /* No segment has this number. A file that does says, in its first line, why the store is not
+     * fit for use: a repair or a backup is under way in it. */
+    NOTICE_NUMBER = 0
+};
+
 struct recovered {
     log_position end;    /* 0 if the store is new */
     uint64_t checkpoint; /* the one that was loaded; 0 if none was */
