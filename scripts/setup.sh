@@ -16,6 +16,7 @@ build   libuv1-dev            pkg-config --exists libuv
 build   libyaml-dev           pkg-config --exists yaml-0.1
 build   libtomlplusplus-dev   pkg-config --exists tomlplusplus
 build   libxxhash-dev         pkg-config --exists libxxhash
+build   libpcre2-dev          pkg-config --exists libpcre2-8
 build   libssl-dev            pkg-config --exists openssl
 build   libwslay-dev          cc -E -include wslay/wslay.h -x c /dev/null
 build   node-llhttp           has_llhttp

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "amqp/consuming.h"
+#include "amqp/deadlines.h"
+#include "amqp/transaction.h"
 
 enum {
     MULTIPLE = 1,
@@ -11,15 +13,25 @@ enum {
 };
 
 void acknowledging_await(struct channel *channel, struct consumer *consumer,
-                         struct delivery *delivery)
+                         struct delivery *delivery, uint64_t timeout_ms)
 {
     delivery_trim(delivery);
     unacked_add(&channel->unacked,
                 &(struct unacked_item){channel->last_delivery_tag, consumer, *delivery});
+    if (timeout_ms == 0)
+        timeout_ms = queue_consumer_timeout_ms(delivery->lane->queue);
+    if (timeout_ms != UNLIMITED)
+        deadlines_add(channel, timeout_ms);
+}
+
+size_t acknowledging_count(const struct channel *channel)
+{
+    return channel->unacked.count + transaction_outcome_count(channel);
 }
 
 /* Those that wait for the channel's credit come before the consumer that gave it back. */
-static void conclude(struct channel *channel, struct unacked_item *item, delivery_outcome *end)
+void acknowledging_conclude(struct channel *channel, struct unacked_item *item,
+                            delivery_outcome *end)
 {
     starved_wake(&channel->starved_consumers);
     if (item->delivery.lane->queue->cursor)
@@ -29,15 +41,23 @@ static void conclude(struct channel *channel, struct unacked_item *item, deliver
         consuming_note_answer(item->consumer);
 }
 
-static void conclude_up_to(struct channel *channel, uint64_t last_tag, delivery_outcome *end)
+static void requeue_all(struct channel *channel)
 {
-    for (struct unacked_item item; unacked_take_oldest(&channel->unacked, last_tag, &item);)
-        conclude(channel, &item, end);
+    for (struct unacked_item item; unacked_take_oldest(&channel->unacked, UINT64_MAX, &item);)
+        acknowledging_conclude(channel, &item, delivery_requeue);
+}
+
+static void take_answer(struct channel *channel, struct unacked_item *item, delivery_outcome *end)
+{
+    if (channel->transaction)
+        transaction_add_outcome(channel, item, end);
+    else
+        acknowledging_conclude(channel, item, end);
 }
 
 void acknowledging_end(struct channel *channel)
 {
-    conclude_up_to(channel, UINT64_MAX, delivery_requeue);
+    requeue_all(channel);
     unacked_free(&channel->unacked);
 }
 
@@ -51,10 +71,12 @@ static bool answer(struct call *call, uint64_t tag, bool is_multiple, delivery_o
         return error_set_code(call->error, AMQP_PRECONDITION_FAILED,
                               "unknown delivery tag %" PRIu64, tag);
     if (is_multiple) {
-        conclude_up_to(channel, is_everything ? channel->last_delivery_tag : tag, end);
+        for (struct unacked_item item;
+             unacked_take_oldest(&channel->unacked, is_everything ? UINT64_MAX : tag, &item);)
+            take_answer(channel, &item, end);
     } else {
         struct unacked_item item = unacked_take(&channel->unacked, tag);
-        conclude(channel, &item, end);
+        take_answer(channel, &item, end);
     }
     return true;
 }
@@ -88,7 +110,7 @@ bool on_basic_recover(struct call *call)
         return false;
     if (!must_requeue)
         return error_set_code(call->error, AMQP_NOT_IMPLEMENTED, "requeue=false");
-    conclude_up_to(call->channel, UINT64_MAX, delivery_requeue);
+    requeue_all(call->channel);
     if (call->method == AMQP_BASIC_RECOVER)
         amqp_put_method(connection_output(call->connection), call->channel_number,
                         AMQP_BASIC_RECOVER_OK);

@@ -3,9 +3,15 @@
 
 #include "amqp/channel.h"
 
-/* Keeps the delivery that was sent last, until it is answered. `consumer` is NULL for a get. */
+/* Keeps the delivery that was sent last, until it is answered. `consumer` is NULL for a get.
+ * With a `timeout_ms` of 0, it has its queue's. */
 void acknowledging_await(struct channel *channel, struct consumer *consumer,
-                         struct delivery *delivery);
+                         struct delivery *delivery, uint64_t timeout_ms);
+/* Ends one that has left the unacknowledged, and gives back its credit. */
+void acknowledging_conclude(struct channel *channel, struct unacked_item *item,
+                            delivery_outcome *end);
+/* With those whose answers wait for a commit. */
+size_t acknowledging_count(const struct channel *channel);
 /* Requeues all that is unanswered. */
 void acknowledging_end(struct channel *channel);
 

@@ -2,8 +2,10 @@
 
 #include "amqp/acknowledging.h"
 #include "amqp/consuming.h"
+#include "amqp/deadlines.h"
 #include "amqp/getting.h"
 #include "amqp/publishing.h"
+#include "amqp/transaction.h"
 
 struct channel *channel_find_slowly(struct connection *connection, uint16_t number)
 {
@@ -56,6 +58,8 @@ static void leave_broker(struct channel *channel)
     confirms_free(&channel->confirms);
     publishing_abandon(channel);
     getting_abandon(channel);
+    transaction_end(channel);
+    deadlines_end(channel);
     consuming_end(channel);
     acknowledging_end(channel);
 }
@@ -133,6 +137,26 @@ struct buffer *channel_reply_after(struct channel *channel, log_position positio
         return connection_output(channel->connection);
     channel->hold.wake = on_reply_committed;
     broker_await_commit(broker, &channel->hold, position);
+    return &channel->held_reply;
+}
+
+static void on_publisher_committed(struct waiter *waiter)
+{
+    struct connection *connection = CONTAINER_OF(waiter, struct channel, hold)->connection;
+    if (client_has_committed(connection->broker, &connection->client, waiter->position))
+        on_reply_committed(waiter);
+    else
+        client_await_commit(connection->broker, &connection->client, waiter, waiter->position);
+}
+
+struct buffer *channel_confirm_after(struct channel *channel, log_position position)
+{
+    struct connection *connection = channel->connection;
+    if (client_has_committed(connection->broker, &connection->client, position))
+        return connection_output(connection);
+    channel->hold.wake = on_publisher_committed;
+    channel->hold.position = position;
+    client_await_commit(connection->broker, &connection->client, &channel->hold, position);
     return &channel->held_reply;
 }
 

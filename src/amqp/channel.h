@@ -30,6 +30,9 @@ struct channel {
     bool is_closing; /* we have sent channel.close */
 
     struct confirms confirms;
+    struct amqp_transaction *transaction; /* after tx.select */
+    struct ack_deadlines *deadlines;      /* once a delivery has had a time-out */
+    struct consumer *reply_consumer;      /* for direct reply-to */
 
     struct map consumers;             /* by tag */
     struct list subscriptions;        /* the same, in a list */
@@ -70,6 +73,8 @@ void channel_receive_while_closing(struct channel *channel, const struct amqp_fr
 
 /* Where to put a reply that must not go out before `position` is committed. */
 struct buffer *channel_reply_after(struct channel *channel, log_position position);
+/* Likewise for a publisher, whom the backlog's quota may hold for longer. */
+struct buffer *channel_confirm_after(struct channel *channel, log_position position);
 /* An empty name stands for the queue that was declared last. */
 bool channel_resolve_queue_name(const struct call *call, struct slice *name);
 struct queue *channel_find_queue(const struct call *call, struct slice name);

@@ -5,6 +5,7 @@
 #include "amqp/handshake.h"
 #include "amqp/methods.h"
 #include "amqp/publishing.h"
+#include "amqp/transaction.h"
 
 enum {
     HANDSHAKE_TIMEOUT_MS = 10000,
@@ -198,6 +199,17 @@ static bool receive_frames(struct connection *connection, struct reader *input)
     return true;
 }
 
+static void retry_deferred(struct channel *channel)
+{
+    struct error error;
+    bool is_commit = channel->transaction != NULL;
+    struct call call = {channel->connection, channel, channel->number,
+                        is_commit ? AMQP_TX_COMMIT : AMQP_BASIC_PUBLISH, .error = &error};
+    channel->connection->deferred_channel = NULL;
+    if (!(is_commit ? transaction_commit(&call) : publishing_finish(&call)))
+        call_report_failure(&call);
+}
+
 static size_t receive(struct session *session, struct slice bytes)
 {
     struct connection *connection = connection_of(session);
@@ -205,7 +217,7 @@ static size_t receive(struct session *session, struct slice bytes)
     if (connection->state == CONNECTION_AWAITS_HEADER && !handshake_greet(connection, &input))
         return 0;
     if (connection->deferred_channel && !waiter_is_waiting(&connection->relief))
-        publishing_retry(connection->deferred_channel);
+        retry_deferred(connection->deferred_channel);
     connection->transport->is_paused = !receive_frames(connection, &input);
     announce_blocking(connection);
     while (!list_is_empty(&connection->confirming_channels))
@@ -276,6 +288,7 @@ void connection_set_open(struct connection *connection, struct vhost *vhost)
 {
     connection->state = CONNECTION_OPEN;
     client_init(&connection->client, vhost);
+    connection->client.user = connection->user;
     transport_set_timer(connection->transport, 0);
     keep_heartbeats(connection);
 }

@@ -35,6 +35,7 @@ struct connection {
     struct broker *broker;
     struct transport *transport;
     enum connection_state state;
+    struct slice user;
     struct client client; /* its vhost is NULL unless the connection is open */
 
     uint32_t frame_max_bytes;
@@ -50,10 +51,11 @@ struct connection {
     struct starved starved_consumers; /* by the backlog of output */
     uint64_t deliveries_end;          /* in the stream of output */
     uint64_t unfinished_body_bytes;
+    uint64_t transaction_bytes;
     size_t consumer_count;
     struct waiter relief;
     const char *blocked_reason;
-    struct channel *deferred_channel; /* has a whole message, which had to wait */
+    struct channel *deferred_channel; /* has a whole message or a commit, which had to wait */
 };
 
 /* Where to append frames. */

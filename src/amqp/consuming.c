@@ -20,6 +20,7 @@ struct subscription {
     struct channel *channel;
     bool needs_ack;
     uint16_t prefetch;
+    uint64_t timeout_ms; /* 0 for that of the queue */
     size_t unacked_count;
     struct list channel_link;
     struct slice tag;
@@ -44,7 +45,7 @@ static bool has_room(struct consumer *consumer)
         return true;
     if (subscription->prefetch > 0 && subscription->unacked_count >= subscription->prefetch)
         return false;
-    bool is_channel_full = channel->unacked.count >= UNACKED_MAX ||
+    bool is_channel_full = acknowledging_count(channel) >= UNACKED_MAX ||
                            (channel->shared_prefetch > 0 &&
                             channel->consumer_unacked_count >= channel->shared_prefetch);
     return !is_channel_full || starved_add(&channel->starved_consumers, consumer);
@@ -66,7 +67,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     if (subscription->needs_ack) {
         subscription->unacked_count++;
         channel->consumer_unacked_count++;
-        acknowledging_await(channel, consumer, delivery);
+        acknowledging_await(channel, consumer, delivery, subscription->timeout_ms);
     } else {
         delivery_settle(delivery);
     }
@@ -93,6 +94,8 @@ static void forget(struct subscription *subscription)
     map_remove(&channel->consumers, subscription->tag);
     list_remove(&subscription->channel_link);
     channel->connection->consumer_count--;
+    if (channel->reply_consumer == &subscription->consumer)
+        channel->reply_consumer = NULL;
     free_if_done(subscription);
 }
 
@@ -127,14 +130,23 @@ void consuming_end(struct channel *channel)
         stop(LIST_POP(&channel->subscriptions, struct subscription, channel_link));
 }
 
+static int64_t integer_of(struct slice arguments, struct slice name)
+{
+    struct field field;
+    return table_find(arguments, name, &field) ? field_integer(field) : 0;
+}
+
 static bool start(struct call *call, struct queue *queue, struct slice tag, uint8_t flags,
-                  const struct consume_options *options)
+                  struct slice arguments, const struct consume_options *options)
 {
     static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
     struct channel *channel = call->channel;
     struct subscription *subscription = memory_alloc(sizeof *subscription + tag.size);
     *subscription = (struct subscription){
-        .consumer = {.calls = &calls, .is_exclusive = flags & CONSUME_EXCLUSIVE},
+        .consumer = {.calls = &calls,
+                     .is_exclusive = flags & CONSUME_EXCLUSIVE,
+                     .priority = integer_of(arguments, SLICE("x-priority"))},
+        .timeout_ms = (uint64_t)integer_of(arguments, SLICE("x-consumer-timeout")),
         .channel = channel,
         .needs_ack = !(flags & CONSUME_NO_ACK),
         .prefetch = channel->consumer_prefetch,
@@ -147,6 +159,8 @@ static bool start(struct call *call, struct queue *queue, struct slice tag, uint
     list_append(&channel->subscriptions, &subscription->channel_link);
     map_put(&channel->consumers, subscription->tag, subscription);
     call->connection->consumer_count++;
+    if (is_reply_queue_name(queue->name))
+        channel->reply_consumer = &subscription->consumer;
     if (!(flags & CONSUME_NO_WAIT))
         put_tag_method(channel, AMQP_BASIC_CONSUME_OK, tag);
     return true;
@@ -175,6 +189,33 @@ static bool read_options(const struct call *call, const struct queue *queue, uin
                           QUEUE_ARGS(queue));
 }
 
+/* Direct reply-to is a hidden queue that goes with its consumer. */
+static struct queue *find_source(const struct call *call, struct slice name, uint8_t flags,
+                                 struct slice arguments)
+{
+    struct client *client = &call->connection->client;
+    struct field field;
+    const char *fault = NULL;
+    if (is_reply_queue_name(name))
+        fault = "only the caller gets direct replies";
+    else if (!slice_equals(name, SLICE(REPLY_QUEUE_NAME)))
+        return channel_find_queue(call, name);
+    else if (call->channel->reply_consumer)
+        fault = "reply consumer already set";
+    else if (!(flags & CONSUME_NO_ACK))
+        fault = "reply consumer cannot acknowledge";
+    else if (table_find(arguments, SLICE("x-stream-offset"), &field))
+        fault = "reply consumer cannot have x-stream-offset";
+    if (fault) {
+        error_format(call->error, AMQP_PRECONDITION_FAILED, "%s", fault);
+        return NULL;
+    }
+    struct subject subject = {ARGUMENTS_OF_CONSUMER, name, client->vhost};
+    return arguments_check(&subject, arguments, call->error)
+               ? client_open_reply_queue(client, call->error)
+               : NULL;
+}
+
 bool on_basic_consume(struct call *call)
 {
     read_be16(&call->fields);
@@ -190,7 +231,7 @@ bool on_basic_consume(struct call *call)
     if (call->connection->consumer_count >= CONSUMERS_MAX)
         return error_set_code(call->error, AMQP_NOT_ALLOWED,
                               "reached maximum (%d) of consumers per connection", CONSUMERS_MAX);
-    struct queue *queue = channel_find_queue(call, queue_name);
+    struct queue *queue = find_source(call, queue_name, flags, arguments);
     struct consume_options options = {0};
     if (!queue || !read_options(call, queue, flags, arguments, &options))
         return false;
@@ -200,7 +241,7 @@ bool on_basic_consume(struct call *call)
         random_fill_name(generated + strlen(GENERATED_TAG_PREFIX), GENERATED_TAG_RANDOM_BYTES);
         tag = slice_of_text(generated);
     }
-    return start(call, queue, tag, flags, &options);
+    return start(call, queue, tag, flags, arguments, &options);
 }
 
 bool on_basic_cancel(struct call *call)

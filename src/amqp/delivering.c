@@ -26,7 +26,7 @@ void put_delivery_content(struct channel *channel, const struct delivery *delive
     struct message *message = delivery->entry.message;
     bool is_from_stream = delivery->lane->queue->cursor != NULL;
     bool has_long_key = message->routing_key_size > UINT8_MAX;
-    if (!is_from_stream && !has_long_key) {
+    if (!is_from_stream && !has_long_key && delivery_is_plain(delivery)) {
         connection_put_content(channel->connection, channel->number, message,
                                message_properties(message));
         return;
@@ -34,10 +34,9 @@ void put_delivery_content(struct channel *channel, const struct delivery *delive
 
     struct buffer headers = {0};
     struct buffer properties = {0};
-    if (is_from_stream) {
-        table_put_name(&headers, SLICE("x-stream-offset"), 'l');
-        put_be64(&headers, delivery->entry.number);
-    }
+    delivery_put_headers(delivery, &headers);
+    if (is_from_stream)
+        table_put_integer(&headers, "x-stream-offset", (int64_t)delivery->entry.number);
     if (has_long_key)
         table_put_string(&headers, "x-routing-key", message_routing_key(message));
     properties_put_with_headers(&properties, message_properties(message), buffer_slice(&headers));

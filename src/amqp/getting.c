@@ -20,7 +20,7 @@ static void send_message(struct channel *channel, struct delivery *delivery)
     amqp_method_end(out, start);
     put_delivery_content(channel, delivery);
     if (channel->get_needs_ack)
-        acknowledging_await(channel, NULL, delivery);
+        acknowledging_await(channel, NULL, delivery, 0);
     else
         delivery_settle(delivery);
 }
@@ -77,7 +77,7 @@ bool on_basic_get(struct call *call)
     struct queue *queue = call_is_sound(call) ? channel_find_queue(call, name) : NULL;
     if (!queue || !check_not_stream(call, queue, "basic.get"))
         return false;
-    if (channel->get_needs_ack && channel->unacked.count >= UNACKED_MAX)
+    if (channel->get_needs_ack && acknowledging_count(channel) >= UNACKED_MAX)
         return error_set_code(call->error, AMQP_PRECONDITION_FAILED,
                               "this channel has %d unacknowledged messages, which is the limit",
                               UNACKED_MAX);

@@ -7,10 +7,15 @@
 #define FOREIGN_PROTOCOL_REPLY "AMQP\x03\x01\0\0"
 
 static const char *const capabilities[] = {
-    "authentication_failure_close", "basic.nack",
-    "connection.blocked",           "consumer_cancel_notify",
-    "exchange_exchange_bindings",   "per_consumer_qos",
+    "authentication_failure_close",
+    "basic.nack",
+    "connection.blocked",
+    "consumer_cancel_notify",
+    "exchange_exchange_bindings",
+    "per_consumer_qos",
     "publisher_confirms",
+    "consumer_priorities",
+    "direct_reply_to",
 };
 
 static void put_start(struct buffer *out)
@@ -85,7 +90,7 @@ static bool parse_amqplain(struct slice response, struct login *login, struct er
 
 static bool log_in(struct call *call, struct slice mechanism, struct slice response)
 {
-    const struct connection *connection = call->connection;
+    struct connection *connection = call->connection;
     bool is_plain = slice_equals(mechanism, SLICE("PLAIN"));
     if (!is_plain && !slice_equals(mechanism, SLICE("AMQPLAIN")))
         return error_set_code(call->error, AMQP_ACCESS_REFUSED,
@@ -93,8 +98,10 @@ static bool log_in(struct call *call, struct slice mechanism, struct slice respo
                               SLICE_ARGS(mechanism));
     struct login login = {.is_from_loopback = connection->transport->is_loopback};
     if ((is_plain ? parse_plain : parse_amqplain)(response, &login, call->error) &&
-        login_check(&login, call->error))
+        login_check(&login, call->error)) {
+        connection->user = login.user;
         return true;
+    }
 
     log_warn(connection->broker->logger, "login from %s refused: %s", connection->transport->peer,
              call->error->message);

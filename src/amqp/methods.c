@@ -7,12 +7,7 @@
 #include "amqp/handshake.h"
 #include "amqp/publishing.h"
 #include "amqp/topology.h"
-
-static bool refuse_transactions(struct call *call)
-{
-    return error_set_code(call->error, AMQP_NOT_IMPLEMENTED,
-                          "transactions; use publisher confirms");
-}
+#include "amqp/transaction.h"
 
 /* Clients from the days of AMQP 0-8 still ask for a ticket. */
 static bool on_access_request(struct call *call)
@@ -68,9 +63,9 @@ static const struct {
     {AMQP_CHANNEL_FLOW, on_channel_flow},
     {AMQP_CHANNEL_OPEN, on_channel_open},
     {AMQP_ACCESS_REQUEST, on_access_request},
-    {AMQP_TX_SELECT, refuse_transactions},
-    {AMQP_TX_COMMIT, refuse_transactions},
-    {AMQP_TX_ROLLBACK, refuse_transactions},
+    {AMQP_TX_SELECT, on_tx_select},
+    {AMQP_TX_COMMIT, on_tx_commit},
+    {AMQP_TX_ROLLBACK, on_tx_rollback},
 };
 
 static bool dispatch_to_connection(struct call *call)

@@ -86,8 +86,11 @@ enum amqp_class {
     X(CONFIRM_SELECT, CONFIRM, 10, "confirm.select")                              \
     X(CONFIRM_SELECT_OK, CONFIRM, 11, "confirm.select_ok")                        \
     X(TX_SELECT, TX, 10, "tx.select")                                             \
+    X(TX_SELECT_OK, TX, 11, "tx.select_ok")                                       \
     X(TX_COMMIT, TX, 20, "tx.commit")                                             \
-    X(TX_ROLLBACK, TX, 30, "tx.rollback")
+    X(TX_COMMIT_OK, TX, 21, "tx.commit_ok")                                       \
+    X(TX_ROLLBACK, TX, 30, "tx.rollback")                                         \
+    X(TX_ROLLBACK_OK, TX, 31, "tx.rollback_ok")
 
 /* The class in the high 16 bits and the method in the low: the first four bytes of its frame. */
 enum amqp_method {

@@ -3,6 +3,8 @@
 #include <inttypes.h>
 
 #include "amqp/channel.h"
+#include "amqp/transaction.h"
+#include "amqp/vetting.h"
 #include "broker/clearance.h"
 #include "message/properties.h"
 
@@ -35,6 +37,9 @@ bool on_confirm_select(struct call *call)
     bool no_wait = read_u8(&call->fields) & 1;
     if (!call_is_sound(call))
         return false;
+    if (call->channel->transaction)
+        return error_set_code(call->error, AMQP_PRECONDITION_FAILED,
+                              "cannot switch from tx to confirm mode");
     call->channel->confirms.is_on = true;
     if (!no_wait)
         amqp_put_method(connection_output(call->connection), call->channel_number,
@@ -54,7 +59,7 @@ void publishing_abandon(struct channel *channel)
         channel->connection->deferred_channel = NULL;
 }
 
-static void send_return(struct channel *channel, struct message *message)
+void publishing_return(struct channel *channel, struct message *message)
 {
     struct buffer *out = connection_output(channel->connection);
     size_t start = amqp_method_begin(out, channel->number, AMQP_BASIC_RETURN);
@@ -67,11 +72,16 @@ static void send_return(struct channel *channel, struct message *message)
                            message_properties(message));
 }
 
-static bool publish(struct call *call)
+bool publishing_finish(struct call *call)
 {
     struct connection *connection = call->connection;
     struct channel *channel = call->channel;
     struct message *message = channel->incoming.message;
+    if (channel->transaction) {
+        bool ok = transaction_add_message(call, message, channel->incoming.is_mandatory);
+        publishing_abandon(channel);
+        return ok;
+    }
     struct clearance clearance = client_clear(&connection->client, message);
     if (clearance.verdict == DEFERRED) {
         connection->deferred_channel = channel;
@@ -89,22 +99,15 @@ static bool publish(struct call *call)
                                 call->error))
         return false;
     if (!publication.is_routed && channel->incoming.is_mandatory)
-        send_return(channel, message);
-    if (channel->confirms.is_on)
+        publishing_return(channel, message);
+    if (channel->confirms.is_on && publication.is_refused)
+        confirms_refuse(channel);
+    else if (channel->confirms.is_on)
         confirms_add(channel, publication.position);
     if (publication.waiters)
         waiter_join(&connection->relief, publication.waiters);
     publishing_abandon(channel);
     return true;
-}
-
-void publishing_retry(struct channel *channel)
-{
-    struct error error;
-    struct call call = {channel->connection, channel, channel->number, AMQP_BASIC_PUBLISH,
-                        .error = &error};
-    if (!publish(&call))
-        call_report_failure(&call);
 }
 
 bool publishing_report_gap(struct call *call)
@@ -132,6 +135,22 @@ static bool check_size(const struct call *call, uint64_t body_size)
                           "unfinished messages on this connection exceed %" PRIu64 " bytes", limit);
 }
 
+static bool begin_message(struct call *call, struct slice properties, uint64_t body_size)
+{
+
+    struct incoming *incoming = &call->channel->incoming;
+    incoming->message = message_new(name_slice(&incoming->exchange),
+                                    name_slice(&incoming->routing_key), properties, body_size);
+    if (!incoming->message)
+        return error_set_code(call->error, AMQP_RESOURCE_ERROR,
+                              "no memory for a message of %" PRIu64 " bytes", body_size);
+    incoming->message->persistent = properties_are_persistent(properties);
+    incoming->filled_bytes = 0;
+    incoming->stage = INCOMING_BODY;
+    call->connection->unfinished_body_bytes += body_size;
+    return !incoming->message->has_directions || vet_directions(call, properties);
+}
+
 static bool receive_header(struct call *call, struct slice payload)
 {
     struct reader fields = reader_of(payload);
@@ -151,20 +170,11 @@ static bool receive_header(struct call *call, struct slice payload)
         call->error->code = AMQP_SYNTAX_ERROR;
         return false;
     }
-    if (!check_size(call, body_size))
-        return false;
-
-    struct incoming *incoming = &call->channel->incoming;
-    incoming->message = message_new(name_slice(&incoming->exchange),
-                                    name_slice(&incoming->routing_key), properties, body_size);
-    if (!incoming->message)
-        return error_set_code(call->error, AMQP_RESOURCE_ERROR,
-                              "no memory for a message of %" PRIu64 " bytes", body_size);
-    incoming->message->persistent = properties_are_persistent(properties);
-    incoming->filled_bytes = 0;
-    incoming->stage = INCOMING_BODY;
-    call->connection->unfinished_body_bytes += body_size;
-    return body_size > 0 || publish(call);
+    struct buffer rewritten = {0};
+    bool ok = check_size(call, body_size) && vet_properties(call, &properties, &rewritten) &&
+              begin_message(call, properties, body_size);
+    buffer_free(&rewritten);
+    return ok && (body_size > 0 || publishing_finish(call));
 }
 
 static bool receive_body(struct call *call, struct slice part)
@@ -177,7 +187,7 @@ static bool receive_body(struct call *call, struct slice part)
                               message->body_size);
     slice_copy_to(&(uint8_t *){message_body_space(message) + incoming->filled_bytes}, part);
     incoming->filled_bytes += part.size;
-    return incoming->filled_bytes < message->body_size || publish(call);
+    return incoming->filled_bytes < message->body_size || publishing_finish(call);
 }
 
 bool publishing_receive_content(struct call *call, const struct amqp_frame *frame)

@@ -9,7 +9,9 @@ bool on_confirm_select(struct call *call);
 bool publishing_receive_content(struct call *call, const struct amqp_frame *frame);
 /* Fails, for a frame that came where a message's next one should have. */
 bool publishing_report_gap(struct call *call);
-/* For the message that had to wait. */
-void publishing_retry(struct channel *channel);
+/* Publishes the message that is all there, or defers it. */
+bool publishing_finish(struct call *call);
+/* Sends back a mandatory message that had no route. */
+void publishing_return(struct channel *channel, struct message *message);
 /* Drops the message that is partly there. */
 void publishing_abandon(struct channel *channel);

@@ -134,6 +134,30 @@ bool on_queue_unbind(struct call *call)
     return change_binding(call, client_unbind, AMQP_QUEUE_UNBIND_OK);
 }
 
+static bool reply_declared(const struct call *call, uint8_t flags, struct slice name,
+                           uint64_t message_count, uint64_t consumer_count)
+{
+    if (flags & DECLARE_NO_WAIT)
+        return true;
+    struct buffer *out = reply_buffer(call);
+    size_t start = amqp_method_begin(out, call->channel_number, AMQP_QUEUE_DECLARE_OK);
+    put_short_string(out, name);
+    put_count(out, message_count);
+    put_count(out, consumer_count);
+    amqp_method_end(out, start);
+    return true;
+}
+
+/* It declares nothing, but tells a responder whether the caller still waits. */
+static bool declare_reply_queue(const struct call *call, uint8_t flags, struct slice name)
+{
+    struct vhost *vhost = call->connection->client.vhost;
+    if (is_reply_queue_name(name) && !vhost_find_queue(vhost, name))
+        return error_set_code(call->error, AMQP_NOT_FOUND, "no " RESOURCE_FORMAT,
+                              RESOURCE_ARGS("queue", name, vhost));
+    return reply_declared(call, flags, name, 0, 1);
+}
+
 bool on_queue_declare(struct call *call)
 {
     struct client *client = &call->connection->client;
@@ -149,21 +173,19 @@ bool on_queue_declare(struct call *call)
     if (!call_is_sound(call))
         return false;
 
+    if (is_reply_queue_name(declaration.name) ||
+        slice_equals(declaration.name, SLICE(REPLY_QUEUE_NAME)))
+        return declare_reply_queue(call, flags, declaration.name);
+
     struct queue *queue = flags & DECLARE_PASSIVE
                               ? client_find_queue(client, declaration.name, call->error)
                               : client_declare_queue(client, declaration, call->error);
     if (!queue)
         return false;
     name_set(&call->channel->last_queue, queue->name);
-    if (flags & DECLARE_NO_WAIT)
-        return true;
-    struct buffer *out = reply_buffer(call);
-    size_t start = amqp_method_begin(out, call->channel_number, AMQP_QUEUE_DECLARE_OK);
-    put_short_string(out, queue->name);
-    put_count(out, queue_ready_count(queue));
-    put_count(out, queue->consumer_count);
-    amqp_method_end(out, start);
-    return true;
+    queue_note_use(queue);
+    return reply_declared(call, flags, queue->name, queue_ready_count(queue),
+                          queue->consumer_count);
 }
 
 bool on_queue_purge(struct call *call)
@@ -174,7 +196,7 @@ bool on_queue_purge(struct call *call)
     struct queue *queue = call_is_sound(call) ? channel_find_queue(call, name) : NULL;
     if (!queue || !check_not_stream(call, queue, "queue.purge"))
         return false;
-    uint64_t message_count = queue_ready_count(queue);
+    uint64_t message_count = queue_waiting_count(queue);
     log_position position = queue_purge(queue);
     if (!no_wait)
         put_count_reply(channel_reply_after(call->channel, position), call, AMQP_QUEUE_PURGE_OK,

@@ -13,5 +13,6 @@ struct login {
     bool is_from_loopback;
 };
 
-/* The error is for the log. It tells more than the client should be told. */
-bool login_check(const struct login *login, struct error *error);
+/* On success `login->user` is a copy that lasts. The error is for the log: it tells more than the
+ * client should be told. */
+bool login_check(struct login *login, struct error *error);

@@ -1,19 +1,11 @@
-/* The arguments that mean something on a queue, an exchange or a consumer. Others are kept and
- * never looked at. One that asks for a feature that we lack is refused, not ignored. */
+/* Checking and comparing the arguments of a declaration. */
 #pragma once
 
+#include "broker/argument_table.h"
 #include "broker/broker.h"
 #include "broker/consumer.h"
-#include "message/table.h"
 
 struct vhost;
-
-enum argument_scope {
-    ARGUMENTS_OF_QUEUE = 1,
-    ARGUMENTS_OF_STREAM = 2,
-    ARGUMENTS_OF_EXCHANGE = 4,
-    ARGUMENTS_OF_CONSUMER = 8,
-};
 
 /* What is being declared, for error messages. A consumer goes by its queue's name. */
 struct subject {
@@ -23,6 +15,9 @@ struct subject {
 };
 
 bool arguments_check(const struct subject *subject, struct slice arguments, struct error *error);
+/* Always fails. */
+bool arguments_refuse(const struct subject *subject, struct slice name, struct slice problem,
+                      struct error *error);
 
 /* For a redeclaration. */
 bool arguments_match(const struct subject *subject, struct slice received, struct slice current,
@@ -36,9 +31,7 @@ bool text_matches(const struct subject *subject, const char *name, const char *r
  * argument has that name. */
 enum field_kind argument_kind(struct slice name);
 
-/* ARGUMENTS_OF_STREAM or ARGUMENTS_OF_QUEUE. */
+/* That of the type of queue that they ask for. */
 enum argument_scope arguments_queue_scope(struct slice arguments);
-/* Of arguments that have passed. */
-struct stream_limits arguments_stream_limits(struct slice arguments);
 /* Reads a value of x-stream-offset. */
 bool stream_start_read(struct field field, uint64_t wall_ms, struct stream_start *start);

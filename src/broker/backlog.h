@@ -1,15 +1,15 @@
-/* Ready messages: two lanes, merged by order of arrival. Persistent messages in a durable queue
- * take one lane and all others the other, so that the numbers on disk have no holes. */
+/* Messages in lanes, merged by priority and then by order of arrival. Of each priority, those that
+ * must be durable take one lane and all others a second, so that the numbers on disk have no holes.
+ */
 #pragma once
 
 #include "broker/lane.h"
 
-enum {
-    BACKLOG_LANES = 2
-};
-
+/* Its lanes are a list, and stay where they are until backlog_free. */
 struct backlog {
-    struct lane lanes[BACKLOG_LANES]; /* by enum lane_kind */
+    struct lane
+        lanes[2]; /* those of priority 0, by enum lane_kind; others follow as they are needed */
+    bool ignores_priority;
 };
 
 enum take_result {
@@ -19,39 +19,34 @@ enum take_result {
     TAKE_UNREADABLE, /* and it failed to come */
 };
 
-#define backlog_for_each(each, backlog)                                                      \
-    for (struct lane * (each) = (backlog)->lanes; (each) < (backlog)->lanes + BACKLOG_LANES; \
-         (each)++)
+#define backlog_for_each(each, backlog) \
+    for (struct lane * (each) = (backlog)->lanes; (each); (each) = (each)->next)
+
+void backlog_init(struct backlog *backlog, struct queue *queue);
+/* For messages that no consumer takes. */
+void backlog_init_parked(struct backlog *backlog, struct queue *queue);
+/* Leaves the store as it is. */
+void backlog_free(struct backlog *backlog);
+
+/* Finds or makes it. */
+struct lane *backlog_lane(struct backlog *backlog, enum lane_kind kind, uint8_t priority);
+
+static inline struct lane *backlog_lane_like(struct backlog *backlog, const struct lane *other)
+{
+    return other->priority == 0 ? &backlog->lanes[other->kind]
+                                : backlog_lane(backlog, other->kind, other->priority);
+}
 
 static inline uint64_t backlog_count(const struct backlog *backlog)
 {
-    return backlog->lanes[LANE_KIND_DURABLE].count + backlog->lanes[LANE_KIND_VOLATILE].count;
+    uint64_t count = backlog->lanes[0].count;
+    for (const struct lane *lane = &backlog->lanes[1]; lane; lane = lane->next)
+        count += lane->count;
+    return count;
 }
 
-static inline void backlog_init(struct backlog *backlog, struct queue *queue)
-{
-    lane_init(&backlog->lanes[LANE_KIND_DURABLE], queue, LANE_KIND_DURABLE);
-    lane_init(&backlog->lanes[LANE_KIND_VOLATILE], queue, LANE_KIND_VOLATILE);
-}
+uint64_t backlog_body_bytes(const struct backlog *backlog);
 
 /* Finds the lane whose first message is next, and reads ahead. A cold message's place in the order
- * is unknown, so both heads must be in memory. */
-static inline enum take_result backlog_next(struct backlog *backlog, struct lane **next)
-{
-    enum take_result result = TAKE_DONE;
-    uint64_t next_serial = UINT64_MAX;
-    *next = NULL;
-    backlog_for_each(lane, backlog) {
-        if (lane->count == 0)
-            continue;
-        lane_read_ahead(lane);
-        const struct entry *head = lane_peek(lane);
-        if (!head) {
-            result = MAX(result, lane_is_stalled(lane) ? TAKE_UNREADABLE : TAKE_LATER);
-        } else if (head->message->serial < next_serial) {
-            *next = lane;
-            next_serial = head->message->serial;
-        }
-    }
-    return result == TAKE_DONE && !*next ? TAKE_EMPTY : result;
-}
+ * is unknown, so all the heads of a priority must be in memory. */
+enum take_result backlog_next(struct backlog *backlog, struct lane **next);

@@ -9,14 +9,9 @@
 #include "broker/budget.h"
 #include "broker/flow.h"
 #include "broker/routing.h"
+#include "broker/terms.h"
 #include "broker/waiter.h"
 #include "store/store.h"
-
-/* 0 is no limit. */
-struct stream_limits {
-    uint64_t max_age_ms;
-    uint64_t max_size_bytes;
-};
 
 struct broker {
     struct store *store;

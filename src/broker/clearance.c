@@ -1,6 +1,7 @@
 #include "broker/clearance.h"
 
 #include "broker/dead_letters.h"
+#include "broker/limits.h"
 
 enum {
     /* What a publisher may send past the quota, unconfirmed, before it is no longer read from. */
@@ -12,7 +13,7 @@ enum {
     GROUP_MAX_BYTES = GIB,
 };
 
-void demand_add_routed(struct demand *demand, struct broker *broker,
+static void add_routed(struct demand *demand, struct broker *broker,
                        const struct destinations *queues, struct message *message, bool may_stage)
 {
     bool needs_disk = false;
@@ -21,6 +22,9 @@ void demand_add_routed(struct demand *demand, struct broker *broker,
         needs_disk = needs_disk || queue_needs_disk(queue, message);
         if (queue_counts_as_backlog(queue, message))
             demand->backlog_bytes += message->body_size;
+        if (demand->is_atomic && queue->rules && message->due_ms == 0)
+            demand->overflows |=
+                limits_would_refuse_more(queue->rules, demand->serial, message->body_size);
     }
     bool is_unpredictable =
         demand->memory_bytes > PREDICTABLE_BYTES && destinations_count(queues) > 0;
@@ -32,7 +36,7 @@ void demand_add_routed(struct demand *demand, struct broker *broker,
     if (!store_body_is_large(message))
         return;
     if (may_stage)
-        store_stage_body(broker->store, message);
+        demand->outgrows_disk |= !store_stage_body(broker->store, message);
     bool is_staged = store_has_staged_body(broker->store, message);
     demand->has_staged_body |= is_staged;
     demand->lacks_staged_body |= !is_staged;
@@ -54,7 +58,8 @@ static void add_diversion(struct demand *demand, struct queue *queue, const stru
     struct message *probe = dead_letter_new(queue, message, DEATH_QUOTA, false);
     const struct destinations *targets =
         probe ? dead_letter_route(queue, probe) : &(struct destinations){0};
-    demand->lacks_dead_letter_route |= destinations_count(targets) == 0;
+    demand->lacks_dead_letter_route |= destinations_count(targets) == 0 ||
+                                       dead_letter_would_be_refused(targets, message->body_size);
     for (size_t i = 0; i < destinations_count(targets); i++)
         if (queue_counts_as_backlog(queue_of(*destinations_at(targets, i)), message))
             demand->diverted_backlog_bytes += message->body_size;
@@ -75,9 +80,12 @@ void demand_add(struct demand *demand, struct client *client, struct message *me
 {
     struct broker *broker = client->vhost->broker;
     const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
+    publish_stamp(broker, message);
     struct destinations *queues = publish_route(client->vhost, message);
-    demand_add_routed(demand, broker, queues, message,
-                      !broker->flow.disk_reason || demand->has_staged_body);
+    if (demand->serial == 0)
+        demand->serial = broker->routing.serial;
+    add_routed(demand, broker, queues, message,
+               !broker->flow.disk_reason || demand->has_staged_body);
     if (quota->limit_bytes == 0 || quota->policy != BACKLOG_QUOTA_REJECT_DLX)
         return;
     struct destinations backlogs = {0};
@@ -118,6 +126,8 @@ struct clearance client_clear_all(struct client *client, const struct demand *de
 {
     struct broker *broker = client->vhost->broker;
     struct flow *flow = &broker->flow;
+    if (demand->overflows)
+        return (struct clearance){REFUSED, QUEUE_FULL_REASON, 0};
     if (demand->log_bytes == 0)
         return (struct clearance){CLEARED, NULL, 0};
     struct clearance clearance = judge_backlog(client, demand);
@@ -131,14 +141,15 @@ struct clearance client_clear_all(struct client *client, const struct demand *de
         store_has_room(broker->store, clearance.log_bytes))
         return clearance;
     flow->awaits_budget |= broker->budget.held_bytes >= BUDGET_LIMIT_BYTES;
-    return (struct clearance){DEFERRED, flow->disk_reason, 0};
+    return (struct clearance){DEFERRED,
+                              demand->outgrows_disk ? LOW_ON_DISK_REASON : flow->disk_reason, 0};
 }
 
 struct clearance client_clear(struct client *client, struct message *message)
 {
     const struct broker *broker = client->vhost->broker;
     bool is_plain = !broker->flow.disk_reason && !store_body_is_large(message) &&
-                    !(message->persistent && broker->flow.limits.backlog_quota.limit_bytes > 0);
+                    broker->flow.limits.backlog_quota.limit_bytes == 0;
     if (is_plain && store_has_room(broker->store, store_size_bound(message, 1)))
         return (struct clearance){CLEARED, NULL, 0};
     struct demand demand = {0};
@@ -155,11 +166,12 @@ static void divert(struct vhost *vhost, const struct clearance *clearance, struc
     split_off_backlogs(queues, message, &backlogs);
     *publication = (struct publication){0};
     store_group_begin(broker->store, clearance->log_bytes);
-    publish_to(broker, queues, message, publication);
+    publish_to(broker, queues, &(struct intake){.message = message, .publication = publication});
     while (destinations_count(&backlogs) > 0) {
         struct queue *queue = queue_of(destinations_pop_first(&backlogs));
         struct message *letter = dead_letter_new(queue, message, DEATH_QUOTA, true);
-        publish_to(broker, dead_letter_route(queue, letter), letter, publication);
+        publish_to(broker, dead_letter_route(queue, letter),
+                   &(struct intake){.message = letter, .publication = publication});
         message_unref(letter);
     }
     store_group_end(broker->store);
@@ -184,7 +196,7 @@ bool client_publish_cleared(struct client *client, const struct clearance *clear
 {
     const struct broker *broker = client->vhost->broker;
     const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
-    if (quota->limit_bytes == 0 || !message->persistent)
+    if (quota->limit_bytes == 0)
         return client_publish(client, message, publication, error);
     if (clearance->verdict == CLEARED_AS_DEAD_LETTERS) {
         bool may_publish = client_may_publish(client, message_exchange(message), error);

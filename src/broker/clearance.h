@@ -4,14 +4,20 @@
 
 #include "broker/client.h"
 
+#define QUEUE_FULL_REASON "a queue is at its length limit, and rejects publishes"
+
 /* What some messages would take. All zeros is none. */
 struct demand {
+    bool is_atomic; /* the caller sets it: then one full queue refuses them all */
+    uint64_t serial;
+    bool overflows;
     size_t log_bytes;
     size_t memory_bytes;
     uint64_t backlog_bytes;
     bool needs_disk;
     bool has_staged_body;
     bool lacks_staged_body;
+    bool outgrows_disk;
     /* The same, if those over the backlog's quota were dead-lettered. */
     size_t diverted_log_bytes;
     uint64_t diverted_backlog_bytes;
@@ -29,9 +35,6 @@ struct clearance {
     size_t log_bytes;   /* for store_group_begin */
 };
 
-/* Adds a message for those queues. */
-void demand_add_routed(struct demand *demand, struct broker *broker,
-                       const struct destinations *queues, struct message *message, bool may_stage);
 void demand_add(struct demand *demand, struct client *client, struct message *message);
 struct clearance client_clear_all(struct client *client, const struct demand *demand);
 /* For one message. */

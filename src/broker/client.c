@@ -76,8 +76,9 @@ static bool queue_matches(const struct queue *queue, const struct queue_declarat
            arguments_match(&subject, declaration->arguments, queue->arguments, error);
 }
 
-static bool check_stream_flags(const struct vhost *vhost,
-                               const struct queue_declaration *declaration, struct error *error)
+/* For the types that RabbitMQ replicates. */
+static bool check_lasting(const struct vhost *vhost, const struct queue_declaration *declaration,
+                          struct error *error)
 {
     const char *fault = declaration->is_auto_delete ? "auto-delete"
                         : declaration->owner        ? "exclusive-owner"
@@ -86,6 +87,37 @@ static bool check_stream_flags(const struct vhost *vhost,
     return !fault ||
            error_set_code(error, REFUSED_PRECONDITION, "invalid property '%s' for " RESOURCE_FORMAT,
                           fault, RESOURCE_ARGS("queue", declaration->name, vhost));
+}
+
+static struct queue *create_queue(struct client *client,
+                                  const struct queue_declaration *declaration, struct error *error)
+{
+    struct vhost *vhost = client->vhost;
+    struct subject subject = {arguments_queue_scope(declaration->arguments), declaration->name,
+                              vhost};
+    if (!arguments_check(&subject, declaration->arguments, error) ||
+        (subject.scope != ARGUMENTS_OF_CLASSIC && !check_lasting(vhost, declaration, error)) ||
+        !definitions_check_room(vhost->broker, declaration->arguments, error))
+        return NULL;
+
+    struct queue *queue = vhost_add_queue(vhost, store_new_id(vhost->broker->store), declaration);
+    if (declaration->owner)
+        list_append(&client->exclusive_queues, &queue->owner_link);
+    if (declaration->is_durable)
+        definitions_save_queue(queue);
+    if (subject.scope == ARGUMENTS_OF_STREAM)
+        stream_attach(queue);
+    return queue;
+}
+
+struct queue *client_open_reply_queue(struct client *client, struct error *error)
+{
+    char name[sizeof REPLY_QUEUE_NAME "." + GENERATED_RANDOM_BYTES] = REPLY_QUEUE_NAME ".";
+    random_fill_name(name + strlen(name), GENERATED_RANDOM_BYTES);
+    return create_queue(client,
+                        &(struct queue_declaration){
+                            .name = slice_of_text(name), .is_auto_delete = true, .owner = client},
+                        error);
 }
 
 struct queue *client_declare_queue(struct client *client, struct queue_declaration declaration,
@@ -102,23 +134,11 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
     declaration.is_durable = declaration.is_durable && !declaration.owner;
 
     struct queue *queue = vhost_find_queue(vhost, declaration.name);
-    if (queue)
-        return queue_matches(queue, &declaration, error) ? queue : NULL;
-    struct subject subject = {arguments_queue_scope(declaration.arguments), declaration.name,
-                              vhost};
-    bool is_stream = subject.scope == ARGUMENTS_OF_STREAM;
-    if (!arguments_check(&subject, declaration.arguments, error) ||
-        (is_stream && !check_stream_flags(vhost, &declaration, error)) ||
-        !definitions_check_room(vhost->broker, declaration.arguments, error))
+    if (!queue)
+        return create_queue(client, &declaration, error);
+    if (!queue_matches(queue, &declaration, error))
         return NULL;
-
-    queue = vhost_add_queue(vhost, store_new_id(vhost->broker->store), &declaration);
-    if (declaration.owner)
-        list_append(&client->exclusive_queues, &queue->owner_link);
-    if (declaration.is_durable)
-        definitions_save_queue(queue);
-    if (is_stream)
-        stream_attach(queue);
+    queue_note_use(queue);
     return queue;
 }
 
@@ -126,7 +146,7 @@ bool client_delete_queue(struct client *client, struct slice name, bool if_unuse
                          uint64_t *message_count, struct error *error)
 {
     struct queue *queue = vhost_find_queue(client->vhost, name);
-    *message_count = queue ? queue_ready_count(queue) : 0;
+    *message_count = queue ? queue_waiting_count(queue) : 0;
     if (!queue)
         return true;
     if (!check_access(client, queue, error))
@@ -169,6 +189,20 @@ static bool exchange_matches(const struct exchange *exchange, const struct excha
            arguments_match(&subject, declaration->arguments, exchange->arguments, error);
 }
 
+static bool check_routing(const struct subject *subject, const struct exchange_type *type,
+                          struct slice arguments, struct error *error)
+{
+    struct field field;
+    if (!exchange_type_router(type, arguments))
+        return arguments_refuse(subject, SLICE("x-delayed-type"),
+                                SLICE("it must name the exchange type that routes, such as direct"),
+                                error);
+    return !table_find(arguments, SLICE("hash-header"), &field) ||
+           !table_find(arguments, SLICE("hash-property"), &field) ||
+           arguments_refuse(subject, SLICE("hash-property"), SLICE("it can't go with hash-header"),
+                            error);
+}
+
 bool client_declare_exchange(struct client *client, const struct exchange_declaration *declaration,
                              struct error *error)
 {
@@ -186,6 +220,7 @@ bool client_declare_exchange(struct client *client, const struct exchange_declar
     struct subject subject = {ARGUMENTS_OF_EXCHANGE, declaration->name, vhost};
     if (!check_unreserved("exchange", declaration->name, error) ||
         !arguments_check(&subject, declaration->arguments, error) ||
+        !check_routing(&subject, type, declaration->arguments, error) ||
         !definitions_check_room(vhost->broker, declaration->arguments, error))
         return false;
     exchange = vhost_add_exchange(vhost, store_new_id(vhost->broker->store), type, declaration);
@@ -244,10 +279,9 @@ bool client_bind(struct client *client, const struct binding_request *request, s
         return false;
     const struct exchange *source = binding->source;
     bool exists = binding_find_equal(binding) != NULL;
-    bool ok =
-        check_destination(client, binding, error) &&
-        (!source->type->check_binding || source->type->check_binding(binding->arguments, error)) &&
-        (exists || definitions_check_room(client->vhost->broker, binding->arguments, error));
+    bool ok = check_destination(client, binding, error) &&
+              (!source->router->check_binding || source->router->check_binding(binding, error)) &&
+              (exists || definitions_check_room(client->vhost->broker, binding->arguments, error));
     if (!ok || exists) {
         free(binding);
         return ok;

@@ -8,6 +8,7 @@
 
 struct client {
     struct vhost *vhost;
+    struct slice user; /* the caller sets it after client_init */
     struct list exclusive_queues;
     /* What it has published over the backlog's quota, while the flow's `hold_serial` is this. */
     uint64_t hold_serial;
@@ -33,6 +34,8 @@ struct queue *client_find_queue(const struct client *client, struct slice name,
 /* Makes up a name if it is empty. `owner` is NULL or this client. */
 struct queue *client_declare_queue(struct client *client, struct queue_declaration declaration,
                                    struct error *error);
+/* For direct reply-to: a queue of its own, under a name that nobody can guess. */
+struct queue *client_open_reply_queue(struct client *client, struct error *error);
 /* A queue that doesn't exist counts as deleted. */
 bool client_delete_queue(struct client *client, struct slice name, bool if_unused, bool if_empty,
                          uint64_t *message_count, struct error *error);
@@ -50,6 +53,8 @@ bool client_unbind(struct client *client, const struct binding_request *request,
 
 /* Whether client_publish would take a message for that exchange. */
 bool client_may_publish(const struct client *client, struct slice exchange, struct error *error);
+/* For a message's user_id. */
+bool client_may_claim_user(const struct client *client, struct slice user, struct error *error);
 /* Routes `message`, and stores it if need be. Queues take their own references. It heeds no alarm
  * or quota: clearance.h asks about those. */
 bool client_publish(struct client *client, struct message *message, struct publication *publication,

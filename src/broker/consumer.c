@@ -1,29 +1,52 @@
 #include "broker/consumer.h"
 
 #include "broker/cursor.h"
-#include "broker/dead_letters.h"
 #include "broker/refusal.h"
+#include "broker/rules.h"
 #include "broker/sorter.h"
 #include "broker/vhost.h"
+
+static bool has_single_active(const struct queue *queue)
+{
+    return queue->rules && queue->rules->terms.has_single_active_consumer;
+}
+
+/* The one that has waited longest; in a quorum queue, among those of the highest priority. */
+static void activate_next(struct queue *queue)
+{
+    struct consumer *next = NULL;
+    list_for_each(link, &queue->consumers) {
+        struct consumer *consumer = CONTAINER_OF(link, struct consumer, link);
+        if (!next || (queue->rules->terms.is_quorum && consumer->priority > next->priority))
+            next = consumer;
+    }
+    if (next) {
+        next->is_on_standby = false;
+        consumer_wake(next);
+    }
+}
 
 static bool attach(struct consumer *consumer, struct queue *queue, struct slice selector,
                    struct error *error)
 {
-    if (queue->consumer_count > 0 &&
-        (consumer->is_exclusive ||
-         LIST_FIRST(&queue->consumers, struct consumer, link)->is_exclusive))
+    bool has_rival = queue->consumer_count > 0 &&
+                     (consumer->is_exclusive ||
+                      LIST_FIRST(&queue->consumers, struct consumer, link)->is_exclusive);
+    if (has_rival || (consumer->is_exclusive && has_single_active(queue)))
         return error_set_code(error, REFUSED_ACCESS, RESOURCE_FORMAT " in exclusive use",
                               QUEUE_ARGS(queue));
     consumer->audience = NULL;
     if ((queue->sorter || selector.size > 0) && !sorter_add(queue, consumer, selector, error))
         return false;
     consumer->queue = queue;
+    consumer->is_on_standby = has_single_active(queue) && queue->consumer_count > 0;
     list_append(&queue->consumers, &consumer->link);
     list_init(&consumer->ready_link);
     list_init(&consumer->starved_link);
     queue->consumer_count++;
     if (queue->cursor)
         queue->cursor->stream->queue->consumer_count++;
+    queue_note_use(queue);
     consumer_wake(consumer);
     return true;
 }
@@ -60,6 +83,9 @@ void consumer_stop(struct consumer *consumer)
 {
     struct queue *queue = consumer->queue;
     consumer_detach(consumer);
+    queue_note_use(queue);
+    if (has_single_active(queue) && !consumer->is_on_standby)
+        activate_next(queue);
     if (queue->consumer_count > 0)
         return;
     if (queue->cursor)
@@ -70,13 +96,21 @@ void consumer_stop(struct consumer *consumer)
         queue_rest(queue);
 }
 
+void consumer_line_up(struct consumer *consumer, struct list *ready)
+{
+    struct list *place = ready->previous;
+    while (place != ready &&
+           CONTAINER_OF(place, struct consumer, ready_link)->priority < consumer->priority)
+        place = place->previous;
+    list_insert_after(place, &consumer->ready_link);
+}
+
 void consumer_wake(struct consumer *consumer)
 {
-    if (!consumer->queue || list_is_linked(&consumer->ready_link))
+    if (!consumer->queue || list_is_linked(&consumer->ready_link) || consumer->is_on_standby)
         return;
-    list_append(consumer->audience ? &consumer->audience->ready_consumers
-                                   : &consumer->queue->ready_consumers,
-                &consumer->ready_link);
+    consumer_line_up(consumer, consumer->audience ? &consumer->audience->ready_consumers
+                                                  : &consumer->queue->ready_consumers);
     queue_schedule(consumer->queue);
 }
 
@@ -107,43 +141,4 @@ void starved_wake(struct starved *starved)
 {
     wake_all(&starved->unserved);
     wake_all(&starved->served);
-}
-
-/* One that may be dead-lettered is kept for longer, so that this can happen at once. */
-void delivery_trim(struct delivery *delivery)
-{
-    const struct queue *queue = delivery->lane->queue;
-    struct budget *budget = &queue->broker->budget;
-    if (delivery->entry.is_stored &&
-        budget->held_bytes >= (queue->dead_letters ? BUDGET_ACTIVE_BYTES : BUDGET_IDLE_BYTES))
-        entry_drop_message(&delivery->entry, budget);
-}
-
-void delivery_settle(struct delivery *delivery)
-{
-    struct queue *queue = delivery->lane->queue;
-    queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
-    queue_unref(queue);
-}
-
-void delivery_requeue(struct delivery *delivery)
-{
-    struct queue *queue = delivery->lane->queue;
-    if (queue->is_deleted) {
-        entry_drop_message(&delivery->entry, &queue->broker->budget);
-    } else {
-        lane_put(delivery->lane, delivery->entry, delivery->body_size);
-        queue_schedule(queue);
-    }
-    queue_unref(queue);
-}
-
-void delivery_reject(struct delivery *delivery)
-{
-    struct queue *queue = delivery->lane->queue;
-    if (queue->dead_letters)
-        dead_letters_add(queue->dead_letters, delivery->lane, delivery->entry, delivery->body_size);
-    else
-        queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
-    queue_unref(queue);
 }

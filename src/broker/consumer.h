@@ -3,18 +3,9 @@
 #pragma once
 
 #include "base/list.h"
-#include "broker/lane.h"
+#include "broker/delivery.h"
 
 struct consumer;
-
-/* A message that has left its lane, but not yet its queue. In a stream, its number is its offset.
- */
-struct delivery {
-    struct lane *lane;
-    struct entry entry;
-    uint32_t body_size;
-    bool is_redelivery;
-};
 
 /* None of these may add or remove a consumer or a queue. */
 struct consumer_calls {
@@ -28,6 +19,8 @@ struct consumer_calls {
 struct consumer {
     const struct consumer_calls *calls;
     bool is_exclusive;
+    bool is_on_standby; /* behind a single active consumer */
+    int64_t priority;
     struct queue *queue;       /* NULL once it has stopped; on a stream, its cursor's */
     struct audience *audience; /* while any consumer of the queue has a selector */
     struct list link;
@@ -61,7 +54,8 @@ struct consume_options {
     struct slice group; /* empty for a position of its own */
 };
 
-/* The caller sets `calls` and `is_exclusive`. Deliveries start when the broker next runs. */
+/* The caller sets `calls`, `is_exclusive` and `priority`. Deliveries start when the broker next
+ * runs. */
 bool consumer_start(struct consumer *consumer, struct queue *queue,
                     const struct consume_options *options, struct error *error);
 /* Requeues nothing. May delete an auto-delete queue. */
@@ -71,19 +65,10 @@ void consumer_detach(struct consumer *consumer);
 /* Says that it may have room again. Harmless once it has stopped. */
 void consumer_wake(struct consumer *consumer);
 
+/* Puts it in a list of ready ones, behind all of its priority. */
+void consumer_line_up(struct consumer *consumer, struct list *ready);
+
 void starved_init(struct starved *starved);
 /* Returns false, for `has_room` to return. */
 bool starved_add(struct starved *starved, struct consumer *consumer);
 void starved_wake(struct starved *starved);
-
-/* One of the three calls that end a delivery. */
-typedef void delivery_outcome(struct delivery *delivery);
-
-/* For a delivery that is kept for later: if memory is short and the store has the message, this
- * lets go of it. */
-void delivery_trim(struct delivery *delivery);
-/* Each delivery ends in one of these, even if its queue is gone by then. */
-void delivery_settle(struct delivery *delivery);
-void delivery_requeue(struct delivery *delivery);
-/* Dead-letters it, which may deliver to any consumer, or else settles it. */
-void delivery_reject(struct delivery *delivery);

@@ -14,7 +14,7 @@ static struct lane *lane_of(const struct cursor *cursor)
 
 static struct numbering *numbering_of(const struct cursor *cursor)
 {
-    return &cursor->queue->numbering[LANE_KIND_DURABLE];
+    return &lane_of(cursor)->numbering;
 }
 
 static void fill_lane(struct cursor *cursor)

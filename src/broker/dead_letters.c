@@ -1,58 +1,27 @@
 #include "broker/dead_letters.h"
 
-#include "broker/clearance.h"
-#include "message/table.h"
+#include "broker/limits.h"
+#include "broker/move.h"
 
 enum {
-    LETTERS_PER_TURN = 1024
+    INSISTENCE_MS = 1000
 };
-
-static void on_room(struct waiter *waiter)
-{
-    queue_schedule(CONTAINER_OF(waiter, struct dead_letters, room)->queue);
-}
-
-struct dead_letters *dead_letters_new(struct queue *queue)
-{
-    struct field exchange;
-    struct field key;
-    if (!table_find(queue->arguments, SLICE("x-dead-letter-exchange"), &exchange))
-        return NULL;
-    struct dead_letters *dead = memory_alloc(sizeof *dead);
-    *dead = (struct dead_letters){.queue = queue, .exchange = exchange.bytes};
-    dead->has_routing_key = table_find(queue->arguments, SLICE("x-dead-letter-routing-key"), &key);
-    if (dead->has_routing_key)
-        dead->routing_key = key.bytes;
-    backlog_init(&dead->rejected, queue);
-    waiter_init(&dead->room, on_room);
-    return dead;
-}
-
-void dead_letters_free(struct dead_letters *dead)
-{
-    backlog_for_each(lane, &dead->rejected)
-        lane_free(lane);
-    entry_drop_message(&dead->entry, &dead->queue->broker->budget);
-    message_unref(dead->letter);
-    waiter_cancel(&dead->room);
-    free(dead);
-}
 
 struct message *dead_letter_new(const struct queue *queue, const struct message *message,
                                 enum death_reason reason, bool with_body)
 {
-    const struct dead_letters *dead = queue->dead_letters;
-    if (!dead)
+    if (!queue->rules || !queue->rules->terms.dead_letter_exchange.data)
         return NULL;
+    const struct queue_terms *terms = &queue->rules->terms;
     const struct broker *broker = queue->broker;
+    struct death death = {queue->name, reason, broker->clock->wall_ms, broker->x_death_max_entries,
+                          terms->dead_letter_key.data != NULL};
     struct buffer properties = {0};
-    deaths_put_properties(
-        &properties, message,
-        &(struct death){queue->name, reason, broker->clock->wall_ms, broker->x_death_max_entries});
+    deaths_put_properties(&properties, message, &death);
+    struct slice key = death.changes_key ? terms->dead_letter_key : message_routing_key(message);
     struct slice body = with_body ? message_body(message) : SLICE("");
-    struct message *letter = memory_check(message_new(
-        dead->exchange, dead->has_routing_key ? dead->routing_key : message_routing_key(message),
-        buffer_slice(&properties), body.size));
+    struct message *letter = memory_check(
+        message_new(terms->dead_letter_exchange, key, buffer_slice(&properties), body.size));
     slice_copy(message_body_space(letter), body);
     letter->persistent = message->persistent;
     letter->has_died = true;
@@ -60,9 +29,8 @@ struct message *dead_letter_new(const struct queue *queue, const struct message 
     return letter;
 }
 
-struct destinations *dead_letter_route(const struct queue *queue, const struct message *letter)
+static struct destinations *drop_cycles(struct destinations *queues, const struct message *letter)
 {
-    struct destinations *queues = publish_route(queue->vhost, letter);
     for (size_t left = destinations_count(queues); left > 0; left--) {
         struct destination *each = destinations_pop_first(queues);
         if (!deaths_would_cycle(letter, queue_of(each)->name))
@@ -71,56 +39,95 @@ struct destinations *dead_letter_route(const struct queue *queue, const struct m
     return queues;
 }
 
-/* No alarm holds it up, since it takes no more room than it leaves. */
-static bool send_letter(struct dead_letters *dead)
+struct destinations *dead_letter_route(const struct queue *queue, const struct message *letter)
 {
-    struct broker *broker = dead->queue->broker;
-    const struct destinations *queues = dead_letter_route(dead->queue, dead->letter);
-    struct demand demand = {0};
-    demand_add_routed(&demand, broker, queues, dead->letter, true);
-    if (demand.needs_disk &&
-        (demand.lacks_staged_body || !store_has_room(broker->store, demand.log_bytes))) {
-        waiter_join(&dead->room, &broker->flow.waiters);
-        return false;
-    }
-    struct publication publication = {0};
-    store_group_begin(broker->store, demand.log_bytes);
-    queue_settle(dead->lane, &dead->entry, dead->letter->body_size);
-    publish_to(broker, queues, dead->letter, &publication);
-    if (publication.position > 0)
-        store_commit_all(broker->store);
-    store_group_end(broker->store);
-    message_unref(dead->letter);
-    dead->letter = NULL;
-    if (publication.waiters == &broker->relief_waiters)
-        waiter_join(&dead->room, publication.waiters);
-    return !waiter_is_waiting(&dead->room);
+    return drop_cycles(publish_route(queue->vhost, letter), letter);
 }
 
-static bool prepare_letter(struct dead_letters *dead)
+bool dead_letter_would_be_refused(const struct destinations *queues, size_t body_size)
 {
-    if (backlog_next(&dead->rejected, &dead->lane) != TAKE_DONE)
+    for (size_t i = 0; i < destinations_count(queues); i++) {
+        const struct rules *rules = queue_of(*destinations_at(queues, i))->rules;
+        if (rules && limits_would_refuse(rules, 1, body_size))
+            return true;
+    }
+    return false;
+}
+
+/* The others would die again after a restart, so they need no note. */
+static bool is_verdict(enum death_reason reason)
+{
+    return reason == DEATH_REJECTED || reason == DEATH_DELIVERY_LIMIT;
+}
+
+static void note_fate(struct lane *lane, uint64_t number, size_t body_size,
+                      enum death_reason reason)
+{
+    if (lane->kind == LANE_KIND_DURABLE)
+        store_note(lane->queue->broker->store, lane->stored,
+                   (struct note){number, (uint32_t)body_size, 0, 1 + reason});
+}
+
+void dead_letters_add(struct rules *rules, struct lane *lane, struct entry entry, size_t body_size,
+                      enum death_reason reason)
+{
+    if (!rules->terms.dead_letter_exchange.data) {
+        queue_settle(lane, &entry, body_size);
+        return;
+    }
+    if (is_verdict(reason))
+        note_fate(lane, entry.number, body_size, reason);
+    rules_park(rules, &rules->dying[reason], lane, entry, body_size);
+}
+
+bool dead_letters_want_refused(const struct rules *rules, const struct message *message)
+{
+    return rules->terms.dead_letter_exchange.data &&
+           !deaths_would_cycle(message, rules->queue->name);
+}
+
+void dead_letters_add_refused(struct rules *rules, struct lane *lane, const struct message *message)
+{
+    struct entry entry = lane_withdraw(lane, lane->numbering.next - 1, message->body_size);
+    note_fate(lane, entry.number, message->body_size, DEATH_MAXLEN);
+    rules_park(rules, &rules->dying[DEATH_MAXLEN], lane, entry, message->body_size);
+}
+
+/* Returns false if it has to wait. */
+static bool send_first(struct rules *rules, struct lane *lane, enum death_reason reason)
+{
+    struct queue *queue = rules->queue;
+    size_t body_size = lane_peek(lane)->message->body_size;
+    struct message *letter = dead_letter_new(queue, lane_peek(lane)->message, reason, true);
+    if (!letter) {
+        struct entry entry = lane_pop(lane);
+        queue_settle(lane, &entry, body_size);
+        return true;
+    }
+    struct destinations *queues = publish_route(queue->vhost, letter);
+    bool has_no_route = destinations_count(queues) == 0;
+    drop_cycles(queues, letter);
+    if (rules->terms.insists_on_dead_letters &&
+        (has_no_route || dead_letter_would_be_refused(queues, body_size))) {
+        timer_start(&queue->broker->timers, &rules->insistence,
+                    queue->broker->clock->now_ms + INSISTENCE_MS);
+        message_unref(letter);
         return false;
-    dead->entry = lane_pop(dead->lane);
-    dead->letter = dead_letter_new(dead->queue, dead->entry.message, DEATH_REJECTED, true);
+    }
+    move_finish(lane, queues, (struct intake){.message = letter});
     return true;
 }
 
-void dead_letters_run(struct dead_letters *dead)
+void dead_letters_run(struct rules *rules)
 {
-    if (waiter_is_waiting(&dead->room))
-        return;
-    for (size_t left = LETTERS_PER_TURN; left > 0; left--)
-        if ((!dead->letter && !prepare_letter(dead)) || !send_letter(dead))
-            return;
-    queue_schedule(dead->queue);
-}
-
-void dead_letters_add(struct dead_letters *dead, const struct lane *lane, struct entry entry,
-                      size_t body_size)
-{
-    struct lane *waiting = &dead->rejected.lanes[lane->kind];
-    waiting->stored = lane->stored;
-    lane_put(waiting, entry, body_size);
-    dead_letters_run(dead);
+    size_t left = MOVES_PER_TURN;
+    for (enum death_reason reason = 0;
+         reason < DEATH_REASON_COUNT && !timer_is_running(&rules->insistence); reason++) {
+        struct lane *lane;
+        while (left > 0 && (lane = move_next(rules, rules->dying[reason])) &&
+               send_first(rules, lane, reason))
+            left--;
+    }
+    if (left == 0)
+        queue_schedule(rules->queue);
 }

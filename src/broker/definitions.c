@@ -3,6 +3,9 @@
 #include <inttypes.h>
 
 #include "broker/arguments.h"
+#include "broker/dedup.h"
+#include "broker/delays.h"
+#include "broker/policy.h"
 #include "broker/refusal.h"
 
 enum definition_kind {
@@ -11,11 +14,15 @@ enum definition_kind {
     DEFINITION_QUEUE = 3,
     DEFINITION_BINDING = 4,
     DEFINITION_GROUP = 5,
+    DEFINITION_POLICY = 6,
+    DEFINITION_BUCKET = 7,
+    DEFINITION_KEY_PAGE = 8,
 };
 
 enum {
     FLAG_AUTO_DELETE = 1,
     FLAG_INTERNAL = 2,
+    FLAG_OPERATOR = 1, /* of a policy */
 };
 
 bool definitions_check_room(const struct broker *broker, struct slice arguments,
@@ -42,6 +49,13 @@ static void save(struct broker *broker, uint64_t id, enum definition_kind kind,
 {
     broker->definitions_position =
         store_define(broker->store, &(struct stored_definition){id, kind, buffer_slice(fields)});
+    buffer_free(fields);
+}
+
+static void update(struct broker *broker, uint64_t id, enum definition_kind kind,
+                   struct buffer *fields)
+{
+    store_update(broker->store, &(struct stored_definition){id, kind, buffer_slice(fields)});
     buffer_free(fields);
 }
 
@@ -118,11 +132,40 @@ void definitions_update_group(struct cursor *group)
     } else {
         fields.size = 0;
         put_group(&fields, group);
-        store_update(
-            store, &(struct stored_definition){group->id, DEFINITION_GROUP, buffer_slice(&fields)});
         group->amendment_room = fields.size;
+        update(group->queue->broker, group->id, DEFINITION_GROUP, &fields);
     }
     buffer_free(&fields);
+}
+
+void definitions_save_policy(const struct vhost *vhost, const struct policy *policy)
+{
+    const struct policy_declaration *declared = &policy->declared;
+    struct buffer fields = {0};
+    put_varint(&fields, vhost->id);
+    put_varint(&fields, declared->is_operator ? FLAG_OPERATOR : 0);
+    put_varint(&fields, (uint64_t)declared->priority);
+    put_var_string(&fields, declared->name);
+    put_var_string(&fields, declared->pattern);
+    put_var_string(&fields, declared->apply_to);
+    put_var_string(&fields, declared->definition);
+    save(vhost->broker, policy->id, DEFINITION_POLICY, &fields);
+}
+
+void definitions_save_bucket(const struct queue *queue, const struct bucket *bucket)
+{
+    struct buffer fields = {0};
+    put_varint(&fields, queue->destination.id);
+    put_varint(&fields, bucket->level);
+    put_varint(&fields, bucket->start_ms);
+    update(queue->broker, bucket->id, DEFINITION_BUCKET, &fields);
+}
+
+void definitions_save_key_page(const struct queue *queue, uint64_t id)
+{
+    struct buffer fields = {0};
+    put_varint(&fields, queue->destination.id);
+    update(queue->broker, id, DEFINITION_KEY_PAGE, &fields);
 }
 
 void definitions_erase(struct broker *broker, uint64_t id)
@@ -170,7 +213,8 @@ static bool load_exchange(struct loading *loading, uint64_t id, struct reader *f
     declaration.name = read_var_string(fields);
     const struct exchange_type *type = exchange_type_find(read_var_string(fields));
     declaration.arguments = read_var_string(fields);
-    if (!vhost || !type || flags > (FLAG_AUTO_DELETE | FLAG_INTERNAL) || !reader_is_done(fields))
+    if (!vhost || !type || !exchange_type_router(type, declaration.arguments) ||
+        flags > (FLAG_AUTO_DELETE | FLAG_INTERNAL) || !reader_is_done(fields))
         return false;
     note_destination(loading, &vhost_add_exchange(vhost, id, type, &declaration)->destination);
     return true;
@@ -231,10 +275,49 @@ static bool load_group(struct loading *loading, uint64_t id, struct reader *fiel
     return true;
 }
 
+static bool load_policy(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct vhost *vhost = read_reference(fields, &loading->vhosts);
+    uint64_t flags = read_varint(fields);
+    struct policy_declaration declaration = {.is_operator = flags & FLAG_OPERATOR};
+    declaration.priority = (int64_t)read_varint(fields);
+    declaration.name = read_var_string(fields);
+    declaration.pattern = read_var_string(fields);
+    declaration.apply_to = read_var_string(fields);
+    declaration.definition = read_var_string(fields);
+    struct error error;
+    return vhost && flags <= FLAG_OPERATOR && reader_is_done(fields) &&
+           policy_add(vhost, id, &declaration, &error);
+}
+
+/* The queue, or the waiting room of the exchange. NULL if there is none. */
+static struct queue *read_keeper(struct loading *loading, struct reader *fields)
+{
+    struct destination *owner = read_reference(fields, &loading->destinations);
+    if (!owner)
+        return NULL;
+    return owner->is_queue ? queue_of(owner) : exchange_of(owner)->waiting_room;
+}
+
+static bool load_bucket(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct queue *queue = read_keeper(loading, fields);
+    uint64_t level = read_varint(fields);
+    uint64_t start_ms = read_varint(fields);
+    return queue && reader_is_done(fields) && delays_load(rules_of(queue), id, level, start_ms);
+}
+
+static bool load_key_page(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct queue *queue = read_keeper(loading, fields);
+    return queue && dedup_load(rules_of(queue), id, fields);
+}
+
 static bool (*const loaders[])(struct loading *loading, uint64_t id, struct reader *fields) = {
-    [DEFINITION_VHOST] = load_vhost, [DEFINITION_EXCHANGE] = load_exchange,
-    [DEFINITION_QUEUE] = load_queue, [DEFINITION_BINDING] = load_binding,
-    [DEFINITION_GROUP] = load_group,
+    [DEFINITION_VHOST] = load_vhost,   [DEFINITION_EXCHANGE] = load_exchange,
+    [DEFINITION_QUEUE] = load_queue,   [DEFINITION_BINDING] = load_binding,
+    [DEFINITION_GROUP] = load_group,   [DEFINITION_POLICY] = load_policy,
+    [DEFINITION_BUCKET] = load_bucket, [DEFINITION_KEY_PAGE] = load_key_page,
 };
 
 static bool load(struct loading *loading, const struct stored_definition *definition,
@@ -258,6 +341,9 @@ bool definitions_load(struct broker *broker, struct error *error)
     for (size_t i = 0; ok && i < stored_definitions_count(&definitions); i++)
         ok = load(&loading, stored_definitions_at(&definitions, i), error);
     stored_definitions_free(&definitions);
+    map_for_each(struct vhost, vhost, &broker->vhosts)
+        if (ok && !list_is_empty(&vhost->policies))
+            policies_apply(vhost);
     map_free(&loading.vhosts);
     map_free(&loading.destinations);
     return ok;

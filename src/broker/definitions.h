@@ -1,9 +1,12 @@
-/* Virtual hosts, exchanges, queues, bindings and groups in their stored form. Saving and erasing
- * move `broker->definitions_position`. */
+/* Virtual hosts, exchanges, queues, bindings, policies and what queues keep, in their stored form.
+ * Saving and erasing move `broker->definitions_position`. */
 #pragma once
 
 #include "broker/cursor.h"
 #include "broker/vhost.h"
+
+struct bucket;
+struct policy;
 
 enum {
     DEFINITIONS_MAX = 2000000,      /* queues, exchanges, bindings and groups, durable or not */
@@ -18,8 +21,12 @@ void definitions_save_exchange(const struct exchange *exchange);
 void definitions_save_queue(const struct queue *queue);
 void definitions_save_binding(const struct binding *binding);
 void definitions_save_group(const struct cursor *group);
+void definitions_save_policy(const struct vhost *vhost, const struct policy *policy);
 /* For its place in the stream. This one moves no position, and is not synced for. */
 void definitions_update_group(struct cursor *group);
+/* Nor do these two. A page starts without keys. */
+void definitions_save_bucket(const struct queue *queue, const struct bucket *bucket);
+void definitions_save_key_page(const struct queue *queue, uint64_t id);
 void definitions_erase(struct broker *broker, uint64_t id);
 
 bool definitions_load(struct broker *broker, struct error *error);

@@ -2,11 +2,11 @@
 
 #include "message/table.h"
 
+const struct exchange_type exchange_type_delayed = {.name = "x-delayed-message"};
+
 static const struct exchange_type *const exchange_types[] = {
-    &exchange_type_direct,
-    &exchange_type_fanout,
-    &exchange_type_headers,
-    &exchange_type_topic,
+    &exchange_type_consistent_hash, &exchange_type_delayed, &exchange_type_direct,
+    &exchange_type_fanout,          &exchange_type_headers, &exchange_type_topic,
 };
 
 const struct exchange_type *exchange_type_find(struct slice name)
@@ -15,6 +15,17 @@ const struct exchange_type *exchange_type_find(struct slice name)
         if (slice_equals(name, slice_of_text(exchange_types[i]->name)))
             return exchange_types[i];
     return NULL;
+}
+
+const struct exchange_type *exchange_type_router(const struct exchange_type *type,
+                                                 struct slice arguments)
+{
+    struct field name;
+    if (!type->route)
+        type = table_find(arguments, SLICE("x-delayed-type"), &name)
+                   ? exchange_type_find(name.bytes)
+                   : NULL;
+    return type && type->route ? type : NULL;
 }
 
 struct exchange *exchange_new(struct vhost *vhost, uint64_t id, const struct exchange_type *type,
@@ -26,6 +37,7 @@ struct exchange *exchange_new(struct vhost *vhost, uint64_t id, const struct exc
         .destination = {.id = id, .is_durable = declaration->is_durable},
         .vhost = vhost,
         .type = type,
+        .router = exchange_type_router(type, declaration->arguments),
         .is_auto_delete = declaration->is_auto_delete,
         .is_internal = declaration->is_internal,
     };
@@ -82,15 +94,15 @@ void binding_attach(struct binding *binding)
     map_put(&source->bindings_by_identity, identity_of(binding), binding);
     list_append(&source->bindings, &binding->source_link);
     list_append(&binding->destination->bindings, &binding->destination_link);
-    if (source->type->add)
-        source->type->add(source, binding);
+    if (source->router->add)
+        source->router->add(source, binding);
 }
 
 void binding_detach(struct binding *binding)
 {
     struct exchange *source = binding->source;
-    if (source->type->remove)
-        source->type->remove(source, binding);
+    if (source->router->remove)
+        source->router->remove(source, binding);
     list_remove(&binding->destination_link);
     list_remove(&binding->source_link);
     map_remove(&source->bindings_by_identity, identity_of(binding));

@@ -6,20 +6,25 @@
 
 struct binding;
 struct exchange;
+struct queue;
 struct vhost;
 
 /* Only `name` and `route` are required. */
 struct exchange_type {
     const char *name;
-    bool (*check_binding)(struct slice arguments, struct error *error);
+    bool heeds_key; /* so it is asked again for each key in CC and BCC */
+    bool (*check_binding)(const struct binding *binding, struct error *error);
     /* They keep `exchange->index` in step, and leave it NULL when there are no bindings. */
     void (*add)(struct exchange *exchange, struct binding *binding);
     void (*remove)(struct exchange *exchange, struct binding *binding);
     /* Calls routing_reach for the destination of each binding that matches. */
-    void (*route)(struct exchange *exchange, const struct message *message,
+    void (*route)(struct exchange *exchange, const struct message *message, struct slice key,
                   struct routing *routing);
 };
 
+extern const struct exchange_type exchange_type_consistent_hash;
+/* It has no `route`: its argument x-delayed-type names the type that does that. */
+extern const struct exchange_type exchange_type_delayed;
 extern const struct exchange_type exchange_type_direct;
 extern const struct exchange_type exchange_type_fanout;
 extern const struct exchange_type exchange_type_headers;
@@ -38,6 +43,9 @@ struct exchange {
     struct destination destination;
     struct vhost *vhost;
     const struct exchange_type *type;
+    const struct exchange_type *router; /* the same, unless it is a delayed one */
+    struct queue *waiting_room;         /* of a delayed one. It is in no virtual host. */
+    struct slice alternate;             /* NULL data if it has none */
     struct slice name;
     struct slice arguments;
     bool is_auto_delete;
@@ -66,6 +74,10 @@ struct binding {
 
 /* NULL if there is none of that name. */
 const struct exchange_type *exchange_type_find(struct slice name);
+
+/* NULL if the arguments name no type that can route. */
+const struct exchange_type *exchange_type_router(const struct exchange_type *type,
+                                                 struct slice arguments);
 
 struct exchange *exchange_new(struct vhost *vhost, uint64_t id, const struct exchange_type *type,
                               const struct exchange_declaration *declaration);

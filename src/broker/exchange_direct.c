@@ -1,7 +1,7 @@
 /* A binding matches if its key is the routing key. The index is a map of buckets by key. */
 #include "broker/exchange.h"
 
-struct bucket {
+struct key_bucket {
     struct list bindings;
     uint8_t key[];
 };
@@ -10,7 +10,7 @@ static void add(struct exchange *exchange, struct binding *binding)
 {
     if (!exchange->index)
         exchange->index = memory_zalloc(sizeof(struct map));
-    struct bucket *bucket = map_get(exchange->index, binding->key);
+    struct key_bucket *bucket = map_get(exchange->index, binding->key);
     if (!bucket) {
         bucket = memory_alloc(sizeof *bucket + binding->key.size);
         list_init(&bucket->bindings);
@@ -23,7 +23,7 @@ static void add(struct exchange *exchange, struct binding *binding)
 static void remove_binding(struct exchange *exchange, struct binding *binding)
 {
     struct map *buckets = exchange->index;
-    struct bucket *bucket = binding->index_node;
+    struct key_bucket *bucket = binding->index_node;
     list_remove(&binding->index_link);
     if (!list_is_empty(&bucket->bindings))
         return;
@@ -35,16 +35,18 @@ static void remove_binding(struct exchange *exchange, struct binding *binding)
     }
 }
 
-static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+static void route(struct exchange *exchange, const struct message *message, struct slice key,
+                  struct routing *routing)
 {
-    struct bucket *bucket =
-        exchange->index ? map_get(exchange->index, message_routing_key(message)) : NULL;
+    (void)message;
+    struct key_bucket *bucket = exchange->index ? map_get(exchange->index, key) : NULL;
     if (bucket)
         bindings_reach(&bucket->bindings, routing);
 }
 
 const struct exchange_type exchange_type_direct = {
     .name = "direct",
+    .heeds_key = true,
     .add = add,
     .remove = remove_binding,
     .route = route,

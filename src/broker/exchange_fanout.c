@@ -1,9 +1,10 @@
 /* Every binding matches. */
 #include "broker/exchange.h"
 
-static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+static void route(struct exchange *exchange, const struct message *message, struct slice key,
+                  struct routing *routing)
 {
-    (void)message;
+    (void)message, (void)key;
     list_for_each(link, &exchange->bindings)
         routing_reach(routing, CONTAINER_OF(link, struct binding, source_link)->destination);
 }

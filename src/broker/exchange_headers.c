@@ -30,8 +30,9 @@ static const struct match_mode *mode_of(struct slice arguments)
     return NULL;
 }
 
-static bool check_binding(struct slice arguments, struct error *error)
+static bool check_binding(const struct binding *binding, struct error *error)
 {
+    struct slice arguments = binding->arguments;
     if (mode_of(arguments))
         return true;
     struct field field;
@@ -90,8 +91,10 @@ static bool matches(struct slice arguments, const struct headers *headers)
     return mode->needs_all;
 }
 
-static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+static void route(struct exchange *exchange, const struct message *message, struct slice key,
+                  struct routing *routing)
 {
+    (void)key;
     struct headers headers = {.table =
                                   properties_get(message_properties(message), PROPERTY_HEADERS)};
     if (headers.table.size > SCANNED_MAX_BYTES)

@@ -130,14 +130,16 @@ static void enter(struct trie *trie, struct node *node)
     }
 }
 
-static void route(struct exchange *exchange, const struct message *message, struct routing *routing)
+static void route(struct exchange *exchange, const struct message *message, struct slice key,
+                  struct routing *routing)
 {
+    (void)message;
     struct trie *trie = exchange->index;
     if (!trie)
         return;
     trie->step++;
     enter(trie, trie->root);
-    struct words words = words_of(message_routing_key(message));
+    struct words words = words_of(key);
     for (struct slice word; states_count(&trie->states) > 0 && words_next(&words, &word);) {
         trie->step++;
         for (size_t left = states_count(&trie->states); left > 0; left--) {
@@ -154,6 +156,7 @@ static void route(struct exchange *exchange, const struct message *message, stru
 
 const struct exchange_type exchange_type_topic = {
     .name = "topic",
+    .heeds_key = true,
     .add = add,
     .remove = remove_binding,
     .route = route,

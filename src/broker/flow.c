@@ -33,7 +33,7 @@ void flow_init(struct flow *flow)
 static const char *disk_reason_of(const struct flow *flow)
 {
     if (flow->alarms[ALARM_DISK_SHORT] || flow->alarms[ALARM_DISK_FULL])
-        return "low on disk";
+        return LOW_ON_DISK_REASON;
     bool is_blocked_by_quota =
         flow->alarms[ALARM_DISK_QUOTA] && flow->limits.disk_quota.policy == DISK_QUOTA_BLOCK;
     return is_blocked_by_quota ? "over the disk quota" : NULL;

@@ -5,6 +5,8 @@
 #include "broker/waiter.h"
 #include "store/store.h"
 
+#define LOW_ON_DISK_REASON "low on disk"
+
 struct broker;
 
 enum alarm {

@@ -67,7 +67,9 @@ void lane_free(struct lane *lane)
     release_entries(lane, &lane->window);
     release_entries(lane, &lane->returned);
     range_set_free(&lane->cold);
+    range_set_free(&lane->numbering.overtaken);
     lane->count = 0;
+    lane->warm_body_bytes = 0;
     lane->memory_bytes = 0;
     lane->cold_body_bytes = 0;
 }
@@ -82,7 +84,7 @@ bool lane_has_room(const struct lane *lane, const struct message *message)
     size_t wanted_bytes = held_bytes + message_memory_bytes(message);
     if (wanted_bytes < BUDGET_IDLE_BYTES)
         return true;
-    if (lane->queue->consumer_count == 0)
+    if (lane->queue->consumer_count == 0 || lane->is_parked)
         return false;
     return wanted_bytes < BUDGET_ACTIVE_BYTES ||
            (lane->memory_bytes < SMALL_WINDOW_BYTES && held_bytes < BUDGET_LIMIT_BYTES &&
@@ -97,6 +99,14 @@ static void put_in_memory(struct lane *lane, struct entry entry)
     else
         entry_heap_push(&lane->returned, entry);
     lane->memory_bytes += message_memory_bytes(entry.message);
+    lane->warm_body_bytes += entry.message->body_size;
+}
+
+static struct entry leave_memory(struct lane *lane, struct entry entry)
+{
+    lane->memory_bytes -= message_memory_bytes(entry.message);
+    lane->warm_body_bytes -= entry.message->body_size;
+    return entry;
 }
 
 void lane_put(struct lane *lane, struct entry entry, size_t body_size)
@@ -112,11 +122,30 @@ void lane_put(struct lane *lane, struct entry entry, size_t body_size)
     lane->count++;
 }
 
+void lane_set_aside(struct lane *lane, const struct lane *from, struct entry entry,
+                    size_t body_size)
+{
+    if (entry.is_stored && budget_of(lane)->held_bytes >= BUDGET_IDLE_BYTES)
+        entry_drop_message(&entry, budget_of(lane));
+    lane->stored = from->stored ? from->stored : lane->stored;
+    lane->floor = from->floor;
+    lane_put(lane, entry, body_size);
+}
+
 void lane_put_stored(struct lane *lane, const struct range_set *numbers, uint64_t body_bytes)
 {
     range_set_add_all(&lane->cold, numbers);
     lane->cold_body_bytes += body_bytes;
     lane->count += range_set_size(numbers);
+}
+
+void lane_adopt(struct lane *lane, struct store_lane *stored)
+{
+    struct lane_contents contents = store_lane_contents(stored);
+    lane->stored = stored;
+    lane->numbering.next = contents.next_number;
+    lane->numbering.delivered_below = contents.delivered_below;
+    lane_put_stored(lane, contents.numbers, contents.body_bytes);
 }
 
 void lane_absorb(struct lane *lane, struct lane *from)
@@ -154,9 +183,8 @@ struct entry lane_pop(struct lane *lane)
     struct entry entry = from == &lane->window ? entries_pop_first(from) : entry_heap_pop(from);
     if (entries_count(from) == 0 && from->raw.capacity > KEPT_WINDOW_SLOTS)
         entries_free(from);
-    lane->memory_bytes -= message_memory_bytes(entry.message);
     lane->count--;
-    return entry;
+    return leave_memory(lane, entry);
 }
 
 uint64_t lane_lowest(const struct lane *lane)
@@ -214,7 +242,8 @@ struct entry lane_withdraw(struct lane *lane, uint64_t number, size_t body_size)
     if (range_set_intersects(&lane->cold, range_of_one(number))) {
         restart_fetch(lane);
         range_set_remove(&lane->cold, range_of_one(number));
-        lane->cold_body_bytes -= body_size;
+        lane->cold_body_bytes =
+            range_set_is_empty(&lane->cold) ? 0 : lane->cold_body_bytes - body_size;
         return (struct entry){number, true, NULL};
     }
     struct entry entry;
@@ -225,8 +254,7 @@ struct entry lane_withdraw(struct lane *lane, uint64_t number, size_t body_size)
     } else {
         entry = entry_heap_remove(&lane->returned, index_in_returned(lane, number));
     }
-    lane->memory_bytes -= message_memory_bytes(entry.message);
-    return entry;
+    return leave_memory(lane, entry);
 }
 
 void lane_raise_floor(struct lane *lane, uint64_t floor)
@@ -293,7 +321,8 @@ void lane_read_ahead(struct lane *lane)
     if (range_set_is_empty(&lane->cold) || lane->fetch || lane_is_stalled(lane))
         return;
     struct budget *budget = budget_of(lane);
-    size_t ample_below = lane->queue->consumer_count > 0 ? BUDGET_ACTIVE_BYTES : BUDGET_IDLE_BYTES;
+    size_t ample_below = lane->queue->consumer_count > 0 || lane->is_parked ? BUDGET_ACTIVE_BYTES
+                                                                            : BUDGET_IDLE_BYTES;
     size_t limit_bytes = budget->held_bytes < ample_below ? READ_AHEAD_BYTES : SMALL_WINDOW_BYTES;
     bool has_enough = lane->memory_bytes >= limit_bytes;
     bool overdraws = lane->is_next_oversized || budget->held_bytes >= BUDGET_LIMIT_BYTES;
@@ -331,6 +360,7 @@ void lane_shed(struct lane *lane)
     struct entries sources[] = {lane->window, lane->returned};
     lane->window = lane->returned = (struct entries){0};
     lane->memory_bytes = 0;
+    lane->warm_body_bytes = 0;
     for (size_t i = 0; i < COUNT_OF(sources); i++) {
         lane->count -= entries_count(&sources[i]);
         while (entries_count(&sources[i]) > 0) {
@@ -348,6 +378,10 @@ void lane_purge(struct lane *lane)
 {
     lane_shed(lane);
     lane->queue->unstored_bytes -= lane->memory_bytes;
+    for (size_t i = 0; lane->stored && i < entries_count(&lane->window); i++)
+        store_forget_note(lane->stored, entries_at(&lane->window, i)->number);
+    for (size_t i = 0; lane->stored && i < entries_count(&lane->returned); i++)
+        store_forget_note(lane->stored, entries_at(&lane->returned, i)->number);
     for (size_t i = 0; i < ranges_count(&lane->cold.ranges); i++)
         store_settle(lane->queue->broker->store, lane->stored, *ranges_at(&lane->cold.ranges, i),
                      i == 0 ? lane->cold_body_bytes : 0);

@@ -9,9 +9,21 @@
 
 struct queue;
 
+/* How far one of a queue's own lanes has got. */
+struct numbering {
+    uint64_t next;
+    uint64_t delivered_below;
+    struct range_set overtaken; /* below that, but not delivered: selectors passed them by */
+    uint64_t examined_below;    /* by the sorter; what is lower in the lane was requeued */
+};
+
 struct lane {
     struct queue *queue;
+    struct lane *next; /* in its backlog */
     enum lane_kind kind;
+    uint8_t priority;
+    bool is_parked; /* no consumer takes from it, so it has less claim to memory */
+    struct numbering numbering;
     struct store_lane *stored; /* NULL until something is */
     uint64_t count;
     uint64_t floor;    /* of a stream's: lower numbers can't be read any more, or aren't wanted */
@@ -20,6 +32,7 @@ struct lane {
     struct entries window;   /* ascending */
     struct entries returned; /* a heap of those that belong before the end of the window */
     size_t memory_bytes;     /* of both */
+    uint64_t warm_body_bytes;
 
     struct range_set cold;
     uint64_t cold_body_bytes;
@@ -42,10 +55,16 @@ bool lane_has_room(const struct lane *lane, const struct message *message);
 /* Takes over the entry's hold. An entry without a message is cold. */
 void lane_put(struct lane *lane, struct entry entry, size_t body_size);
 
+/* Takes on all that a lane of the store holds. */
+void lane_adopt(struct lane *lane, struct store_lane *stored);
 /* Adds stored messages, as cold ones. */
 void lane_put_stored(struct lane *lane, const struct range_set *numbers, uint64_t body_bytes);
 /* Moves all of `from`, which has the same queue and kind, into it. */
 void lane_absorb(struct lane *lane, struct lane *from);
+
+/* Like lane_put, for one from a lane like it. A stored one goes cold if memory is short. */
+void lane_set_aside(struct lane *lane, const struct lane *from, struct entry entry,
+                    size_t body_size);
 
 /* NULL if the first message is cold. The lane must not be empty. */
 const struct entry *lane_peek(const struct lane *lane);

@@ -2,60 +2,127 @@
 
 #include "broker/client.h"
 #include "broker/event_buffer.h"
+#include "message/directions.h"
 
-static struct destinations *route(struct destination *start, const struct message *message,
-                                  struct routing *routing)
+/* NULL stands for the default exchange. */
+static void route_by_key(struct vhost *vhost, struct exchange *exchange,
+                         const struct message *message, struct slice key)
 {
-    routing_begin(routing);
-    if (start)
-        routing_reach(routing, start);
+    struct routing *routing = &vhost->broker->routing;
+    struct queue *queue = exchange ? NULL : vhost_find_queue(vhost, key);
+    if (exchange)
+        exchange->router->route(exchange, message, key, routing);
+    else if (queue)
+        routing_reach(routing, &queue->destination);
+}
+
+static void route_by_all_keys(struct vhost *vhost, struct exchange *exchange,
+                              const struct message *message)
+{
+    static const char *const headers[] = {"CC", "BCC"};
+    route_by_key(vhost, exchange, message, message_routing_key(message));
+    if (!message->has_directions || (exchange && !exchange->router->heeds_key))
+        return;
+    for (size_t i = 0; i < COUNT_OF(headers); i++) {
+        struct reader keys = directions_keys(message, headers[i]);
+        for (struct slice key; directions_next_key(&keys, &key);)
+            route_by_key(vhost, exchange, message, key);
+    }
+}
+
+static void reach_by_name(struct vhost *vhost, struct slice name, const struct message *message)
+{
+    struct exchange *exchange = name.size > 0 ? map_get(&vhost->exchanges, name) : NULL;
+    if (exchange)
+        routing_reach(&vhost->broker->routing, &exchange->destination);
+    else if (name.size == 0)
+        route_by_all_keys(vhost, NULL, message);
+}
+
+static struct destinations *follow_exchanges(struct vhost *vhost, const struct message *message)
+{
+    struct routing *routing = &vhost->broker->routing;
     while (destinations_count(&routing->exchanges) > 0) {
         struct exchange *exchange = exchange_of(destinations_pop_first(&routing->exchanges));
-        exchange->type->route(exchange, message, routing);
+        uint64_t match_count = routing->match_count;
+        if (exchange->waiting_room && message->due_ms > 0)
+            routing_reach(routing, &exchange->waiting_room->destination);
+        else
+            route_by_all_keys(vhost, exchange, message);
+        if (exchange->alternate.data && routing->match_count == match_count)
+            reach_by_name(vhost, exchange->alternate, message);
     }
     return &routing->queues;
 }
 
+struct destinations *publish_route_from(struct exchange *exchange, const struct message *message)
+{
+    routing_begin(&exchange->vhost->broker->routing);
+    routing_reach(&exchange->vhost->broker->routing, &exchange->destination);
+    return follow_exchanges(exchange->vhost, message);
+}
+
 struct destinations *publish_route(struct vhost *vhost, const struct message *message)
 {
-    void *start = message->exchange_size > 0
-                      ? map_get(&vhost->exchanges, message_exchange(message))
-                      : vhost_find_queue(vhost, message_routing_key(message));
-    return route(start, message, &vhost->broker->routing);
+    routing_begin(&vhost->broker->routing);
+    reach_by_name(vhost, message_exchange(message), message);
+    return follow_exchanges(vhost, message);
+}
+
+void publish_stamp(const struct broker *broker, struct message *message)
+{
+    uint64_t delay_ms = message->has_directions ? directions_delay_ms(message) : 0;
+    message->due_ms = delay_ms > 0 ? broker->clock->wall_ms + delay_ms + 1 : 0;
+}
+
+static log_position store_for_targets(struct broker *broker, struct intake *intake)
+{
+    struct store_targets *targets = &broker->routing.targets;
+    struct publication *publication = intake->publication;
+    log_position position = store_append(
+        broker->store, intake->message, store_targets_first(targets), store_targets_count(targets));
+    store_targets_clear(targets);
+    publication->position = MAX(publication->position, position);
+    if (store_is_congested(broker->store))
+        publication->waiters = &broker->relief_waiters;
+    return position;
 }
 
 static void enqueue(struct broker *broker, struct destination *const *queues, size_t queue_count,
-                    struct message *message, struct publication *publication)
+                    struct intake *intake)
 {
     struct store_targets *targets = &broker->routing.targets;
-    log_position position = 0;
+    struct message *message = intake->message;
     message->serial = ++broker->last_serial;
-    message->arrival_ms = broker->clock->wall_ms;
-    publication->is_routed |= queue_count > 0;
+    if (message->arrival_ms == 0)
+        message->arrival_ms = broker->clock->wall_ms;
+    intake->publication->is_routed |= queue_count > 0;
     for (size_t i = 0; i < queue_count; i++)
-        queue_admit(queue_of(queues[i]), message, targets);
+        queue_admit(queue_of(queues[i]), intake, targets);
 
-    if (store_targets_count(targets) > 0) {
-        position = store_append(broker->store, message, store_targets_first(targets),
-                                store_targets_count(targets));
-        publication->position = MAX(publication->position, position);
-        store_targets_clear(targets);
-        if (store_is_congested(broker->store))
-            publication->waiters = &broker->relief_waiters;
-    }
+    if (intake->needs_group)
+        store_group_begin(broker->store, store_size_bound(message, queue_count));
+    log_position position =
+        store_targets_count(targets) > 0 ? store_for_targets(broker, intake) : 0;
     for (size_t i = 0; i < queue_count; i++) {
         struct queue *queue = queue_of(queues[i]);
-        queue_push(queue, message, position);
+        queue_push(queue, intake, position);
         struct list *waiters = queue->buffer ? event_buffer_note_push(queue->buffer) : NULL;
-        if (!publication->waiters)
-            publication->waiters = waiters;
+        if (!intake->publication->waiters)
+            intake->publication->waiters = waiters;
     }
+    if (intake->needs_group)
+        store_group_end(broker->store);
 }
 
-void publish_to(struct broker *broker, const struct destinations *queues, struct message *message,
-                struct publication *publication)
+void publish_to(struct broker *broker, const struct destinations *queues, struct intake *intake)
 {
-    enqueue(broker, destinations_first(queues), destinations_count(queues), message, publication);
+    enqueue(broker, destinations_first(queues), destinations_count(queues), intake);
+}
+
+void publish_to_one(struct queue *queue, struct intake *intake)
+{
+    enqueue(queue->broker, &(struct destination *){&queue->destination}, 1, intake);
 }
 
 static struct exchange *find_entrance(const struct client *client, struct slice name,
@@ -74,6 +141,14 @@ bool client_may_publish(const struct client *client, struct slice exchange, stru
     return exchange.size == 0 || find_entrance(client, exchange, error);
 }
 
+bool client_may_claim_user(const struct client *client, struct slice user, struct error *error)
+{
+    return slice_equals(user, client->user) ||
+           error_set_code(error, REFUSED_PRECONDITION,
+                          "user_id property set to '%.*s' but authenticated user was '%.*s'",
+                          SLICE_ARGS(user), SLICE_ARGS(client->user));
+}
+
 static void offer_as_reply(const struct vhost *vhost, struct message *message,
                            struct publication *publication)
 {
@@ -87,20 +162,22 @@ bool client_publish(struct client *client, struct message *message, struct publi
                     struct error *error)
 {
     struct vhost *vhost = client->vhost;
-    struct broker *broker = vhost->broker;
+    struct intake intake = {.message = message, .publication = publication};
     *publication = (struct publication){0};
-    if (message->exchange_size == 0) {
-        struct queue *queue = vhost_find_queue(vhost, message_routing_key(message));
-        if (queue)
-            enqueue(broker, &(struct destination *){&queue->destination}, 1, message, publication);
-        else
-            offer_as_reply(vhost, message, publication);
-        return true;
+    publish_stamp(vhost->broker, message);
+    if (message->exchange_size > 0) {
+        struct exchange *exchange = find_entrance(client, message_exchange(message), error);
+        if (exchange)
+            publish_to(vhost->broker, publish_route_from(exchange, message), &intake);
+        return exchange != NULL;
     }
-
-    struct exchange *exchange = find_entrance(client, message_exchange(message), error);
-    if (exchange)
-        publish_to(broker, route(&exchange->destination, message, &broker->routing), message,
-                   publication);
-    return exchange != NULL;
+    struct queue *queue =
+        message->has_directions ? NULL : vhost_find_queue(vhost, message_routing_key(message));
+    if (queue)
+        publish_to_one(queue, &intake);
+    else
+        publish_to(vhost->broker, publish_route(vhost, message), &intake);
+    if (!publication->is_routed)
+        offer_as_reply(vhost, message, publication);
+    return true;
 }

@@ -3,14 +3,12 @@
 
 #include "broker/vhost.h"
 
-struct publication {
-    bool is_routed;
-    struct list *waiters;  /* if not NULL, the publisher joins them and pauses until it is woken */
-    log_position position; /* must be committed before the publisher is told */
-};
+/* Works out when it is due, from the time now. */
+void publish_stamp(const struct broker *broker, struct message *message);
 
 /* The queues that it goes to, until the next call. None if its exchange is missing. */
 struct destinations *publish_route(struct vhost *vhost, const struct message *message);
-/* Stores it if need be. Queues take their own references. Adds to what `publication` says. */
-void publish_to(struct broker *broker, const struct destinations *queues, struct message *message,
-                struct publication *publication);
+struct destinations *publish_route_from(struct exchange *exchange, const struct message *message);
+/* Stores it if need be. Queues take their own references. Adds to what the publication says. */
+void publish_to(struct broker *broker, const struct destinations *queues, struct intake *intake);
+void publish_to_one(struct queue *queue, struct intake *intake);

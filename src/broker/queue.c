@@ -1,21 +1,28 @@
 #include "broker/queue.h"
 
 #include "broker/cursor.h"
-#include "broker/dead_letters.h"
 #include "broker/event_buffer.h"
+#include "broker/limits.h"
+#include "broker/returns.h"
 #include "broker/sorter.h"
 #include "broker/vhost.h"
 
-static void load_stored(struct queue *queue)
+void queue_load_stored(struct queue *queue)
 {
-    struct lane *lane = &queue->backlog.lanes[LANE_KIND_DURABLE];
-    lane->stored = store_find_lane(queue->broker->store, queue->destination.id, lane->kind);
-    if (!lane->stored)
-        return;
-    struct lane_contents contents = store_lane_contents(lane->stored);
-    lane_put_stored(lane, contents.numbers, contents.body_bytes);
-    queue->numbering[lane->kind].next = contents.next_number;
-    queue->numbering[lane->kind].delivered_below = contents.delivered_below;
+    unsigned max_priority = queue->rules ? queue->rules->terms.max_priority : 0;
+    for (unsigned priority = 0; priority <= max_priority; priority++) {
+        struct store_lane *stored = store_find_ranked_lane(
+            queue->broker->store, queue->destination.id, LANE_KIND_DURABLE, (uint8_t)priority);
+        if (!stored)
+            continue;
+        struct lane *lane = backlog_lane(&queue->backlog, LANE_KIND_DURABLE, (uint8_t)priority);
+        struct lane_contents contents = store_lane_contents(stored);
+        lane_adopt(lane, stored);
+        if (contents.may_expire)
+            rules_of(queue)->may_expire = true;
+        if (notes_count(contents.notes) > 0)
+            returns_restore(rules_of(queue), lane, contents.notes);
+    }
 }
 
 struct queue *queue_new(struct vhost *vhost, uint64_t id,
@@ -41,21 +48,18 @@ struct queue *queue_new(struct vhost *vhost, uint64_t id,
     list_init(&queue->getters);
     list_init(&queue->schedule_link);
     backlog_init(&queue->backlog, queue);
-    load_stored(queue);
-    queue->dead_letters = dead_letters_new(queue);
+
     return queue;
 }
 
 static void close_lanes(struct queue *queue)
 {
     backlog_for_each(lane, &queue->backlog) {
-        struct numbering *numbering = &queue->numbering[lane->kind];
         lane_free(lane);
-        range_set_free(&numbering->overtaken);
         if (!lane->stored || queue->cursor)
             continue;
         if (lane->kind == LANE_KIND_DURABLE)
-            store_lane_set_delivered_below(lane->stored, numbering->delivered_below);
+            store_lane_set_delivered_below(lane->stored, lane->numbering.delivered_below);
         else
             store_drop_volatile_lane(queue->broker->store, lane->stored);
     }
@@ -74,9 +78,9 @@ void queue_close(struct queue *queue)
     if (queue->stream)
         stream_free(queue->stream);
     queue->stream = NULL;
-    if (queue->dead_letters)
-        dead_letters_free(queue->dead_letters);
-    queue->dead_letters = NULL;
+    if (queue->rules)
+        rules_free(queue->rules);
+    queue->rules = NULL;
     close_lanes(queue);
     list_remove(&queue->owner_link);
     list_remove(&queue->schedule_link);
@@ -85,15 +89,35 @@ void queue_close(struct queue *queue)
 
 void queue_unref(struct queue *queue)
 {
-    if (--queue->references == 0)
-        free(queue);
+    if (--queue->references > 0)
+        return;
+    backlog_free(&queue->backlog);
+    free(queue);
 }
 
 uint64_t queue_ready_count(const struct queue *queue)
 {
     if (queue->stream)
         return queue->stream->visible_end - queue->stream->first;
-    return backlog_count(&queue->backlog) + (queue->sorter ? sorter_count(queue->sorter) : 0);
+    return queue->rules ? limits_ready_count(queue->rules) : queue_count_with_piles(queue);
+}
+
+uint64_t queue_waiting_count(const struct queue *queue)
+{
+    return queue_ready_count(queue) + (queue->rules ? rules_delayed_count(queue->rules) : 0);
+}
+
+uint64_t queue_consumer_timeout_ms(const struct queue *queue)
+{
+    if (queue->cursor)
+        queue = queue->cursor->stream->queue;
+    return queue->rules ? queue->rules->terms.consumer_timeout_ms : UNLIMITED;
+}
+
+void queue_note_use(struct queue *queue)
+{
+    if (queue->rules)
+        rules_note_use(queue->rules);
 }
 
 void queue_rest(struct queue *queue)
@@ -103,10 +127,19 @@ void queue_rest(struct queue *queue)
             lane_shed(lane);
 }
 
+struct store_lane *queue_store_lane(struct lane *lane)
+{
+    const struct queue *queue = lane->queue;
+    if (!lane->stored)
+        lane->stored = store_open_ranked_lane(queue->broker->store, queue->destination.id,
+                                              lane->kind, lane->priority);
+    return lane->stored;
+}
+
 static struct lane *lane_for(struct queue *queue, const struct message *message)
 {
-    bool is_durable = message->persistent && queue->destination.is_durable;
-    return &queue->backlog.lanes[is_durable ? LANE_KIND_DURABLE : LANE_KIND_VOLATILE];
+    return queue->rules ? rules_lane_for(queue->rules, message)
+                        : &queue->backlog.lanes[queue_kind_for(queue, message)];
 }
 
 bool queue_needs_disk(struct queue *queue, const struct message *message)
@@ -115,24 +148,26 @@ bool queue_needs_disk(struct queue *queue, const struct message *message)
     return queue->stream || lane->kind == LANE_KIND_DURABLE || !lane_has_room(lane, message);
 }
 
-void queue_admit(struct queue *queue, const struct message *message, struct store_targets *targets)
+void queue_admit(struct queue *queue, struct intake *intake, struct store_targets *targets)
 {
-    if (queue->stream) {
+    const struct message *message = intake->message;
+    if (queue->stream && message->due_ms == 0) {
+        queue->admission = ADMITTED_TO_STREAM;
         store_targets_push(targets, (struct store_target){queue->stream->lane, queue->stream->end});
         return;
     }
-    if (queue->buffer && !event_buffer_wants(queue->buffer, message)) {
-        queue->admission = NOT_ADMITTED;
+    queue->admission = NOT_ADMITTED;
+    if (queue->buffer && !event_buffer_wants(queue->buffer, message))
         return;
-    }
-    struct lane *lane = lane_for(queue, message);
+    bool is_plain = !queue->rules && !message->can_expire && message->due_ms == 0;
+    struct lane *lane = is_plain ? lane_for(queue, message) : rules_admit(rules_of(queue), intake);
+    if (!lane)
+        return;
+    queue->admitting_lane = lane;
     queue->admission = lane_has_room(lane, message) ? ADMITTED_TO_MEMORY : ADMITTED_TO_DISK;
-    if (lane->kind == LANE_KIND_VOLATILE && queue->admission == ADMITTED_TO_MEMORY)
-        return;
-    if (!lane->stored)
-        lane->stored = store_open_lane(queue->broker->store, queue->destination.id, lane->kind);
-    store_targets_push(targets,
-                       (struct store_target){lane->stored, queue->numbering[lane->kind].next});
+    if (lane->kind == LANE_KIND_DURABLE || queue->admission == ADMITTED_TO_DISK)
+        store_targets_push(targets,
+                           (struct store_target){queue_store_lane(lane), lane->numbering.next});
 }
 
 struct consumer *queue_next_consumer(struct list *ready)
@@ -166,19 +201,23 @@ static bool note_delivery(struct queue *queue, struct numbering *numbering, uint
 static struct delivery begin_delivery(const struct lane *from, struct entry entry)
 {
     struct queue *queue = queue_ref(from->queue);
-    return (struct delivery){
-        .lane = &queue->backlog.lanes[from->kind],
+    struct lane *own = backlog_lane_like(&queue->backlog, from);
+    struct delivery delivery = {
+        .lane = own,
         .entry = entry,
         .body_size = entry.message->body_size,
-        .is_redelivery = note_delivery(queue, &queue->numbering[from->kind], entry.number),
+        .is_redelivery = note_delivery(queue, &own->numbering, entry.number),
     };
+    if (queue->rules)
+        rules_note_delivery(queue->rules, &delivery);
+    return delivery;
 }
 
 static void hand_over(struct list *ready, const struct lane *from, struct entry entry)
 {
     struct consumer *consumer = LIST_FIRST(ready, struct consumer, ready_link);
     if (ready->next != ready->previous)
-        list_append(ready, list_pop(ready));
+        consumer_line_up(LIST_POP(ready, struct consumer, ready_link), ready);
     struct delivery delivery = begin_delivery(from, entry);
     consumer->was_served = true;
     consumer->calls->deliver(consumer, &delivery);
@@ -189,27 +228,31 @@ void queue_serve(struct list *ready, struct lane *lane)
     hand_over(ready, lane, lane_pop(lane));
 }
 
-static void serve_all(struct list *ready, struct backlog *backlog)
+enum take_result queue_next(struct queue *queue, struct backlog *backlog, struct lane **next)
 {
-    struct lane *lane;
-    while (backlog_count(backlog) > 0 && queue_next_consumer(ready) &&
-           backlog_next(backlog, &lane) == TAKE_DONE)
-        queue_serve(ready, lane);
+    return queue->rules ? limits_next(queue->rules, backlog, next) : backlog_next(backlog, next);
 }
 
-void queue_push(struct queue *queue, struct message *message, log_position position)
+void queue_feed_consumers(struct queue *queue)
 {
-    if (queue->stream) {
-        stream_append(queue->stream, message, position);
+    if (queue->sorter) {
+        sorter_dispatch(queue);
         return;
     }
-    if (queue->admission == NOT_ADMITTED)
-        return;
-    struct lane *lane = lane_for(queue, message);
-    bool goes_straight =
-        backlog_count(&queue->backlog) == 0 && queue_next_consumer(&queue->ready_consumers);
+    struct lane *lane;
+    while (backlog_count(&queue->backlog) > 0 && queue_next_consumer(&queue->ready_consumers) &&
+           queue_next(queue, &queue->backlog, &lane) == TAKE_DONE)
+        queue_serve(&queue->ready_consumers, lane);
+}
+
+static void push_to_lane(struct queue *queue, struct message *message)
+{
+    struct lane *lane = queue->admitting_lane;
+    bool is_ready = !queue->rules || queue->rules->arrival == ARRIVES_READY;
+    bool goes_straight = is_ready && backlog_count(&queue->backlog) == 0 &&
+                         queue_next_consumer(&queue->ready_consumers);
     struct entry entry = {
-        .number = queue->numbering[lane->kind].next++,
+        .number = lane->numbering.next++,
         .is_stored = lane->kind == LANE_KIND_DURABLE || queue->admission == ADMITTED_TO_DISK,
     };
     if (goes_straight || queue->admission == ADMITTED_TO_MEMORY)
@@ -221,17 +264,33 @@ void queue_push(struct queue *queue, struct message *message, log_position posit
         return;
     }
     lane_put(lane, entry, message->body_size);
-    if (!list_is_empty(&queue->ready_consumers) || queue->sorter)
+    if (is_ready && (!list_is_empty(&queue->ready_consumers) || queue->sorter))
         queue_schedule(queue);
+}
+
+void queue_push(struct queue *queue, struct intake *intake, log_position position)
+{
+    if (queue->admission == ADMITTED_TO_STREAM) {
+        stream_append(queue->stream, intake->message, position);
+    } else if (queue->admission != NOT_ADMITTED) {
+        push_to_lane(queue, intake->message);
+        if (queue->rules)
+            rules_note_push(queue->rules, intake, position);
+    }
 }
 
 enum take_result queue_take(struct queue *queue, struct delivery *delivery)
 {
     struct lane *lane;
     enum take_result result =
-        backlog_next(queue->sorter ? sorter_backlog_for_get(queue) : &queue->backlog, &lane);
+        queue_next(queue, queue->sorter ? sorter_backlog_for_get(queue) : &queue->backlog, &lane);
     if (result == TAKE_DONE)
         *delivery = begin_delivery(lane, lane_pop(lane));
+    if (result == TAKE_DONE && queue->rules) {
+        limits_tend(queue->rules);
+        queue_schedule(queue);
+    }
+    queue_note_use(queue);
     return result;
 }
 
@@ -245,6 +304,8 @@ void queue_settle(struct lane *lane, struct entry *entry, size_t body_size)
     struct queue *queue = lane->queue;
     if (!entry->is_stored)
         queue->unstored_bytes -= message_memory_bytes(entry->message);
+    if (!entry->is_stored && queue->rules && lane->stored)
+        store_forget_note(lane->stored, entry->number);
     entry_drop_message(entry, &queue->broker->budget);
     if (!entry->is_stored || queue->is_deleted)
         return;
@@ -254,17 +315,17 @@ void queue_settle(struct lane *lane, struct entry *entry, size_t body_size)
         store_settle(queue->broker->store, lane->stored, range_of_one(entry->number), body_size);
 }
 
-struct lane *queue_find_holder(struct queue *queue, enum lane_kind kind, uint64_t number)
+struct lane *queue_find_holder(struct lane *own, uint64_t number)
 {
-    if (lane_holds(&queue->backlog.lanes[kind], number))
-        return &queue->backlog.lanes[kind];
-    return queue->sorter ? sorter_find_holder(queue->sorter, kind, number) : NULL;
+    if (lane_holds(own, number))
+        return own;
+    return own->queue->sorter ? sorter_find_holder(own->queue->sorter, own, number) : NULL;
 }
 
 struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body_size)
 {
     return (struct delivery){
-        .lane = &queue_ref(holder->queue)->backlog.lanes[holder->kind],
+        .lane = backlog_lane_like(&queue_ref(holder->queue)->backlog, holder),
         .entry = lane_withdraw(holder, number, body_size),
         .body_size = (uint32_t)body_size,
     };
@@ -273,13 +334,12 @@ struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body
 void queue_dispatch(struct queue *queue)
 {
     queue_ref(queue); /* a getter that fails may close the connection that owns it */
+    if (queue->rules)
+        limits_tend(queue->rules);
     waiters_wake(&queue->getters);
-    if (queue->dead_letters)
-        dead_letters_run(queue->dead_letters);
-    if (queue->sorter)
-        sorter_dispatch(queue);
-    else
-        serve_all(&queue->ready_consumers, &queue->backlog);
+    queue_feed_consumers(queue);
+    if (queue->rules)
+        rules_run(queue->rules);
     if (!queue->sorter && list_is_empty(&queue->ready_consumers) && list_is_empty(&queue->getters))
         backlog_for_each(lane, &queue->backlog)
             lane_repay(lane);
@@ -298,13 +358,15 @@ void queue_schedule(struct queue *queue)
 
 log_position queue_purge(struct queue *queue)
 {
+    bool has_stored = queue->rules && queue->destination.is_durable;
     if (queue->sorter)
         sorter_gather(queue);
+    if (queue->rules)
+        rules_purge(queue->rules);
     backlog_for_each(lane, &queue->backlog) {
         lane_purge(lane);
-        range_set_free(&queue->numbering[lane->kind].overtaken);
+        has_stored |= lane->kind == LANE_KIND_DURABLE && lane->stored;
     }
     queue_schedule(queue);
-    bool has_stored = queue->backlog.lanes[LANE_KIND_DURABLE].stored != NULL;
     return has_stored ? store_sync_all(queue->broker->store) : 0;
 }

@@ -5,6 +5,7 @@
 #include "broker/backlog.h"
 #include "broker/broker.h"
 #include "broker/consumer.h"
+#include "broker/intake.h"
 
 struct client;
 struct vhost;
@@ -17,13 +18,6 @@ struct queue_declaration {
     struct client *owner; /* of an exclusive queue, which is never durable */
 };
 
-/* How far one of its lanes has got. */
-struct numbering {
-    uint64_t next;
-    uint64_t delivered_below;
-    struct range_set overtaken; /* below that, but not delivered: selectors passed them by */
-};
-
 struct queue {
     struct destination destination;
     struct broker *broker;
@@ -32,24 +26,27 @@ struct queue {
     struct slice arguments;
     bool is_auto_delete;
     bool is_deleted;
+    bool keeps_transient; /* as durably as persistent messages */
     enum {
         ADMITTED_TO_MEMORY,
         ADMITTED_TO_DISK,
+        ADMITTED_TO_STREAM,
         NOT_ADMITTED,
     } admission; /* what queue_admit decided, for queue_push */
+    struct lane *admitting_lane;
     struct client *owner;
     struct list owner_link;
     size_t unstored_bytes; /* of its messages that are only in memory, delivered or not */
     size_t references;     /* its virtual host's, and one for each delivery */
 
-    struct stream *stream;             /* if it is one. Its own backlog then stays empty. */
-    struct cursor *cursor;             /* if it is a view of a stream, and in no virtual host */
-    struct sorter *sorter;             /* while a consumer has a selector */
-    struct event_buffer *buffer;       /* if it holds one subscriber's events, and few of them */
-    struct dead_letters *dead_letters; /* if it has a dead-letter exchange */
+    struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
+    struct cursor *cursor;       /* if it is a view of a stream, and in no virtual host */
+    struct sorter *sorter;       /* while a consumer has a selector */
+    struct event_buffer *buffer; /* if it holds one subscriber's events, and few of them */
+    struct rules *rules; /* if its terms or its messages ask for more than a plain queue does */
 
     struct backlog backlog;
-    struct numbering numbering[BACKLOG_LANES];
+
     struct list consumers;
     struct list ready_consumers; /* the next to be served first */
     uint32_t consumer_count;
@@ -58,9 +55,10 @@ struct queue {
     uint8_t bytes[];
 };
 
-/* It takes on what the store holds under `id`. */
 struct queue *queue_new(struct vhost *vhost, uint64_t id,
                         const struct queue_declaration *declaration);
+/* Takes on what the store holds under its id. It must have its rules. */
+void queue_load_stored(struct queue *queue);
 /* Drops its messages from memory, and cancels its consumers. */
 void queue_close(struct queue *queue);
 void queue_unref(struct queue *queue);
@@ -78,18 +76,35 @@ static inline struct queue *queue_of(struct destination *destination)
 }
 
 uint64_t queue_ready_count(const struct queue *queue);
+/* With those that are delayed. */
+uint64_t queue_waiting_count(const struct queue *queue);
+/* UNLIMITED if it has none. */
+uint64_t queue_consumer_timeout_ms(const struct queue *queue);
+/* Puts off its expiry. */
+void queue_note_use(struct queue *queue);
+
+static inline enum lane_kind queue_kind_for(const struct queue *queue,
+                                            const struct message *message)
+{
+    bool is_durable =
+        (message->persistent || queue->keeps_transient) && queue->destination.is_durable;
+    return is_durable ? LANE_KIND_DURABLE : LANE_KIND_VOLATILE;
+}
+
+/* Opens it if need be. */
+struct store_lane *queue_store_lane(struct lane *lane);
 
 bool queue_needs_disk(struct queue *queue, const struct message *message);
 
 static inline bool queue_counts_as_backlog(const struct queue *queue, const struct message *message)
 {
-    return message->persistent && queue->destination.is_durable && !queue->stream;
+    return queue_kind_for(queue, message) == LANE_KIND_DURABLE && !queue->stream;
 }
 
 /* A message enters in two steps, so that it is stored once for all of its queues in between.
  * The first adds to `targets` if this queue needs it stored, which gives it a `position`. */
-void queue_admit(struct queue *queue, const struct message *message, struct store_targets *targets);
-void queue_push(struct queue *queue, struct message *message, log_position position);
+void queue_admit(struct queue *queue, struct intake *intake, struct store_targets *targets);
+void queue_push(struct queue *queue, struct intake *intake, log_position position);
 
 /* Not for a stream. */
 enum take_result queue_take(struct queue *queue, struct delivery *delivery);
@@ -97,11 +112,12 @@ enum take_result queue_take(struct queue *queue, struct delivery *delivery);
 void queue_await_message(struct queue *queue, struct waiter *waiter);
 /* Ends an entry that has left `lane`. */
 void queue_settle(struct lane *lane, struct entry *entry, size_t body_size);
-/* The lane that has that message among the ready ones, or NULL. */
-struct lane *queue_find_holder(struct queue *queue, enum lane_kind kind, uint64_t number);
+/* The lane that has that message of a queue's own lane among the ready ones, or NULL. */
+struct lane *queue_find_holder(struct lane *own, uint64_t number);
 /* Takes it out as if it were delivered. */
 struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body_size);
-/* Removes the ready messages. Returns the position that makes that durable, or 0. */
+/* Removes the ready and the delayed messages. Returns the position that makes that durable, or 0.
+ */
 log_position queue_purge(struct queue *queue);
 
 /* Feeds its consumers: now, or when the broker next runs. */
@@ -110,7 +126,11 @@ void queue_schedule(struct queue *queue);
 /* For a queue without consumers: gives up memory if others may need it. */
 void queue_rest(struct queue *queue);
 
-/* The parts of dispatching, for the sorter. */
+/* The parts of dispatching, for the sorter and the rules. */
+
+void queue_feed_consumers(struct queue *queue);
+/* backlog_next for one of its backlogs, past the messages that must not be delivered. */
+enum take_result queue_next(struct queue *queue, struct backlog *backlog, struct lane **next);
 
 /* The first in a ready list that has room. Those without leave the list. */
 struct consumer *queue_next_consumer(struct list *ready);

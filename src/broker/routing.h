@@ -19,6 +19,7 @@ DEFINE_DEQUE(store_targets, struct store_target);
 /* Reused from one message to the next. */
 struct routing {
     uint64_t serial;
+    uint64_t match_count; /* ever, with repeats */
     struct destinations queues;
     struct destinations exchanges; /* reached, and yet to be gone through */
     struct store_targets targets;
@@ -32,6 +33,7 @@ static inline void routing_begin(struct routing *routing)
 
 static inline void routing_reach(struct routing *routing, struct destination *destination)
 {
+    routing->match_count++;
     if (destination->reached_by == routing->serial)
         return;
     destination->reached_by = routing->serial;

@@ -24,14 +24,16 @@ void sorter_gather(struct queue *queue)
     while (piles_count(&sorter->piles) > 0) {
         struct pile *pile = piles_pop_first(&sorter->piles);
         backlog_for_each(lane, &pile->backlog)
-            lane_absorb(&queue->backlog.lanes[lane->kind], lane);
+            lane_absorb(backlog_lane_like(&queue->backlog, lane), lane);
+        backlog_free(&pile->backlog);
         free(pile);
     }
     piles_free(&sorter->piles);
     map_free(&sorter->piles_by_takers);
     for (size_t i = 0; i < audiences_count(&sorter->audiences); i++)
         piles_free(&audience_at(sorter, i)->piles);
-    memset(sorter->examined_below, 0, sizeof sorter->examined_below);
+    backlog_for_each(lane, &queue->backlog)
+        lane->numbering.examined_below = 0;
     queue_schedule(queue);
 }
 
@@ -182,22 +184,16 @@ static struct backlog *pile_for_takers(struct queue *queue)
 /* Moves the first message of `from` to the pile of the takers that were just found. */
 static void set_aside(struct queue *queue, struct lane *from)
 {
-    struct budget *budget = &queue->broker->budget;
-    struct lane *to = &pile_for_takers(queue)->lanes[from->kind];
     struct entry entry = lane_pop(from);
-    size_t body_size = entry.message->body_size;
-    if (entry.is_stored && budget->held_bytes >= BUDGET_IDLE_BYTES)
-        entry_drop_message(&entry, budget);
-    to->stored = from->stored;
-    to->floor = from->floor;
-    lane_put(to, entry, body_size);
+    lane_set_aside(backlog_lane_like(pile_for_takers(queue), from), from, entry,
+                   entry.message->body_size);
 }
 
 /* They come before what is on the piles. Returns false if one has yet to come from the disk. */
 static bool sort_requeued(struct queue *queue)
 {
     backlog_for_each(lane, &queue->backlog) {
-        while (lane->count > 0 && lane_lowest(lane) < queue->sorter->examined_below[lane->kind]) {
+        while (lane->count > 0 && lane_lowest(lane) < lane->numbering.examined_below) {
             if (!lane_peek(lane)) {
                 lane_read_ahead(lane);
                 return false;
@@ -215,24 +211,31 @@ static void serve(struct sorter *sorter, struct audience *audience, struct lane 
     queue_serve(&audience->ready_consumers, lane);
 }
 
+static bool comes_before(const struct lane *a, const struct lane *b)
+{
+    return a->priority != b->priority
+               ? a->priority > b->priority
+               : lane_peek(a)->message->serial < lane_peek(b)->message->serial;
+}
+
 /* Gives it the oldest message of its piles, if it has room and that is at hand. */
-static bool serve_from_piles(struct sorter *sorter, struct audience *audience)
+static bool serve_from_piles(struct queue *queue, struct audience *audience)
 {
     if (!queue_next_consumer(&audience->ready_consumers))
         return false;
     struct lane *oldest = NULL;
     for (size_t i = 0; i < piles_count(&audience->piles); i++) {
         struct lane *lane;
-        enum take_result result = backlog_next(pile_at(&audience->piles, i), &lane);
+        enum take_result result = queue_next(queue, pile_at(&audience->piles, i), &lane);
         if (result == TAKE_EMPTY)
             continue;
         if (result != TAKE_DONE)
             return false;
-        if (!oldest || lane_peek(lane)->message->serial < lane_peek(oldest)->message->serial)
+        if (!oldest || comes_before(lane, oldest))
             oldest = lane;
     }
     if (oldest)
-        serve(sorter, audience, oldest);
+        serve(queue->sorter, audience, oldest);
     return oldest != NULL;
 }
 
@@ -244,14 +247,23 @@ static uint64_t count_in(const struct piles *piles)
     return count;
 }
 
-/* Of those that have room and nothing on their piles, the one that was served longest ago. */
+/* By the priority of the consumer whose turn it is, and then the one that was served longest ago.
+ */
+static bool goes_first(const struct audience *a, const struct audience *b)
+{
+    int64_t priority = LIST_FIRST(&a->ready_consumers, struct consumer, ready_link)->priority;
+    int64_t other = LIST_FIRST(&b->ready_consumers, struct consumer, ready_link)->priority;
+    return priority != other ? priority > other : a->served_at < b->served_at;
+}
+
+/* The first of those that have room and nothing on their piles. */
 static struct audience *find_waiting(const struct audiences *audiences)
 {
     struct audience *found = NULL;
     for (size_t i = 0; i < audiences_count(audiences); i++) {
         struct audience *audience = *audiences_at(audiences, i);
-        if ((!found || audience->served_at < found->served_at) &&
-            queue_next_consumer(&audience->ready_consumers) && count_in(&audience->piles) == 0)
+        if (queue_next_consumer(&audience->ready_consumers) &&
+            (!found || goes_first(audience, found)) && count_in(&audience->piles) == 0)
             found = audience;
     }
     return found;
@@ -265,13 +277,14 @@ void sorter_dispatch(struct queue *queue)
     for (bool has_served = true; has_served;) {
         has_served = false;
         for (size_t i = 0; i < audiences_count(&sorter->audiences); i++)
-            has_served |= serve_from_piles(sorter, audience_at(sorter, i));
+            has_served |= serve_from_piles(queue, audience_at(sorter, i));
     }
 
     struct lane *lane;
-    while (find_waiting(&sorter->audiences) && backlog_next(&queue->backlog, &lane) == TAKE_DONE) {
+    while (find_waiting(&sorter->audiences) &&
+           queue_next(queue, &queue->backlog, &lane) == TAKE_DONE) {
         const struct entry *head = lane_peek(lane);
-        sorter->examined_below[lane->kind] = (uint64_t)head->number + 1;
+        lane->numbering.examined_below = (uint64_t)head->number + 1;
         find_takers(sorter, head->message);
         struct audience *taker = find_waiting(&sorter->takers);
         if (taker)
@@ -281,16 +294,26 @@ void sorter_dispatch(struct queue *queue)
     }
 }
 
-uint64_t sorter_count(const struct sorter *sorter)
+struct backlog *queue_backlog_at(struct queue *queue, size_t index)
 {
-    return count_in(&sorter->piles);
+    size_t pile_count = queue->sorter ? piles_count(&queue->sorter->piles) : 0;
+    if (index < pile_count)
+        return pile_at(&queue->sorter->piles, index);
+    return index == pile_count ? &queue->backlog : NULL;
 }
 
-struct lane *sorter_find_holder(struct sorter *sorter, enum lane_kind kind, uint64_t number)
+uint64_t queue_count_with_piles(const struct queue *queue)
 {
-    for (size_t i = 0; i < piles_count(&sorter->piles); i++)
-        if (lane_holds(&pile_at(&sorter->piles, i)->lanes[kind], number))
-            return &pile_at(&sorter->piles, i)->lanes[kind];
+    return backlog_count(&queue->backlog) + (queue->sorter ? count_in(&queue->sorter->piles) : 0);
+}
+
+struct lane *sorter_find_holder(struct sorter *sorter, const struct lane *own, uint64_t number)
+{
+    for (size_t i = 0; i < piles_count(&sorter->piles); i++) {
+        struct lane *lane = backlog_lane_like(pile_at(&sorter->piles, i), own);
+        if (lane_holds(lane, number))
+            return lane;
+    }
     return NULL;
 }
 

@@ -33,8 +33,8 @@ struct sorter {
     struct audiences audiences;
     struct piles piles;
     struct map piles_by_takers;
-    struct audiences takers;                /* scratch */
-    uint64_t examined_below[BACKLOG_LANES]; /* what is lower in the backlog was requeued */
+    struct audiences takers; /* scratch */
+
     uint64_t served_count;
 };
 
@@ -49,8 +49,11 @@ void sorter_dispatch(struct queue *queue);
 void sorter_gather(struct queue *queue);
 
 /* These concern what was set aside. */
-uint64_t sorter_count(const struct sorter *sorter);
-struct lane *sorter_find_holder(struct sorter *sorter, enum lane_kind kind, uint64_t number);
+struct lane *sorter_find_holder(struct sorter *sorter, const struct lane *own, uint64_t number);
 void sorter_raise_floor(struct sorter *sorter, uint64_t floor);
 /* What no consumer wants comes first, and what one is waiting to get last. */
 struct backlog *sorter_backlog_for_get(struct queue *queue);
+
+/* For any queue: each of its piles, and then its own backlog. NULL after that. */
+struct backlog *queue_backlog_at(struct queue *queue, size_t index);
+uint64_t queue_count_with_piles(const struct queue *queue);

@@ -1,7 +1,7 @@
 #include "broker/stream.h"
 
-#include "broker/arguments.h"
 #include "broker/cursor.h"
+#include "broker/policy.h"
 
 enum {
     TRIM_INTERVAL_MS = 100,
@@ -110,14 +110,24 @@ void stream_attach(struct queue *queue)
         .queue = queue,
         .lane = store_open_lane(broker->store, queue->destination.id, LANE_KIND_STREAM),
         .retention.fire = on_retention_due,
-        .limits = arguments_stream_limits(queue->arguments),
+
     };
     stream->first = first_of(stream->lane);
     stream->visible_end = stream->end = store_lane_contents(stream->lane).next_number;
     waiter_init(&stream->commit, on_committed);
     list_init(&stream->cursors);
-    timer_start(&broker->timers, &stream->retention, 0);
     queue->stream = stream;
+    queue->keeps_transient = true;
+    stream_update(stream);
+}
+
+void stream_update(struct stream *stream)
+{
+    const struct queue *queue = stream->queue;
+    struct term_sources sources =
+        policies_sources(queue->vhost, ARGUMENTS_OF_STREAM, queue->name, queue->arguments);
+    stream->limits = terms_of_stream(&sources);
+    timer_start(&queue->broker->timers, &stream->retention, 0);
 }
 
 void stream_erase_groups(struct stream *stream)

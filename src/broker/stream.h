@@ -27,6 +27,8 @@ struct stream {
 
 /* Makes `queue` a stream. Its definition must be in the store. */
 void stream_attach(struct queue *queue);
+/* Works out its limits again. */
+void stream_update(struct stream *stream);
 /* Cancels its consumers, and changes nothing that is durable. */
 void stream_free(struct stream *stream);
 /* Erases the definitions of its groups, before it is deleted. */

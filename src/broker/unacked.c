@@ -16,6 +16,17 @@ void unacked_add(struct unacked *unacked, const struct unacked_item *item)
     unacked->count++;
 }
 
+void unacked_restore(struct unacked *unacked, const struct unacked_item *item)
+{
+    struct unacked_items *items = &unacked->items;
+    size_t index = unacked_items_search(items, item->tag);
+    if (index < unacked_items_count(items) && unacked_items_at(items, index)->tag == item->tag)
+        *unacked_items_at(items, index) = *item;
+    else
+        unacked_items_insert(items, index, *item);
+    unacked->count++;
+}
+
 static struct unacked_item *find(const struct unacked *unacked, uint64_t tag)
 {
     const struct unacked_items *items = &unacked->items;

@@ -21,6 +21,8 @@ struct unacked {
 /* It must be empty. */
 void unacked_free(struct unacked *unacked);
 void unacked_add(struct unacked *unacked, const struct unacked_item *item);
+/* For one that was taken, and is unanswered after all. */
+void unacked_restore(struct unacked *unacked, const struct unacked_item *item);
 bool unacked_has(const struct unacked *unacked, uint64_t tag);
 /* The caller settles or requeues what these two take out. `tag` must be there. */
 struct unacked_item unacked_take(struct unacked *unacked, uint64_t tag);

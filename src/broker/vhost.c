@@ -1,6 +1,8 @@
 #include "broker/vhost.h"
 
 #include "broker/definitions.h"
+#include "broker/policy.h"
+#include "broker/rules.h"
 
 static const struct {
     const char *name;
@@ -21,6 +23,7 @@ struct vhost *vhost_new(struct broker *broker, uint64_t id, struct slice name)
     struct vhost *vhost = memory_alloc(sizeof *vhost + name.size);
     *vhost = (struct vhost){.broker = broker, .id = id};
     vhost->name = slice_copy_to(&(uint8_t *){vhost->bytes}, name);
+    list_init(&vhost->policies);
     map_put(&broker->vhosts, vhost->name, vhost);
     return vhost;
 }
@@ -45,17 +48,27 @@ struct vhost *vhost_declare(struct broker *broker, struct slice name)
     return vhost;
 }
 
+static void free_exchange(struct exchange *exchange)
+{
+    if (exchange->waiting_room) {
+        queue_close(exchange->waiting_room);
+        queue_unref(exchange->waiting_room);
+    }
+    exchange_free(exchange);
+}
+
 void vhost_free(struct vhost *vhost)
 {
     map_for_each(struct exchange, exchange, &vhost->exchanges)
         list_for_each(link, &exchange->bindings)
             binding_detach(CONTAINER_OF(link, struct binding, source_link));
     map_for_each(struct exchange, exchange, &vhost->exchanges)
-        exchange_free(exchange);
+        free_exchange(exchange);
     map_for_each(struct queue, queue, &vhost->queues) {
         queue_close(queue);
         queue_unref(queue);
     }
+    policies_free(vhost);
     map_free(&vhost->exchanges);
     map_free(&vhost->queues);
     free(vhost);
@@ -73,6 +86,8 @@ struct queue *vhost_add_queue(struct vhost *vhost, uint64_t id,
     struct queue *queue = queue_new(vhost, id, declaration);
     map_put(&vhost->queues, queue->name, queue);
     count(vhost, queue->arguments);
+    rules_update(queue);
+    queue_load_stored(queue);
     return queue;
 }
 
@@ -83,7 +98,22 @@ struct exchange *vhost_add_exchange(struct vhost *vhost, uint64_t id,
     struct exchange *exchange = exchange_new(vhost, id, type, declaration);
     map_put(&vhost->exchanges, exchange->name, exchange);
     count(vhost, exchange->arguments);
+    vhost_update_exchange(vhost, exchange);
+    if (exchange->router != type) {
+        exchange->waiting_room =
+            queue_new(vhost, id,
+                      &(struct queue_declaration){.name = exchange->name,
+                                                  .is_durable = declaration->is_durable});
+        rules_of(exchange->waiting_room)->exchange = exchange;
+    }
     return exchange;
+}
+
+void vhost_update_exchange(const struct vhost *vhost, struct exchange *exchange)
+{
+    struct term_sources sources =
+        policies_sources(vhost, ARGUMENTS_OF_EXCHANGE, exchange->name, exchange->arguments);
+    exchange->alternate = terms_alternate_exchange(&sources);
 }
 
 void vhost_add_binding(struct vhost *vhost, struct binding *binding)
@@ -138,10 +168,12 @@ static void removal_end(struct removal *removal)
             unbind(removal, CONTAINER_OF(link, struct binding, source_link));
         unbind_destination(removal, &exchange->destination);
         list_pop(&removal->doomed);
+        if (exchange->waiting_room)
+            rules_erase(exchange->waiting_room->rules);
         forget(removal, exchange->destination.id, exchange->destination.is_durable,
                exchange->arguments);
         map_remove(&removal->vhost->exchanges, exchange->name);
-        exchange_free(exchange);
+        free_exchange(exchange);
     }
     store_group_end(removal->vhost->broker->store);
 }
@@ -155,6 +187,8 @@ void vhost_remove_queue(struct vhost *vhost, struct queue *queue)
     unbind_destination(&removal, &queue->destination);
     if (queue->stream)
         stream_erase_groups(queue->stream);
+    if (queue->rules)
+        rules_erase(queue->rules);
     queue_close(queue);
     forget(&removal, queue->destination.id, queue->destination.is_durable, queue->arguments);
     queue_unref(queue);

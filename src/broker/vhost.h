@@ -5,7 +5,7 @@
 #include "broker/exchange.h"
 #include "broker/queue.h"
 
-struct publication;
+#define REPLY_QUEUE_NAME "amq.rabbitmq.reply-to"
 
 /* Takes the messages that are sent to its name, as if to a queue's. */
 struct reply_address {
@@ -21,6 +21,7 @@ struct vhost {
     struct queue *recent_queue; /* the last that was looked up, since messages come in runs */
     struct map exchanges;       /* without the default one, which is only a rule */
     struct map reply_addresses; /* their owners put them in, and take them out */
+    struct list policies;       /* the highest in rank first */
     uint8_t bytes[];
 };
 
@@ -29,6 +30,11 @@ static inline struct queue *vhost_find_queue(struct vhost *vhost, struct slice n
     if (!vhost->recent_queue || !slice_equals(vhost->recent_queue->name, name))
         vhost->recent_queue = map_get(&vhost->queues, name);
     return vhost->recent_queue;
+}
+
+static inline bool is_reply_queue_name(struct slice name)
+{
+    return slice_starts_with(name, SLICE(REPLY_QUEUE_NAME "."));
 }
 
 struct vhost *vhost_find(const struct broker *broker, struct slice name);
@@ -45,6 +51,9 @@ struct exchange *vhost_add_exchange(struct vhost *vhost, uint64_t id,
                                     const struct exchange_type *type,
                                     const struct exchange_declaration *declaration);
 void vhost_add_binding(struct vhost *vhost, struct binding *binding);
+
+/* Works out its terms again. */
+void vhost_update_exchange(const struct vhost *vhost, struct exchange *exchange);
 
 /* Each takes along the bindings of what it removes, and any auto-delete exchange that so loses its
  * last. After a crash, all of that has happened or none. */

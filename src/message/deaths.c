@@ -1,11 +1,19 @@
 #include "message/deaths.h"
 
+#include "base/memory.h"
+#include "message/directions.h"
 #include "message/properties.h"
-#include "message/table.h"
+
+enum {
+    KEPT_ENTRIES_MIN = 128
+};
 
 static const char *const reason_names[] = {
     [DEATH_REJECTED] = "rejected",
     [DEATH_QUOTA] = "quota",
+    [DEATH_EXPIRED] = "expired",
+    [DEATH_MAXLEN] = "maxlen",
+    [DEATH_DELIVERY_LIMIT] = "delivery_limit",
 };
 
 /* Empty if there is no such entry. */
@@ -48,6 +56,9 @@ static void put_new_entry(struct buffer *entry, const struct message *message,
 {
     struct buffer keys = {0};
     put_item(&keys, 'S', message_routing_key(message));
+    struct reader copies = directions_keys(message, "CC");
+    for (struct slice key; directions_next_key(&copies, &key);)
+        put_item(&keys, 'S', key);
     table_put_integer(entry, "count", 1);
     table_put_string(entry, "reason", slice_of_text(reason_names[death->reason]));
     table_put_string(entry, "queue", death->queue);
@@ -82,7 +93,7 @@ static void put_history(struct buffer *headers, const struct message *message,
         if (has_reason(entry.bytes, death->reason) &&
             slice_equals(bytes_of(entry.bytes, "queue"), death->queue))
             put_repeated_entry(&latest, entry.bytes);
-        else if (count++ < death->max_entries)
+        else if (count++ < MAX(death->max_entries, (uint64_t)KEPT_ENTRIES_MIN))
             put_item(&others, 'F', entry.bytes);
     }
     if (latest.size == 0)
@@ -117,6 +128,10 @@ void deaths_put_properties(struct buffer *out, const struct message *message,
     if (!message->has_died)
         put_summary(&headers, first, message, death);
     put_summary(&headers, last, message, death);
+    if (death->changes_key) {
+        table_put_name(&headers, SLICE("CC"), 'V');
+        table_put_name(&headers, SLICE("BCC"), 'V');
+    }
 
     struct property_values values;
     struct buffer unexpiring = {0};
@@ -136,4 +151,18 @@ bool deaths_would_cycle(const struct message *message, struct slice queue)
         if (slice_equals(bytes_of(entry.bytes, "queue"), queue))
             return true;
     return false;
+}
+
+void deaths_put_shortened(struct buffer *headers, const struct message *message,
+                          uint64_t max_entries)
+{
+    struct reader history = history_of(message);
+    struct slice whole = slice_of(history.next, history.left);
+    struct field entry;
+    while (max_entries > 0 && array_next(&history, &entry))
+        max_entries--;
+    if (history.left > 0)
+        table_put_field(
+            headers, SLICE("x-death"),
+            (struct field){'A', FIELD_ARRAY, slice_of(whole.data, whole.size - history.left)});
 }

@@ -4,16 +4,22 @@
 #include "base/buffer.h"
 #include "message/message.h"
 
+/* The numbers are stored. */
 enum death_reason {
     DEATH_REJECTED,
     DEATH_QUOTA,
+    DEATH_EXPIRED,
+    DEATH_MAXLEN,
+    DEATH_DELIVERY_LIMIT,
+    DEATH_REASON_COUNT,
 };
 
 struct death {
     struct slice queue;
     enum death_reason reason;
     uint64_t wall_ms;
-    uint64_t max_entries; /* of the history, from which the oldest go */
+    uint64_t max_entries; /* that consumers are shown; more may be kept, to find cycles by */
+    bool changes_key;     /* so CC and BCC go too */
 };
 
 /* Appends the properties that `message` has after `death`. */
@@ -21,3 +27,7 @@ void deaths_put_properties(struct buffer *out, const struct message *message,
                            const struct death *death);
 /* Whether it has died in that queue before, and no consumer has rejected it since. */
 bool deaths_would_cycle(const struct message *message, struct slice queue);
+
+/* If its history is longer than that, appends a table entry with the latest part. */
+void deaths_put_shortened(struct buffer *headers, const struct message *message,
+                          uint64_t max_entries);

@@ -2,6 +2,10 @@
 
 #include <assert.h>
 
+#include "base/memory.h"
+#include "message/directions.h"
+#include "message/properties.h"
+
 static_assert(offsetof(struct message, bytes) == sizeof(struct message),
               "its padding would overlap its bytes");
 
@@ -21,6 +25,9 @@ static struct message *put_head(struct message *message, struct slice exchange,
         .properties_size = (uint32_t)properties.size,
         .exchange_size = (uint16_t)exchange.size,
         .routing_key_size = (uint16_t)routing_key.size,
+        .can_expire = properties_have(properties, PROPERTY_EXPIRATION),
+        .has_directions =
+            properties_have(properties, PROPERTY_HEADERS) && directions_are_among(properties),
     };
     uint8_t *cursor = message->bytes;
     slice_copy_to(&cursor, exchange);
@@ -47,6 +54,16 @@ struct message *message_new_around(struct slice exchange, struct slice routing_k
     *body = (struct buffer){0};
     memmove(memory + offset, memory, body_size);
     return put_head((struct message *)memory, exchange, routing_key, properties, body_size);
+}
+
+struct message *message_with_properties(const struct message *message, struct slice properties)
+{
+    struct message *copy = memory_check(message_new(
+        message_exchange(message), message_routing_key(message), properties, message->body_size));
+    slice_copy(message_body_space(copy), message_body(message));
+    copy->persistent = message->persistent;
+    copy->has_died = message->has_died;
+    return copy;
 }
 
 void message_unref(struct message *message)

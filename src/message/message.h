@@ -6,17 +6,25 @@
 
 #include "base/buffer.h"
 
+enum {
+    RETURN_COUNT_MAX = 0xFFFFFF
+};
+
 struct message {
     uint32_t references;
     uint32_t holders;    /* references that count against the broker's memory budget */
     uint64_t serial;     /* its place in the order of arrival, across the broker */
-    uint64_t arrival_ms; /* since the Unix epoch */
+    uint64_t arrival_ms; /* since the Unix epoch; 0 until it has arrived */
+    uint64_t due_ms;     /* likewise, while it is delayed; otherwise 0 */
     uint32_t body_size;
     uint32_t properties_size;
     uint16_t exchange_size;
     uint16_t routing_key_size;
-    bool persistent;
-    bool has_died;                      /* it was dead-lettered, so its x-death header is our own */
+    uint32_t return_count : 24; /* how often it was requeued before it was last stored */
+    bool persistent : 1;
+    bool has_died : 1;                  /* it was dead-lettered, so its x-death header is our own */
+    bool can_expire : 1;                /* it has the property `expiration` */
+    bool has_directions : 1;            /* it has one of the headers of directions.h */
     _Alignas(uint64_t) uint8_t bytes[]; /* exchange, routing key, properties, body */
 };
 
@@ -29,6 +37,9 @@ struct message *message_new(struct slice exchange, struct slice routing_key,
  * faster than touching new pages. */
 struct message *message_new_around(struct slice exchange, struct slice routing_key,
                                    struct slice properties, struct buffer *body);
+
+/* A copy with other properties. It has not arrived anywhere yet. */
+struct message *message_with_properties(const struct message *message, struct slice properties);
 
 static inline struct message *message_ref(struct message *message)
 {

@@ -62,6 +62,11 @@ bool properties_are_persistent(struct slice properties)
     return mode.size > 0 && mode.data[0] == DELIVERY_MODE_PERSISTENT;
 }
 
+bool properties_find_header(struct slice properties, struct slice name, struct field *field)
+{
+    return table_find(properties_get(properties, PROPERTY_HEADERS), name, field);
+}
+
 void properties_read(struct slice properties, struct property_values *values)
 {
     struct reader reader = reader_of(properties);
@@ -103,7 +108,11 @@ void properties_put_with_headers(struct buffer *out, struct slice properties, st
 {
     struct buffer headers = {0};
     put_entries_not_in(&headers, properties_get(properties, PROPERTY_HEADERS), entries);
-    put_bytes(&headers, entries);
+    struct reader rest = reader_of(entries);
+    struct slice name;
+    for (struct field field; table_next(&rest, &name, &field);)
+        if (field.kind != FIELD_VOID)
+            table_put_field(&headers, name, field);
 
     struct property_values values;
     properties_read(properties, &values);

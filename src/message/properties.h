@@ -1,8 +1,7 @@
 /* The properties of AMQP's basic class, which both protocols keep in their wire form. */
 #pragma once
 
-#include "base/buffer.h"
-#include "base/error.h"
+#include "message/table.h"
 
 /* In wire order. */
 enum property {
@@ -33,12 +32,19 @@ static inline uint16_t property_flag(enum property property)
     return (uint16_t)(0x8000U >> property);
 }
 
+static inline bool properties_have(struct slice properties, enum property property)
+{
+    return properties.size >= 2 &&
+           (properties.data[0] << 8 | properties.data[1]) & property_flag(property);
+}
+
 /* Checks everything that a consumer's parser could trip over, the headers included. */
 bool properties_validate(struct slice properties, struct error *error);
 
 /* The value's bytes, without any length in front. Empty if the property is absent. */
 struct slice properties_get(struct slice properties, enum property property);
 bool properties_are_persistent(struct slice properties);
+bool properties_find_header(struct slice properties, struct slice name, struct field *field);
 
 /* The values of all that are present, as properties_get gives them. */
 struct property_values {
@@ -61,5 +67,6 @@ static inline void property_values_set(struct property_values *values, enum prop
 void properties_read(struct slice properties, struct property_values *values);
 /* Each value must have a size that its property allows. */
 void properties_put(struct buffer *out, const struct property_values *values);
-/* Appends `properties` with the table `entries` as headers, in place of any of the same names. */
+/* Appends `properties` with the table `entries` as headers, in place of any of the same names. An
+ * entry without a value only takes that header away. */
 void properties_put_with_headers(struct buffer *out, struct slice properties, struct slice entries);

@@ -140,6 +140,15 @@ void table_put_name(struct buffer *out, struct slice name, uint8_t type)
     put_u8(out, type);
 }
 
+void table_put_field(struct buffer *out, struct slice name, struct field field)
+{
+    table_put_name(out, name, field.type);
+    if (field_types[field.type].size == LENGTH_PREFIXED)
+        put_long_string(out, field.bytes);
+    else
+        put_bytes(out, field.bytes);
+}
+
 void table_put_string(struct buffer *out, const char *name, struct slice value)
 {
     table_put_name(out, slice_of_text(name), 'S');
@@ -173,7 +182,7 @@ int64_t field_integer(struct field field)
     return (int64_t)value;
 }
 
-static double field_float(struct field field)
+double field_float(struct field field)
 {
     struct reader reader = reader_of(field.bytes);
     union {

@@ -45,6 +45,7 @@ void table_put_sorted(struct buffer *out, struct slice table);
 
 /* The name and type of an entry, for the caller to append the value to. */
 void table_put_name(struct buffer *out, struct slice name, uint8_t type);
+void table_put_field(struct buffer *out, struct slice name, struct field field);
 void table_put_string(struct buffer *out, const char *name, struct slice value);
 void table_put_integer(struct buffer *out, const char *name, int64_t value);
 void table_put_boolean(struct buffer *out, const char *name, bool value);
@@ -52,6 +53,8 @@ void table_put_table(struct buffer *out, const char *name, struct slice table);
 
 /* Of a FIELD_INTEGER, FIELD_BOOLEAN or FIELD_TIMESTAMP. */
 int64_t field_integer(struct field field);
+/* Of a FIELD_FLOAT. */
+double field_float(struct field field);
 /* Compares values, whatever their width. A byte array equals a string of the same bytes. */
 bool field_equals(struct field a, struct field b);
 /* RabbitMQ's name for the type, as its error texts have it. */

@@ -12,15 +12,15 @@ struct redelivery {
     uint64_t tag;
 };
 
-static uint64_t message_key(enum lane_kind kind, uint64_t number)
+static uint64_t message_key(const struct lane *lane, uint64_t number)
 {
-    return number * BACKLOG_LANES + kind;
+    return number << 9 | (uint64_t)lane->priority << 1 | lane->kind;
 }
 
 static struct redelivery *find_redelivery(const struct subscription *subscription,
-                                          enum lane_kind kind, uint64_t number)
+                                          const struct lane *lane, uint64_t number)
 {
-    uint64_t message = message_key(kind, number);
+    uint64_t message = message_key(lane, number);
     return map_get(&subscription->clock.redeliveries, map_key_of_id(&message));
 }
 
@@ -69,7 +69,7 @@ static void requeue_oldest(struct subscription *subscription)
     struct unacked_item item;
     unacked_take_oldest(&subscription->unacked, UINT64_MAX, &item);
     overdue_list_push(overdue, (struct overdue){item.tag, item.delivery.entry.number,
-                                                item.delivery.body_size, item.delivery.lane->kind});
+                                                item.delivery.body_size, item.delivery.lane});
     if (++subscription->connection->overdue_count > OVERDUE_MAX)
         forget_overdue(subscription, 0, 1);
     subscription_conclude(subscription, &item.delivery, delivery_requeue);
@@ -89,10 +89,11 @@ static void on_due(struct timer *timer)
         timer_start(&broker->timers, timer, due_ms);
 }
 
-void ack_clock_init(struct subscription *subscription, bool is_shared)
+void ack_clock_init(struct subscription *subscription, bool is_shared, uint64_t timeout_ms)
 {
     uint64_t timeout_s = subscription->connection->service->config->queue_ack_timeout_s;
-    subscription->clock.timeout_ms = is_shared ? timeout_s * 1000 : 0;
+    uint64_t default_ms = is_shared ? timeout_s * 1000 : 0;
+    subscription->clock.timeout_ms = timeout_ms == UNLIMITED ? default_ms : timeout_ms;
     subscription->clock.timer.fire = on_due;
 }
 
@@ -111,8 +112,7 @@ void ack_clock_note_delivery(struct subscription *subscription, uint64_t tag,
         return;
     if (delivery->is_redelivery && overdue_list_count(&clock->overdue) > 0) {
         struct redelivery *redelivery = memory_alloc(sizeof *redelivery);
-        *redelivery =
-            (struct redelivery){message_key(delivery->lane->kind, delivery->entry.number), tag};
+        *redelivery = (struct redelivery){message_key(delivery->lane, delivery->entry.number), tag};
         map_put(&clock->redeliveries, map_key_of_id(&redelivery->message), redelivery);
     }
     restart_from(subscription, tag);
@@ -129,17 +129,15 @@ void ack_clock_note_answer(struct subscription *subscription, uint64_t tag)
 void ack_clock_note_end(struct subscription *subscription, const struct delivery *delivery)
 {
     struct redelivery *redelivery =
-        find_redelivery(subscription, delivery->lane->kind, delivery->entry.number);
+        find_redelivery(subscription, delivery->lane, delivery->entry.number);
     if (redelivery)
         map_remove(&subscription->clock.redeliveries, map_key_of_id(&redelivery->message));
     free(redelivery);
 }
 
-static struct lane *find_holder(const struct subscription *subscription,
-                                const struct overdue *overdue)
+static struct lane *find_holder(const struct overdue *overdue)
 {
-    struct queue *queue = subscription->consumer.queue;
-    return queue ? queue_find_holder(queue, overdue->kind, overdue->number) : NULL;
+    return queue_find_holder(overdue->lane, overdue->number);
 }
 
 bool ack_clock_can_settle_overdue(const struct subscription *subscription, struct range tags)
@@ -148,8 +146,9 @@ bool ack_clock_can_settle_overdue(const struct subscription *subscription, struc
     size_t stop = overdue_list_search(list, tags.end);
     for (size_t i = overdue_list_search(list, tags.first); i < stop; i++) {
         const struct overdue *overdue = overdue_list_at(list, i);
-        if (!find_redelivery(subscription, overdue->kind, overdue->number) &&
-            !find_holder(subscription, overdue))
+        if (!subscription->consumer.queue ||
+            (!find_redelivery(subscription, overdue->lane, overdue->number) &&
+             !find_holder(overdue)))
             return false;
     }
     return true;
@@ -159,13 +158,13 @@ static void settle_overdue(struct subscription *subscription, const struct overd
                            delivery_outcome *outcome)
 {
     const struct redelivery *redelivery =
-        find_redelivery(subscription, overdue->kind, overdue->number);
+        find_redelivery(subscription, overdue->lane, overdue->number);
     if (redelivery) {
         struct unacked_item item = unacked_take(&subscription->unacked, redelivery->tag);
         subscription_conclude(subscription, &item.delivery, outcome);
         return;
     }
-    struct lane *holder = find_holder(subscription, overdue);
+    struct lane *holder = find_holder(overdue);
     if (holder) {
         struct delivery delivery = queue_withdraw(holder, overdue->number, overdue->body_size);
         outcome(&delivery);
@@ -179,7 +178,8 @@ void ack_clock_answer_overdue(struct subscription *subscription, struct range ta
     const struct overdue_list *list = &subscription->clock.overdue;
     size_t start = overdue_list_search(list, tags.first);
     size_t stop = overdue_list_search(list, tags.end);
-    for (size_t i = start; outcome != delivery_requeue && i < stop; i++)
+    for (size_t i = start; outcome != delivery_requeue && subscription->consumer.queue && i < stop;
+         i++)
         settle_overdue(subscription, overdue_list_at(list, i), outcome);
     if (start < stop)
         forget_overdue(subscription, start, stop - start);

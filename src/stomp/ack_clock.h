@@ -20,7 +20,7 @@ struct overdue {
     uint64_t tag;
     uint64_t number;
     uint32_t body_size;
-    enum lane_kind kind;
+    struct lane *lane; /* lasts while the subscription has its queue */
 };
 
 DEFINE_DEQUE(ack_starts, struct ack_start);
@@ -35,8 +35,8 @@ struct ack_clock {
     struct map redeliveries; /* the tags of those that are unacknowledged here, by message */
 };
 
-/* A time-out makes sense only where another consumer could take the message. */
-void ack_clock_init(struct subscription *subscription, bool is_shared);
+/* With UNLIMITED it has the default, if another consumer could take the message. */
+void ack_clock_init(struct subscription *subscription, bool is_shared, uint64_t timeout_ms);
 void ack_clock_free(struct subscription *subscription);
 void ack_clock_note_delivery(struct subscription *subscription, uint64_t tag,
                              const struct delivery *delivery);

@@ -334,6 +334,7 @@ void stomp_connection_set_open(struct stomp_connection *connection, struct vhost
     connection->state = STOMP_OPEN;
     connection->parser.body_max_bytes = connection->service->config->max_body_size_bytes;
     client_init(&connection->client, vhost);
+    connection->client.user = connection->user;
     keep_heartbeats(connection);
 }
 

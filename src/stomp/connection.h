@@ -43,6 +43,7 @@ struct stomp_connection {
     } state;
     bool is_counted;
     struct stomp_parser parser;
+    struct slice user;
     struct client client;
     char name[STOMP_SESSION_NAME_BYTES];
     struct buffer client_id;

@@ -40,9 +40,48 @@ bool stomp_read_number(const struct stomp_call *call, struct slice name, uint64_
            stomp_refuse_header(call, name, "a whole number from 0 to 9223372036854775807");
 }
 
+static bool take_prefix(struct slice *text, struct slice prefix)
+{
+    if (!slice_starts_with(*text, prefix))
+        return false;
+    *text = slice_of(text->data + prefix.size, text->size - prefix.size);
+    return true;
+}
+
+bool stomp_read_integer(const struct stomp_call *call, struct slice name, int64_t *value)
+{
+    const struct slice *found = stomp_header(call->frame, name);
+    if (!found)
+        return true;
+    struct slice text = *found;
+    bool is_negative = take_prefix(&text, SLICE("-"));
+    uint64_t magnitude;
+    if (!decimal_parse_clamped(text, &magnitude) || magnitude > INT64_MAX)
+        return stomp_refuse_header(call, name, "a whole number");
+    *value = is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
+    return true;
+}
+
+static bool put_fraction(const struct stomp_call *call, struct buffer *table, struct slice name)
+{
+    struct slice value = stomp_text(call, name);
+    char *text = memory_format("%.*s", SLICE_ARGS(value));
+    char *end;
+    double number = strtod(text, &end);
+    bool is_number = value.size > 0 && end == text + value.size;
+    free(text);
+    if (!is_number)
+        return stomp_refuse_header(call, name, "a number");
+    uint64_t bits;
+    memcpy(&bits, &number, sizeof bits);
+    table_put_name(table, name, 'd');
+    put_be64(table, bits);
+    return true;
+}
+
 static bool put_argument(const struct stomp_call *call, struct buffer *table, struct slice name)
 {
-    uint64_t number = 0;
+    int64_t number = 0;
     bool flag = false;
     switch (argument_kind(name)) {
     case FIELD_STRING:
@@ -50,11 +89,13 @@ static bool put_argument(const struct stomp_call *call, struct buffer *table, st
         put_long_string(table, stomp_text(call, name));
         return true;
     case FIELD_INTEGER:
-        if (!stomp_read_number(call, name, &number))
+        if (!stomp_read_integer(call, name, &number))
             return false;
         table_put_name(table, name, 'l');
-        put_be64(table, number);
+        put_be64(table, (uint64_t)number);
         return true;
+    case FIELD_FLOAT:
+        return put_fraction(call, table, name);
     case FIELD_BOOLEAN:
         if (!stomp_read_flag(call, name, &flag))
             return false;
@@ -74,14 +115,6 @@ bool stomp_read_queue_arguments(const struct stomp_call *call, struct buffer *ta
         if (!table_find(buffer_slice(table), name, &earlier) && !put_argument(call, table, name))
             return false;
     }
-    return true;
-}
-
-static bool take_prefix(struct slice *text, struct slice prefix)
-{
-    if (!slice_starts_with(*text, prefix))
-        return false;
-    *text = slice_of(text->data + prefix.size, text->size - prefix.size);
     return true;
 }
 

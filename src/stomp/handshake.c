@@ -91,8 +91,10 @@ static bool log_in(const struct stomp_call *call)
     if (transport->is_foreign_page && slice_equals(login.user, SLICE(GUEST_USER)))
         return error_set_code(call->error, STOMP_BAD_LOGIN,
                               "a page from this origin can't be guest; see stomp.ws_origins");
-    if (login_check(&login, call->error))
+    if (login_check(&login, call->error)) {
+        call->connection->user = login.user;
         return true;
+    }
     log_warn(call->connection->broker->logger, "login from %s refused: %s", transport->peer,
              call->error->message);
     return error_set_code(call->error, STOMP_BAD_LOGIN, "Access refused for user '%.*s'",

@@ -114,12 +114,12 @@ bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoi
                           RESOURCE_ARGS("queue", key, client->vhost));
 }
 
-void outgoing_send(struct stomp_connection *connection, const struct clearance *clearance,
+bool outgoing_send(struct stomp_connection *connection, const struct clearance *clearance,
                    struct outgoing *outgoing)
 {
     struct stomp_request *request = outgoing->request;
     outgoing->request = NULL;
-    struct publication publication;
+    struct publication publication = {0};
     struct error error;
     if (!request || stomp_request_start(request, message_routing_key(outgoing->message))) {
         bool is_published = client_publish_cleared(&connection->client, clearance,
@@ -130,6 +130,12 @@ void outgoing_send(struct stomp_connection *connection, const struct clearance *
             waiter_join(&connection->relief, publication.waiters);
     }
     outgoing_free(outgoing);
+    return !publication.is_refused;
+}
+
+bool outgoing_report_full_queue(const struct stomp_call *call)
+{
+    return error_set_code(call->error, STOMP_REFUSED, QUEUE_FULL_REASON);
 }
 
 void outgoing_free(struct outgoing *outgoing)
@@ -153,6 +159,6 @@ bool stomp_on_send(const struct stomp_call *call)
     struct clearance clearance = client_clear(&call->connection->client, outgoing.message);
     if (clearance.verdict == DEFERRED || clearance.verdict == REFUSED)
         return transaction_send_alone(call, &outgoing);
-    outgoing_send(call->connection, &clearance, &outgoing);
-    return true;
+    return outgoing_send(call->connection, &clearance, &outgoing) ||
+           outgoing_report_full_queue(call);
 }

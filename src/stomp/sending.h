@@ -19,7 +19,10 @@ bool stomp_prepare_destination(const struct stomp_call *call,
 
 /* Whether it still has somewhere to go. */
 bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoing);
-/* Publishes and frees it. It must have passed outgoing_check, and be cleared, in this turn. */
-void outgoing_send(struct stomp_connection *connection, const struct clearance *clearance,
+/* Publishes and frees it. It must have passed outgoing_check, and be cleared, in this turn.
+ * Returns false if a full queue refused it. */
+bool outgoing_send(struct stomp_connection *connection, const struct clearance *clearance,
                    struct outgoing *outgoing);
+/* Always fails. */
+bool outgoing_report_full_queue(const struct stomp_call *call);
 void outgoing_free(struct outgoing *outgoing);

@@ -48,6 +48,8 @@ static bool read_terms(const struct stomp_call *call, struct subscription_terms 
     return read_ack_mode(call, &terms->ack_mode) &&
            stomp_read_number(call, SLICE("activemq.prefetchSize"), &terms->prefetch) &&
            stomp_read_number(call, SLICE("prefetch-count"), &terms->prefetch) &&
+           stomp_read_integer(call, SLICE("x-priority"), &terms->priority) &&
+           stomp_read_number(call, SLICE("x-consumer-timeout"), &terms->timeout_ms) &&
            stomp_read_stream_start(call, &terms->options.start) &&
            read_selector(call, &terms->options.selector);
 }

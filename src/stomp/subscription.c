@@ -1,6 +1,7 @@
 #include "stomp/subscription.h"
 
 #include "base/decimal.h"
+#include "message/properties.h"
 #include "stomp/translation.h"
 
 enum {
@@ -77,6 +78,25 @@ static void put_destination(struct buffer *out, const struct subscription *subsc
     stomp_put_header(out, connection->parser.version, SLICE("destination"), buffer_slice(text));
 }
 
+static void put_properties(struct buffer *out, const struct subscription *subscription,
+                           const struct delivery *delivery)
+{
+    struct stomp_connection *connection = subscription->connection;
+    struct slice properties = message_properties(delivery->entry.message);
+    struct buffer changed = {0};
+    if (!delivery_is_plain(delivery)) {
+        struct buffer headers = {0};
+        delivery_put_headers(delivery, &headers);
+        properties_put_with_headers(&changed, properties, buffer_slice(&headers));
+        properties = buffer_slice(&changed);
+        buffer_free(&headers);
+    }
+    put_bytes(out, translate_to_headers(&connection->service->memo, connection->parser.version,
+                                        properties, subscription->is_from_stream));
+    if (changed.data)
+        buffer_free(&changed);
+}
+
 static void put_headers(struct buffer *out, struct subscription *subscription,
                         const struct delivery *delivery, uint64_t tag)
 {
@@ -101,8 +121,7 @@ static void put_headers(struct buffer *out, struct subscription *subscription,
         stomp_put_number_header(out, SLICE("x-dropped"), subscription->events.dropped_count);
         subscription->events.dropped_count = 0;
     }
-    put_bytes(out, translate_to_headers(&subscription->connection->service->memo, version,
-                                        message_properties(message), subscription->is_from_stream));
+    put_properties(out, subscription, delivery);
 }
 
 static void put_body(struct output *output, struct message *message)
@@ -117,7 +136,8 @@ static void end_delivery(struct stomp_connection *connection, struct delivery *d
                          delivery_outcome *outcome)
 {
     connection->has_uncommitted_acks |=
-        outcome != delivery_requeue && delivery->lane->kind == LANE_KIND_DURABLE;
+        delivery->lane->kind == LANE_KIND_DURABLE &&
+        (outcome != delivery_requeue || delivery->lane->queue->rules);
     outcome(delivery);
 }
 
@@ -220,7 +240,7 @@ static struct subscription *subscription_new(struct stomp_connection *connection
     struct subscription *subscription =
         memory_alloc(sizeof *subscription + terms->id.size + destination.size);
     *subscription = (struct subscription){
-        .consumer = {.calls = &calls},
+        .consumer = {.calls = &calls, .priority = terms->priority},
         .connection = connection,
         .serial = ++connection->last_subscription_serial,
         .is_implicit = terms->is_implicit,
@@ -261,7 +281,8 @@ bool subscription_start(const struct stomp_call *call, struct queue *queue,
     stomp_require_commit(connection, connection->broker->definitions_position);
     subscription->starts_after = connection->position;
     bool is_shared = queue->stream ? options.group.size > 0 : queue->owner == NULL;
-    ack_clock_init(subscription, is_shared);
+    ack_clock_init(subscription, is_shared,
+                   terms->timeout_ms > 0 ? terms->timeout_ms : queue_consumer_timeout_ms(queue));
     if (terms->may_drop) {
         subscription->events.limit = connection->service->config->sub_buff_size;
         subscription->events.selector = subscription->filter;

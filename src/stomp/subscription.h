@@ -24,6 +24,8 @@ struct subscription_terms {
     const struct stomp_destination *destination;
     enum ack_mode ack_mode;
     uint64_t prefetch; /* 0 for no limit */
+    int64_t priority;
+    uint64_t timeout_ms; /* 0 for that of the queue, or else the default */
     bool may_drop;
     /* The queue is this subscriber's alone, so what the selector doesn't match is discarded. */
     bool discards;

@@ -19,6 +19,7 @@ DEFINE_DEQUE(steps, struct step);
 struct transaction {
     struct steps steps;
     size_t held_bytes;
+    bool is_lone_send;
     struct slice name;
     uint8_t bytes[];
 };
@@ -81,23 +82,29 @@ bool transaction_add_answer(const struct stomp_call *call, struct transaction *t
     return add_step(call, transaction, (struct step){.answer = *answer}, 0);
 }
 
-/* Without a clearance, it is aborted. */
-static void finish(struct stomp_connection *connection, struct transaction *transaction,
+/* Without a clearance, it is aborted. Messages come first, so that requeued ones can't take the
+ * room that they were cleared for. Returns false if a full queue refused one. */
+static bool finish(struct stomp_connection *connection, struct transaction *transaction,
                    const struct clearance *clearance)
 {
-    connection->transaction_step_count -= steps_count(&transaction->steps);
+    struct steps *steps = &transaction->steps;
+    bool are_taken = true;
+    connection->transaction_step_count -= steps_count(steps);
     connection->transaction_bytes -= transaction->held_bytes;
-    for (size_t i = 0; i < steps_count(&transaction->steps); i++) {
-        struct step *step = steps_at(&transaction->steps, i);
+    for (size_t left = steps_count(steps); left > 0; left--) {
+        struct step step = steps_pop_first(steps);
         if (!clearance)
-            outgoing_free(&step->outgoing);
-        else if (step->outgoing.message)
-            outgoing_send(connection, clearance, &step->outgoing);
+            outgoing_free(&step.outgoing);
+        else if (step.outgoing.message)
+            are_taken &= outgoing_send(connection, clearance, &step.outgoing);
         else
-            stomp_apply_answer(connection, &step->answer);
+            steps_push(steps, step);
     }
-    steps_free(&transaction->steps);
+    for (size_t i = 0; i < steps_count(steps); i++)
+        stomp_apply_answer(connection, &steps_at(steps, i)->answer);
+    steps_free(steps);
     free(transaction);
+    return are_taken;
 }
 
 static struct transaction *require_transaction(const struct stomp_call *call)
@@ -115,7 +122,7 @@ bool stomp_commit_deferred(const struct stomp_call *call)
 {
     struct stomp_connection *connection = call->connection;
     struct transaction *transaction = connection->deferred;
-    struct demand demand = {0};
+    struct demand demand = {.is_atomic = !transaction->is_lone_send};
     for (size_t i = 0; i < steps_count(&transaction->steps); i++) {
         const struct step *step = steps_at(&transaction->steps, i);
         if (step->outgoing.message ? !outgoing_check(call, &step->outgoing)
@@ -133,10 +140,10 @@ bool stomp_commit_deferred(const struct stomp_call *call)
     }
     connection->deferred = NULL;
     store_group_begin(connection->broker->store, clearance.log_bytes);
-    finish(connection, transaction, &clearance);
+    bool are_taken = finish(connection, transaction, &clearance);
     stomp_commit_answers(connection);
     store_group_end(connection->broker->store);
-    return true;
+    return are_taken || outgoing_report_full_queue(call);
 }
 
 bool transaction_send_alone(const struct stomp_call *call, const struct outgoing *outgoing)
@@ -144,6 +151,7 @@ bool transaction_send_alone(const struct stomp_call *call, const struct outgoing
     struct stomp_connection *connection = call->connection;
     connection->deferred = memory_zalloc(sizeof(struct transaction));
     steps_push(&connection->deferred->steps, (struct step){.outgoing = *outgoing});
+    connection->deferred->is_lone_send = true;
     connection->transaction_step_count++;
     return stomp_commit_deferred(call);
 }

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 #include <stdio.h>
 
+#include "base/decimal.h"
 #include "broker/arguments.h"
 #include "message/properties.h"
 #include "stomp/fields.h"
@@ -104,6 +105,19 @@ static bool add_tag(struct draft *draft, const struct stomp_header *tag)
     return true;
 }
 
+/* A delayed exchange hands x-delay on with a minus sign, and a consumer may send that back. */
+static bool vet(const struct stomp_call *call, const struct known_header *known, struct slice value)
+{
+    if (known->role == ROLE_TEXT)
+        return known->property != PROPERTY_USER_ID ||
+               client_may_claim_user(&call->connection->client, value, call->error);
+    bool is_negative = slice_starts_with(value, SLICE("-"));
+    uint64_t delay_ms;
+    return decimal_parse_clamped(slice_of(value.data + is_negative, value.size - is_negative),
+                                 &delay_ms) ||
+           stomp_refuse_header(call, known->name, "a whole number of milliseconds");
+}
+
 static bool sort_headers(struct draft *draft, bool is_request)
 {
     const struct stomp_frame *frame = draft->call->frame;
@@ -118,6 +132,8 @@ static bool sort_headers(struct draft *draft, bool is_request)
         if (is_repeat || argument_kind(header->name) != FIELD_INVALID ||
             (is_request && slice_equals(header->name, SLICE("timeout"))))
             continue;
+        if (known && !vet(draft->call, known, header->value))
+            return false;
         if (known && known->role == ROLE_TEXT)
             set_text(draft, header->name, known->property, header->value);
         else if (known)
@@ -250,8 +266,10 @@ static bool may_pass(const struct property_values *values, struct slice name, bo
     if (!known)
         return name.size > 0 && !(is_from_stream && (slice_equals(name, SLICE("sequence")) ||
                                                      slice_equals(name, SLICE("x-stream-offset"))));
+    /* Only the property user_id has been checked. */
     return known->role == ROLE_HEADER ||
-           (known->role != ROLE_FRAMING && !property_values_has(values, known->property));
+           (known->role != ROLE_FRAMING && known->property != PROPERTY_USER_ID &&
+            !property_values_has(values, known->property));
 }
 
 static void put_headers(struct buffer *out, enum stomp_version version, struct slice properties,

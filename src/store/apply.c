@@ -1,5 +1,7 @@
 #include "store/apply.h"
 
+#include "message/properties.h"
+
 static struct store_lane *enter(struct catalog *catalog, struct segment *segment,
                                 struct place place, uint64_t body_bytes, uint64_t arrival_ms)
 {
@@ -29,6 +31,7 @@ static bool apply_message(struct catalog *catalog, struct segment *segment, stru
         struct store_lane *lane = enter(catalog, segment, place, weight, message.arrival_ms);
         if (!lane || (message.body_lane && !body))
             return false;
+        lane->may_expire |= properties_have(message.properties, PROPERTY_EXPIRATION);
         if (body)
             store_lane_use_body(lane, place.number, body);
     }
@@ -61,6 +64,18 @@ static bool apply_settle(struct catalog *catalog, struct slice payload)
         catalog_end_settling(catalog, lane);
     range_set_free(&numbers);
     return ok;
+}
+
+static bool apply_note(struct catalog *catalog, struct slice payload)
+{
+    struct reader reader = reader_of(payload);
+    struct store_lane *lane = catalog_find_lane(catalog, read_varint(&reader));
+    struct note note = note_read(&reader);
+    if (!lane || !reader_is_done(&reader))
+        return false;
+    if (range_set_intersects(&lane->live, range_of_one(note.number)))
+        notes_set(&lane->notes, note);
+    return true;
 }
 
 static bool apply_define(struct catalog *catalog, struct slice payload)
@@ -108,6 +123,9 @@ bool record_apply(struct catalog *catalog, struct segment *segment, const struct
         break;
     case RECORD_SETTLE:
         ok = apply_settle(catalog, record->payload);
+        break;
+    case RECORD_NOTE:
+        ok = apply_note(catalog, record->payload);
         break;
     case RECORD_DEFINE:
         ok = apply_define(catalog, record->payload);

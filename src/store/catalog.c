@@ -8,6 +8,7 @@ static void free_lane(struct store_lane *lane)
     range_set_free(&lane->settling);
     extents_free(&lane->extents);
     body_uses_free(&lane->bodies);
+    notes_free(&lane->notes);
     timeline_free(&lane->timeline);
     free(lane);
 }
@@ -252,6 +253,7 @@ void catalog_end_settling(struct catalog *catalog, struct store_lane *lane)
         range_set_remove(&lane->live, range);
         release_extents(catalog, lane, range);
         release_bodies(catalog, lane, range);
+        notes_forget(&lane->notes, range);
     }
     lane->body_bytes -= lane->settling_bytes;
     if (lane_id_is_stream(lane->id) && ranges_count(settled) > 0)
@@ -259,6 +261,7 @@ void catalog_end_settling(struct catalog *catalog, struct store_lane *lane)
     range_set_free(&lane->settling);
     lane->settling_bytes = 0;
     if (range_set_is_empty(&lane->live)) {
+        lane->may_expire = false;
         range_set_free(&lane->live);
         extents_free(&lane->extents);
         body_uses_free(&lane->bodies);

@@ -42,6 +42,8 @@ struct store_lane {
     struct range_set live;
     struct extents extents;
     struct body_uses bodies;
+    struct notes notes;
+    bool may_expire;          /* some message has had an expiration since it was last empty */
     struct timeline timeline; /* of a stream's lane */
     uint64_t uses;            /* of a body's lane, by live messages */
     struct list link;         /* in its definition */

@@ -58,11 +58,16 @@ log_position store_define(struct store *store, const struct stored_definition *d
     return writer_want_sync(&store->writer);
 }
 
-log_position store_undefine(struct store *store, uint64_t id)
+void store_forget(struct store *store, uint64_t id)
 {
     put_varint(writer_begin_record(&store->writer, RECORD_UNDEFINE, FIELDS_SIZE_BOUND), id);
     writer_end_record(&store->writer);
     catalog_undefine(&store->catalog, id);
+}
+
+log_position store_undefine(struct store *store, uint64_t id)
+{
+    store_forget(store, id);
     store->upkeep.checkpointing.changes++;
     return writer_want_sync(&store->writer);
 }
@@ -72,9 +77,18 @@ bool store_body_is_large(const struct message *message)
     return message->body_size > CHUNK_BYTES;
 }
 
-void store_stage_body(struct store *store, struct message *message)
+bool store_stage_body(struct store *store, struct message *message)
 {
-    staging_add(&store->staging, message);
+    return staging_add(&store->staging, message);
+}
+
+void store_lend_body(struct store *store, struct message *message, const struct store_lane *lane,
+                     uint64_t number)
+{
+    size_t index = body_uses_search(&lane->bodies, number);
+    if (index < body_uses_count(&lane->bodies) &&
+        body_uses_at(&lane->bodies, index)->number == number)
+        staging_adopt(&store->staging, message, body_uses_at(&lane->bodies, index)->body);
 }
 
 bool store_has_staged_body(const struct store *store, const struct message *message)
@@ -106,6 +120,8 @@ log_position store_append(struct store *store, struct message *message,
         .has_died = message->has_died,
         .serial = message->serial,
         .arrival_ms = message->arrival_ms,
+        .due_ms = message->due_ms,
+        .return_count = message->return_count,
         .body_size = message->body_size,
         .body_lane = body ? body->id : 0,
         .places = buffer_slice(&store->places),
@@ -129,6 +145,7 @@ log_position store_append(struct store *store, struct message *message,
         index_builder_add(&store->writer.index, (struct place){lane->id, targets[i].number}, &item);
         catalog_enter(&store->catalog, lane, targets[i].number, item.body_size, item.arrival_ms,
                       segment);
+        lane->may_expire |= message->can_expire;
         if (body)
             store_lane_use_body(lane, targets[i].number, body);
     }
@@ -146,6 +163,23 @@ void store_settle(struct store *store, struct store_lane *lane, struct range num
         store->unwritten_acks += numbers.end - numbers.first;
     if (!list_is_linked(&lane->settling_link))
         list_append(&store->settling_lanes, &lane->settling_link);
+}
+
+void store_note(struct store *store, struct store_lane *lane, struct note note)
+{
+    notes_set(&lane->notes, note);
+    if (lane_id_is_volatile(lane->id))
+        return;
+    struct buffer *out = writer_begin_record(&store->writer, RECORD_NOTE, 2 * FIELDS_SIZE_BOUND);
+    put_varint(out, lane->id);
+    note_put(out, &note);
+    writer_end_record(&store->writer);
+}
+
+void store_forget_note(struct store_lane *lane, uint64_t number)
+{
+    assert(lane_id_is_volatile(lane->id));
+    notes_forget(&lane->notes, range_of_one(number));
 }
 
 void store_log_settlements(struct store *store)
@@ -201,24 +235,28 @@ log_position store_sync_all(struct store *store)
     return writer_want_sync(&store->writer);
 }
 
-static uint64_t lane_id_of_kind(uint64_t owner, enum lane_kind kind)
+static uint64_t lane_id_of_kind(uint64_t owner, enum lane_kind kind, uint8_t priority)
 {
     static const unsigned indexes[] = {
         [LANE_KIND_DURABLE] = 0,
         [LANE_KIND_VOLATILE] = LANE_VOLATILE,
         [LANE_KIND_STREAM] = LANE_INDEX_STREAM,
     };
-    return lane_id_of(owner, indexes[kind]);
+    return lane_id_of(owner, indexes[kind] +
+                                 (priority > 0 ? LANE_INDEX_PRIORITIES + 2 * (priority - 1) : 0));
 }
 
-struct store_lane *store_find_lane(const struct store *store, uint64_t owner, enum lane_kind kind)
+struct store_lane *store_find_ranked_lane(const struct store *store, uint64_t owner,
+                                          enum lane_kind kind, uint8_t priority)
 {
-    return catalog_find_lane(&store->catalog, lane_id_of_kind(owner, kind));
+    return catalog_find_lane(&store->catalog, lane_id_of_kind(owner, kind, priority));
 }
 
-struct store_lane *store_open_lane(struct store *store, uint64_t owner, enum lane_kind kind)
+struct store_lane *store_open_ranked_lane(struct store *store, uint64_t owner, enum lane_kind kind,
+                                          uint8_t priority)
 {
-    struct store_lane *lane = catalog_open_lane(&store->catalog, lane_id_of_kind(owner, kind));
+    struct store_lane *lane =
+        catalog_open_lane(&store->catalog, lane_id_of_kind(owner, kind, priority));
     assert(lane);
     return lane;
 }

@@ -22,6 +22,16 @@ static void put_definition(struct buffer *out, const struct definition *definiti
     record_end(out, start);
 }
 
+static void put_lane_notes(struct buffer *out, const struct store_lane *lane)
+{
+    size_t start = record_begin(out, RECORD_LANE_NOTES);
+    put_varint(out, lane->id);
+    put_varint(out, lane->may_expire ? LANE_MAY_EXPIRE : 0);
+    for (size_t i = 0; i < notes_count(&lane->notes); i++)
+        note_put(out, notes_at(&lane->notes, i));
+    record_end(out, start);
+}
+
 static void put_lane(struct buffer *out, const struct store_lane *lane)
 {
     assert(range_set_is_empty(&lane->settling));
@@ -46,6 +56,8 @@ static void put_lane(struct buffer *out, const struct store_lane *lane)
     if (lane_id_is_stream(lane->id))
         timeline_put(out, &lane->timeline);
     record_end(out, start);
+    if (lane->may_expire || notes_count(&lane->notes) > 0)
+        put_lane_notes(out, lane);
 }
 
 void checkpoint_encode(const struct checkpoint *checkpoint, const struct catalog *catalog,
@@ -68,14 +80,14 @@ void checkpoint_encode(const struct checkpoint *checkpoint, const struct catalog
 }
 
 static bool remove_others(const struct directory *directory, uint64_t newest, uint64_t previous,
-                          struct error *error)
+                          bool recycles, struct error *error)
 {
     struct numbers numbers = {0};
     bool ok = directory_list(directory, &numbers, error);
     for (size_t i = 0; ok && i < numbers_count(&numbers); i++) {
         uint64_t number = *numbers_at(&numbers, i);
         if (number != newest && number != previous)
-            ok = directory_remove(directory, number, error);
+            ok = (recycles ? directory_recycle : directory_remove)(directory, number, error);
     }
     numbers_free(&numbers);
     return ok;
@@ -90,5 +102,8 @@ bool checkpoint_write(const struct layout *layout, uint64_t number, uint64_t pre
                               error))
         if (!reserve_draw(directory, error, bytes->size + BLOCK_BYTES, 0))
             return false;
-    return remove_others(directory, number, previous, error);
+    /* On a full disk, what is given back may never be had again. */
+    bool recycles =
+        directory_free_bytes(directory) < bytes->size + layout_small_segment_bytes(layout);
+    return remove_others(directory, number, previous, recycles, error);
 }

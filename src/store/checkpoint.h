@@ -4,7 +4,8 @@
 #include "store/catalog.h"
 
 enum {
-    CHECKPOINT_ENDS_RUN = 1 /* among the flags of its counters */
+    CHECKPOINT_ENDS_RUN = 1, /* among the flags of its counters */
+    LANE_MAY_EXPIRE = 1,     /* among those of a lane's notes */
 };
 
 struct checkpoint {

@@ -135,6 +135,18 @@ static void load_lane(struct loading *loading, struct reader *fields)
         timeline_read(fields, &lane->timeline);
 }
 
+static void load_lane_notes(struct loading *loading, struct reader *fields)
+{
+    struct store_lane *lane = catalog_find_lane(loading->catalog, read_varint(fields));
+    if (!lane) {
+        reader_fail(fields);
+        return;
+    }
+    lane->may_expire = read_varint(fields) & LANE_MAY_EXPIRE;
+    while (fields->left > 0)
+        notes_set(&lane->notes, note_read(fields));
+}
+
 static bool load_record(struct loading *loading, uint8_t type, struct reader *fields)
 {
     if (type == RECORD_COUNTERS)
@@ -145,6 +157,8 @@ static bool load_record(struct loading *loading, uint8_t type, struct reader *fi
         load_definition(loading, fields);
     else if (type == RECORD_LANE)
         load_lane(loading, fields);
+    else if (type == RECORD_LANE_NOTES)
+        load_lane_notes(loading, fields);
     else
         return false;
     return true;

@@ -21,7 +21,8 @@ static struct segment *next_source(const struct compaction *compaction,
 
 static void end(struct compaction *compaction)
 {
-    for_each_source(source, compaction) source->state = SEGMENT_AT_REST;
+    for_each_source(source, compaction)
+        source->state = SEGMENT_AT_REST;
     compaction_free(compaction);
     compaction->stage = COMPACTION_IDLE;
 }
@@ -35,8 +36,9 @@ static void run_step(struct job *job)
 /* It is worth another attempt once a quarter of what is left has gone too. */
 static void give_up_hope(struct compaction *compaction)
 {
-    for_each_source(source, compaction) source->hopeless_share =
-        MAX(source->hopeless_share, (1 + 3 * segment_finished_share(source)) / 4);
+    for_each_source(source, compaction)
+        source->hopeless_share =
+            MAX(source->hopeless_share, (1 + 3 * segment_finished_share(source)) / 4);
 }
 
 static void finish_step(struct job *job)
@@ -84,7 +86,8 @@ static void install(struct compaction *compaction)
     const struct workshop *workshop = compaction->chore.workshop;
     struct segment *merged = compaction->merge->output.segment;
     uint64_t source_bytes = 0;
-    for_each_source(source, compaction) source_bytes += source->end;
+    for_each_source(source, compaction)
+        source_bytes += source->end;
     log_info(workshop->logger,
              "compacted segments %" PRIu64 " to %" PRIu64 ", from %" PRIu64 " bytes to %" PRIu64,
              merged->merged_from, merged->number, source_bytes, merged->end);
@@ -100,7 +103,8 @@ static void finish_install(struct job *job)
         install(compaction);
         end(compaction);
     } else if (compaction->chore.error.code == EWOULDBLOCK) {
-        for_each_source(source, compaction) source->state = SEGMENT_MERGING;
+        for_each_source(source, compaction)
+            source->state = SEGMENT_MERGING;
     } else if (!compaction->is_in_doubt) {
         end(compaction);
     }
@@ -114,7 +118,8 @@ static void start_merge(struct compaction *compaction)
                                     compaction->reserve_kept_bytes);
     merge->checkpoint = compaction->checkpointing->older;
     merge->step_messages = compaction->step_messages;
-    for_each_source(source, compaction) merge_add_source(merge, source);
+    for_each_source(source, compaction)
+        merge_add_source(merge, source);
     map_for_each(struct store_lane, lane, &workshop->catalog->lanes) {
         for (size_t i = 0; lane_id_is_volatile(lane->id) && i < extents_count(&lane->extents);
              i++) {
@@ -131,8 +136,7 @@ static void start_merge(struct compaction *compaction)
 static bool close_sources(struct compaction *compaction)
 {
     uint64_t readers = 0;
-    for_each_source(source, compaction)
-    {
+    for_each_source(source, compaction) {
         source->state = SEGMENT_BEING_REPLACED;
         readers += source->readers;
     }
@@ -172,7 +176,8 @@ void compaction_begin(struct compaction *compaction, const struct compaction_pla
     compaction->plan = *plan;
     compaction->stage = COMPACTION_AWAITING;
     compaction->awaited_checkpoint = compaction->checkpointing->highest + 1;
-    for_each_source(source, compaction) source->state = SEGMENT_MERGING;
+    for_each_source(source, compaction)
+        source->state = SEGMENT_MERGING;
 }
 
 void compaction_init(struct compaction *compaction, const struct workshop *workshop,

@@ -57,6 +57,8 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
     }
     message->serial = stored.serial;
     message->arrival_ms = stored.arrival_ms;
+    message->due_ms = stored.due_ms;
+    message->return_count = stored.return_count;
     message->persistent = stored.persistent;
     message->has_died = stored.has_died;
     slice_copy_to(&(uint8_t *){message_body_space(message)}, stored.body);

@@ -80,6 +80,27 @@ bool directory_discard(const struct directory *directory, char *path)
     return result == 0;
 }
 
+uint64_t directory_file_size(const struct directory *directory, char *path)
+{
+    struct file file;
+    struct error ignored;
+    uint64_t size;
+    bool ok = file_open(&file, directory->disk, path, DISK_READ, &ignored) &&
+              file_size(&file, &size, &ignored);
+    file_close(&file);
+    return ok ? size : 0;
+}
+
+bool directory_recycle(const struct directory *directory, uint64_t number, struct error *error)
+{
+    char *path = directory_path_of(directory, number);
+    char *spare = directory_spare_path(directory);
+    bool ok = check(directory->disk->rename(directory->disk, path, spare), "rename", path, error);
+    free(spare);
+    free(path);
+    return ok;
+}
+
 uint64_t directory_free_bytes(const struct directory *directory)
 {
     int64_t result = directory->disk->free_space(directory->disk, directory->path);

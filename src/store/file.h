@@ -34,6 +34,10 @@ char *directory_path_named(const struct directory *directory, const char *name);
 bool directory_remove(const struct directory *directory, uint64_t number, struct error *error);
 /* For files that are never read. Takes over `path`, and returns whether there was one. */
 bool directory_discard(const struct directory *directory, char *path);
+/* Likewise. 0 if there is none. */
+uint64_t directory_file_size(const struct directory *directory, char *path);
+/* Makes that file the spare, so that its space stays ours. */
+bool directory_recycle(const struct directory *directory, uint64_t number, struct error *error);
 /* UINT64_MAX if the file system doesn't say. */
 uint64_t directory_free_bytes(const struct directory *directory);
 bool error_is_lack_of_space(const struct error *error);

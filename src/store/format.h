@@ -53,11 +53,13 @@ enum record_type {
     RECORD_DEFINE = 7,
     RECORD_UNDEFINE = 8,
     RECORD_AMEND = 9,
+    RECORD_NOTE = 10,
     /* In checkpoints only, but that a compacted segment describes itself. */
     RECORD_COUNTERS = 64,
     RECORD_SEGMENT = 65,
     RECORD_LANE = 66,
     RECORD_END = 67,
+    RECORD_LANE_NOTES = 68,
 };
 
 struct record {

@@ -4,8 +4,10 @@ enum {
     MESSAGE_PERSISTENT = 1,
     MESSAGE_CHUNKED = 2,
     MESSAGE_HAS_DIED = 4,
-    MESSAGE_KNOWN_FLAGS = MESSAGE_PERSISTENT | MESSAGE_CHUNKED | MESSAGE_HAS_DIED,
-    MESSAGE_VARINTS = 9,
+    MESSAGE_DELAYED = 8,
+    MESSAGE_RETURNED = 16,
+    MESSAGE_KNOWN_FLAGS = 2 * MESSAGE_RETURNED - 1,
+    MESSAGE_VARINTS = 11,
 };
 
 size_t message_record_size_bound(const struct message_record *record)
@@ -19,9 +21,15 @@ void message_record_put(struct buffer *out, const struct message_record *record)
 {
     put_varint(out, (record->persistent ? MESSAGE_PERSISTENT : 0) |
                         (record->body_lane ? MESSAGE_CHUNKED : 0) |
-                        (record->has_died ? MESSAGE_HAS_DIED : 0));
+                        (record->has_died ? MESSAGE_HAS_DIED : 0) |
+                        (record->due_ms ? MESSAGE_DELAYED : 0) |
+                        (record->return_count ? MESSAGE_RETURNED : 0));
     put_varint(out, record->serial);
     put_varint(out, record->arrival_ms);
+    if (record->due_ms)
+        put_varint(out, record->due_ms);
+    if (record->return_count)
+        put_varint(out, record->return_count);
     put_var_string(out, record->places);
     put_var_string(out, record->exchange);
     put_var_string(out, record->routing_key);
@@ -41,6 +49,8 @@ bool message_record_read(struct slice payload, struct message_record *record)
     record->has_died = flags & MESSAGE_HAS_DIED;
     record->serial = read_varint(&reader);
     record->arrival_ms = read_varint(&reader);
+    record->due_ms = flags & MESSAGE_DELAYED ? read_varint(&reader) : 0;
+    record->return_count = flags & MESSAGE_RETURNED ? read_varint(&reader) : 0;
     record->places = read_var_string(&reader);
     record->exchange = read_var_string(&reader);
     record->routing_key = read_var_string(&reader);

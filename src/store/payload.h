@@ -4,13 +4,15 @@
 
 #include "base/range_set.h"
 #include "store/format.h"
+#include "store/note.h"
 
 /* A lane's id is its owner's id, then 16 bits of index. Odd lanes end with the process. */
 enum {
     LANE_INDEX_BITS = 16,
     LANE_VOLATILE = 1,
     LANE_INDEX_STREAM = 2,
-    LANE_INDEX_BODY = 0xFFFE, /* the chunks of one large body */
+    LANE_INDEX_PRIORITIES = 0x100, /* then two for each priority, from 1 on */
+    LANE_INDEX_BODY = 0xFFFE,      /* the chunks of one large body */
 };
 
 static inline uint64_t lane_id_of(uint64_t owner, unsigned index)
@@ -54,6 +56,8 @@ struct message_record {
     bool has_died;
     uint64_t serial;
     uint64_t arrival_ms;
+    uint64_t due_ms;
+    uint64_t return_count;
     uint64_t body_size;
     uint64_t body_lane;  /* 0 if the body is here */
     struct slice places; /* one after the other, as place_put writes them */

@@ -2,11 +2,15 @@
 
 #include "store/format.h"
 
+static char *path_of(const struct directory *directory)
+{
+    return memory_format("%s/reserve%s.tmp", directory->path, directory->suffix);
+}
+
 static bool open_reserve(const struct directory *directory, struct file *file, uint64_t *size,
                          struct error *error)
 {
-    return file_open(file, directory->disk, directory_path_named(directory, "reserve.tmp"),
-                     DISK_WRITE, error) &&
+    return file_open(file, directory->disk, path_of(directory), DISK_WRITE, error) &&
            file_size(file, size, error);
 }
 
@@ -30,6 +34,11 @@ bool reserve_fill(const struct directory *directory, uint64_t size_bytes, struct
         take_what_is_free(directory, &file, size_bytes);
     file_close(&file);
     return ok;
+}
+
+uint64_t reserve_size(const struct directory *directory)
+{
+    return directory_file_size(directory, path_of(directory));
 }
 
 bool reserve_draw(const struct directory *directory, const struct error *error, uint64_t size_bytes,

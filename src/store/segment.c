@@ -121,22 +121,10 @@ bool segment_file_grow(const struct layout *layout, uint64_t number, uint64_t si
     return ok;
 }
 
-bool segment_file_retire(const struct layout *layout, uint64_t number, bool may_keep,
+bool segment_file_retire(const struct layout *layout, uint64_t number, bool keeps,
                          struct error *error)
 {
-    const struct directory *directory = &layout->segments;
-    if (!may_keep)
-        return directory_remove(directory, number, error);
-    struct file file;
-    uint64_t size;
-    bool ok = segment_file_open(layout, number, DISK_READ, &file, error) &&
-              file_size(&file, &size, error);
-    if (ok && size >= layout->segment_size_bytes)
-        ok = file_move(&file, directory, directory_spare_path(directory), error);
-    else if (ok)
-        ok = directory_remove(directory, number, error);
-    file_close(&file);
-    return ok;
+    return (keeps ? directory_recycle : directory_remove)(&layout->segments, number, error);
 }
 
 bool segments_lock(const struct layout *layout, int *lock, struct error *error)

@@ -106,7 +106,7 @@ bool segment_file_create(const struct layout *layout, uint64_t number, uint64_t 
 bool segment_file_grow(const struct layout *layout, uint64_t number, uint64_t size,
                        struct error *error);
 /* Removes the file or makes it the spare: syncing blocks that were written before is faster. */
-bool segment_file_retire(const struct layout *layout, uint64_t number, bool may_keep,
+bool segment_file_retire(const struct layout *layout, uint64_t number, bool keeps,
                          struct error *error);
 
 /* Keeps backups out until segments_unlock. Fails with EWOULDBLOCK while one runs. */

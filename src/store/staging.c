@@ -40,6 +40,22 @@ static struct staged_body *find(const struct staging *staging, const struct mess
     return NULL;
 }
 
+static struct staged_body *add(struct staging *staging, struct message *message,
+                               struct store_lane *lane)
+{
+    struct staged_body *body = memory_alloc(sizeof *body);
+    *body = (struct staged_body){.message = message_ref(message), .lane = lane};
+    lane->uses++;
+    list_append(&staging->bodies, &body->link);
+    return body;
+}
+
+void staging_adopt(struct staging *staging, struct message *message, struct store_lane *lane)
+{
+    if (!find(staging, message))
+        add(staging, message, lane);
+}
+
 /* It is durable even for a transient message, whose queues aren't known for good yet. Recovery
  * drops a body that nothing uses. */
 static struct staged_body *find_or_add(struct staging *staging, struct message *message)
@@ -48,12 +64,8 @@ static struct staged_body *find_or_add(struct staging *staging, struct message *
     if (body)
         return body;
     struct catalog *catalog = staging->writer->catalog;
-    body = memory_alloc(sizeof *body);
-    body->message = message_ref(message);
-    body->lane = catalog_open_lane(catalog, lane_id_of(catalog->last_id + 1, LANE_INDEX_BODY));
-    body->lane->uses = 1;
-    list_append(&staging->bodies, &body->link);
-    return body;
+    return add(staging, message,
+               catalog_open_lane(catalog, lane_id_of(catalog->last_id + 1, LANE_INDEX_BODY)));
 }
 
 static size_t next_chunk_bytes(const struct staged_body *body)
@@ -90,9 +102,22 @@ static bool log_some(struct staging *staging, struct staged_body *body)
     return has_logged;
 }
 
-void staging_add(struct staging *staging, struct message *message)
+static bool would_fit(const struct staging *staging, const struct message *message)
 {
+    uint64_t size_bytes = message->body_size;
+    list_for_each(link, &staging->bodies) {
+        const struct staged_body *body = CONTAINER_OF(link, struct staged_body, link);
+        size_bytes += body->message->body_size - body->lane->body_bytes;
+    }
+    return supply_could_hold(staging->supply, size_bytes);
+}
+
+bool staging_add(struct staging *staging, struct message *message)
+{
+    if (!find(staging, message) && !would_fit(staging, message))
+        return false;
     log_some(staging, find_or_add(staging, message));
+    return true;
 }
 
 bool staging_has_logged(const struct staging *staging, const struct message *message)

@@ -19,8 +19,11 @@ struct staging {
 void staging_init(struct staging *staging, struct writer *writer, struct supply *supply);
 void staging_free(struct staging *staging);
 
-/* Holds a reference, until the body is taken or that is the last. Harmless if it has it already. */
-void staging_add(struct staging *staging, struct message *message);
+/* Holds a reference, until the body is taken or that is the last. Harmless if it has it already.
+ * Returns false, and doesn't begin, if it wouldn't fit after those that have. */
+bool staging_add(struct staging *staging, struct message *message);
+/* Likewise, for a body that is all in `lane` already. */
+void staging_adopt(struct staging *staging, struct message *message, struct store_lane *lane);
 bool staging_has_logged(const struct staging *staging, const struct message *message);
 /* Logs the next few chunks. Returns whether there were any. */
 bool staging_run(struct staging *staging);

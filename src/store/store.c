@@ -5,7 +5,7 @@
 #include "store/internal.h"
 
 enum {
-    CONGESTED_BYTES = 16 * MIB,
+    CONGESTED_BYTES = 12 * MIB,
     /* A quota is kept by deleting whole segments, so it has to span a few. */
     SEGMENTS_PER_QUOTA = 4,
 };
@@ -112,6 +112,11 @@ bool store_has_room(struct store *store, size_t size_bound)
     return supply_has_room(&store->upkeep.supply, size_bound);
 }
 
+bool store_has_room_for_move(struct store *store, size_t size_bound)
+{
+    return supply_has_room_for_move(&store->upkeep.supply, size_bound);
+}
+
 bool store_has_room_for_definitions(const struct store *store)
 {
     return !store->upkeep.supply.is_full ||
@@ -146,8 +151,8 @@ void store_list_definitions(const struct store *store, struct stored_definitions
 
 struct lane_contents store_lane_contents(const struct store_lane *lane)
 {
-    return (struct lane_contents){&lane->live, lane->body_bytes, lane->next_number,
-                                  lane->delivered_below};
+    return (struct lane_contents){&lane->live,           lane->body_bytes, lane->next_number,
+                                  lane->delivered_below, &lane->notes,     lane->may_expire};
 }
 
 uint64_t store_lane_first_since(const struct store_lane *lane, uint64_t since_ms)

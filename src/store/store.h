@@ -14,6 +14,7 @@
 #include "config/config.h"
 #include "message/message.h"
 #include "store/disk.h"
+#include "store/note.h"
 #include "store/position.h"
 
 struct store;
@@ -73,11 +74,13 @@ struct store_space {
     bool is_over_quota;
 };
 
-/* A refusal by one of the next three is worth asking about again when this has changed. */
+/* A refusal by one of the next four is worth asking about again when this has changed. */
 uint64_t store_room_serial(const struct store *store);
 /* Whether the log has room for messages of that size. What is appended without room waits, and so
  * does everything after it, settlements included. */
 bool store_has_room(struct store *store, size_t size_bound);
+/* Likewise, for one that takes the place of a message which is settled with it. */
+bool store_has_room_for_move(struct store *store, size_t size_bound);
 bool store_has_staged_body(const struct store *store, const struct message *message);
 /* On a full disk it takes only a few, so that the reserve is left for draining. */
 bool store_has_room_for_definitions(const struct store *store);
@@ -103,11 +106,12 @@ DEFINE_DEQUE(stored_definitions, struct stored_definition);
 /* Higher than any id that the store has ever held. */
 uint64_t store_new_id(struct store *store);
 log_position store_define(struct store *store, const struct stored_definition *definition);
-/* These two are for state that changes often. They are written like a settlement, with no sync
+/* These three are for state that changes often. They are written like a settlement, with no sync
  * made for them. The second appends to the bytes of a definition. */
 void store_update(struct store *store, const struct stored_definition *definition);
 void store_amend(struct store *store, uint64_t id, struct slice bytes);
-/* Its durable lanes go with it. */
+void store_forget(struct store *store, uint64_t id);
+/* Its durable lanes go with it, as with store_forget. */
 log_position store_undefine(struct store *store, uint64_t id);
 /* In order of id. The bytes last until the next change. */
 void store_list_definitions(const struct store *store, struct stored_definitions *definitions);
@@ -127,6 +131,8 @@ struct lane_contents {
     uint64_t body_bytes;
     uint64_t next_number;
     uint64_t delivered_below; /* lower numbers may have reached a consumer */
+    const struct notes *notes;
+    bool may_expire;
 };
 
 struct store_target {
@@ -134,9 +140,25 @@ struct store_target {
     uint64_t number; /* higher than any before it in that lane */
 };
 
-/* NULL if it was never opened. */
-struct store_lane *store_find_lane(const struct store *store, uint64_t owner, enum lane_kind kind);
-struct store_lane *store_open_lane(struct store *store, uint64_t owner, enum lane_kind kind);
+/* An owner has a lane of each kind for each priority. The first gives NULL if it was never opened.
+ */
+struct store_lane *store_find_ranked_lane(const struct store *store, uint64_t owner,
+                                          enum lane_kind kind, uint8_t priority);
+struct store_lane *store_open_ranked_lane(struct store *store, uint64_t owner, enum lane_kind kind,
+                                          uint8_t priority);
+
+static inline struct store_lane *store_find_lane(const struct store *store, uint64_t owner,
+                                                 enum lane_kind kind)
+{
+    return store_find_ranked_lane(store, owner, kind, 0);
+}
+
+static inline struct store_lane *store_open_lane(struct store *store, uint64_t owner,
+                                                 enum lane_kind kind)
+{
+    return store_open_ranked_lane(store, owner, kind, 0);
+}
+
 void store_drop_volatile_lane(struct store *store, struct store_lane *lane);
 struct lane_contents store_lane_contents(const struct store_lane *lane);
 /* For a clean stop to remember. */
@@ -147,7 +169,11 @@ uint64_t store_last_serial(const struct store *store);
 /* A large body can go ahead of its message, over several turns, so that appending costs little.
  * The store holds a reference meanwhile, and gives up if that is the last. */
 bool store_body_is_large(const struct message *message);
-void store_stage_body(struct store *store, struct message *message);
+/* Returns false if the disk is too small for that as it is. */
+bool store_stage_body(struct store *store, struct message *message);
+/* Stages it at no cost, from a live message that has the same body. */
+void store_lend_body(struct store *store, struct message *message, const struct store_lane *lane,
+                     uint64_t number);
 /* The most that appending takes of the log, a large body aside. */
 size_t store_size_bound(const struct message *message, size_t target_count);
 /* Copies `message` into the log, once for all `targets`. Returns 0 if all are volatile. */
@@ -156,6 +182,10 @@ log_position store_append(struct store *store, struct message *message,
 /* Removes live messages. That reaches the file within 100 ms, and no sync is made for it. */
 void store_settle(struct store *store, struct store_lane *lane, struct range numbers,
                   uint64_t body_bytes);
+/* A note is written like a settlement, and goes with its message. In a volatile lane it may be
+ * about one that was never stored, and then has to be forgotten. */
+void store_note(struct store *store, struct store_lane *lane, struct note note);
+void store_forget_note(struct store_lane *lane, uint64_t number);
 /* The position that covers every change so far, settlements included. */
 log_position store_commit_all(struct store *store);
 /* The same, but with a sync in every flush mode, as for definitions. */

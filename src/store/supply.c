@@ -9,7 +9,9 @@ enum {
     /* One being written, one that waits for two checkpoints, and two to spare. */
     RESERVED_SEGMENTS = 4,
     /* Leaves room for the segment after it, and for the reserve to follow. */
-    SPACE_PER_SEGMENT = 3,
+    SPACE_PER_SEGMENT = 4,
+    /* A spare is for a log that turns over. */
+    SPARE_IDLE_MS = 5000,
     /* The disk stays short until a tenth more than the mark is free, but at most this much more. */
     HYSTERESIS_MAX_BYTES = 16 * MIB,
 };
@@ -26,7 +28,7 @@ uint64_t supply_compaction_bytes(const struct supply *supply)
     uint64_t largest = 0;
     for (size_t i = 0; i < segment_slots_count(slots); i++)
         largest = MAX(largest, segment_slots_at(slots, i)->segment->size);
-    return MIN(largest, workshop->layout->segment_size_bytes) / 2 / BLOCK_BYTES * BLOCK_BYTES;
+    return MIN(largest, workshop->layout->segment_size_bytes) / BLOCK_BYTES * BLOCK_BYTES;
 }
 
 static uint64_t measure_free(const struct layout *layout)
@@ -43,9 +45,16 @@ static bool fill_reserves(const struct layout *layout, const struct supply_order
     return reserve_fill(&layout->segments, order->log_reserve_bytes, error) && has_meta;
 }
 
+static uint64_t spare_bytes(const struct layout *layout)
+{
+    return directory_file_size(&layout->segments, directory_spare_path(&layout->segments));
+}
+
+/* A small one is how a full disk turns over without asking for space. */
 static bool discard_spare(const struct layout *layout)
 {
-    return directory_discard(&layout->segments, directory_spare_path(&layout->segments));
+    return spare_bytes(layout) > layout_small_segment_bytes(layout) &&
+           directory_discard(&layout->segments, directory_spare_path(&layout->segments));
 }
 
 static bool provide(const struct layout *layout, struct supply_order *order, uint64_t size,
@@ -106,7 +115,7 @@ static void run_order(struct job *job)
     struct supply_order *order = &supply->order;
     const struct layout *layout = supply->chore.workshop->layout;
     struct error *error = &supply->chore.error;
-    if (measure_free(layout) < supply->mark_bytes)
+    if (order->is_idle || measure_free(layout) < supply->mark_bytes)
         discard_spare(layout);
     bool has_reserves = fill_reserves(layout, order, error) ||
                         (discard_spare(layout) && fill_reserves(layout, order, error));
@@ -117,6 +126,8 @@ static void run_order(struct job *job)
     else
         supply->chore.succeeded = !order->is_full || error_is_lack_of_space(error);
     order->free_bytes = measure_free(layout);
+    order->spare_bytes = spare_bytes(layout);
+    order->reserve_bytes = reserve_size(&layout->segments);
 }
 
 static void take_delivery(struct supply *supply)
@@ -133,6 +144,8 @@ static void take_delivery(struct supply *supply)
     uint64_t margin =
         supply->is_short ? MIN(supply->mark_bytes / 10, (uint64_t)HYSTERESIS_MAX_BYTES) : 0;
     supply->free_bytes = order->free_bytes;
+    supply->spare_bytes = order->spare_bytes;
+    supply->reserve_bytes = order->reserve_bytes;
     supply->is_short = order->free_bytes < supply->mark_bytes + margin;
     supply->is_full = order->is_full;
     supply->serial++;
@@ -167,7 +180,12 @@ static struct segment *find_lacking(const struct supply *supply)
 
 static void write_order(struct supply *supply, const struct segment *segment, uint64_t wanted_bytes)
 {
+    const struct workshop *workshop = supply->chore.workshop;
+    if (supply->seen_closed_bytes != workshop->writer->closed_bytes)
+        supply->active_at_ms = workshop->now_ms;
+    supply->seen_closed_bytes = workshop->writer->closed_bytes;
     supply->order = (struct supply_order){
+        .is_idle = workshop->now_ms >= supply->active_at_ms + SPARE_IDLE_MS,
         .log_reserve_bytes = supply_settlement_bytes(supply) + supply_compaction_bytes(supply),
         .meta_reserve_bytes = (2 * supply->checkpoint_bytes / BLOCK_BYTES + 4) * BLOCK_BYTES,
     };
@@ -227,6 +245,31 @@ bool supply_has_room(struct supply *supply, size_t size_bound)
         return true;
     supply->wanted_bytes = MAX(supply->wanted_bytes, writer_segment_size_for(size_bound));
     return false;
+}
+
+bool supply_has_room_for_move(struct supply *supply, size_t size_bound)
+{
+    if (!supply->is_full)
+        return supply_has_room(supply, size_bound);
+    const struct workshop *workshop = supply->chore.workshop;
+    uint64_t drawn_bytes = writer_has_room(workshop->writer, size_bound)
+                               ? 0
+                               : MAX(layout_small_segment_bytes(workshop->layout),
+                                     writer_segment_size_for(size_bound));
+    return workshop->writer->segment->size > 0 && supply->reserve_bytes + supply->spare_bytes >=
+                                                      supply_settlement_bytes(supply) + drawn_bytes;
+}
+
+/* Larger segments call for a larger reserve, so not all that is free can be had. */
+bool supply_could_hold(const struct supply *supply, uint64_t size_bytes)
+{
+    const struct workshop *workshop = supply->chore.workshop;
+    const struct segment *current = workshop->writer->segment;
+    const struct segment *next = catalog_find_segment(workshop->catalog, current->number + 1);
+    uint64_t made_bytes =
+        current->size - MIN(current->size, current->end) + (next ? next->size : 0);
+    return size_bytes <= made_bytes + supply->spare_bytes +
+                             (supply->free_bytes - supply->free_bytes / SPACE_PER_SEGMENT);
 }
 
 void supply_note_freed_space(struct supply *supply)

@@ -20,8 +20,11 @@ struct supply_order {
     uint64_t wanted_bytes; /* by a publisher that waits */
     uint64_t log_reserve_bytes;
     uint64_t meta_reserve_bytes;
+    bool is_idle;
     struct file file;
     uint64_t free_bytes;
+    uint64_t spare_bytes;
+    uint64_t reserve_bytes;
     bool is_full;
 };
 
@@ -33,9 +36,13 @@ struct supply {
     uint64_t wanted_bytes;
     uint64_t wanted_at_ms; /* what was refused isn't asked for again before this */
     uint64_t gauge_at_ms;
+    uint64_t seen_closed_bytes;
+    uint64_t active_at_ms;
 
     uint64_t free_bytes;
-    bool is_short; /* of the mark */
+    uint64_t spare_bytes;
+    uint64_t reserve_bytes; /* what is left of the log's */
+    bool is_short;          /* of the mark */
     bool is_full;
     uint64_t serial; /* counts the times that room may have come */
 };
@@ -48,6 +55,10 @@ bool supply_start(struct supply *supply, const struct workshop *workshop, uint64
 uint64_t supply_run(struct supply *supply, bool is_stopping);
 /* Whether messages may take that much of the log. If not, it sees about room. */
 bool supply_has_room(struct supply *supply, size_t size_bound);
+/* Likewise, but on a full disk they may have the part of the reserve that is for a compaction. */
+bool supply_has_room_for_move(struct supply *supply, size_t size_bound);
+/* Whether so much would fit on the disk, over as many segments as it takes. */
+bool supply_could_hold(const struct supply *supply, uint64_t size_bytes);
 void supply_note_freed_space(struct supply *supply);
 /* Forgets the last failure. */
 void supply_try_again(struct supply *supply);

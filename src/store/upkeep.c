@@ -47,7 +47,12 @@ static void retire(struct upkeep *upkeep, const struct segment *segment)
     if (!chore_may_start(&upkeep->retiring))
         return;
     upkeep->retiring_number = segment->number;
-    upkeep->may_keep_retired = !needs_space(upkeep);
+    /* On a full disk, what is given back may never be had again. */
+    const struct layout *layout = upkeep->workshop.layout;
+    upkeep->may_keep_retired =
+        upkeep->supply.is_full
+            ? segment->size == layout_small_segment_bytes(layout)
+            : !needs_space(upkeep) && segment->size >= layout->segment_size_bytes;
     chore_start(&upkeep->retiring);
 }
 

@@ -8,6 +8,7 @@ enum {
     BATCH_TARGET_BYTES = 2 * MIB,
     STRETCH_TARGET_BYTES = 16 * MIB,
     INDEX_TARGET_BYTES = 2 * MIB, /* bounds the builder's memory when lanes interleave finely */
+    STRETCH_LANES_MAX = 16384,    /* bounds the turn that sorts and encodes them */
     /* A batch's header, the headers of a record and of the index, and the padding. */
     SEGMENT_SLACK_BYTES = 2 * BLOCK_BYTES,
     UNUSED_BATCHES_MAX = 3,
@@ -350,7 +351,7 @@ static void make_room(struct writer *writer, size_t size_bound)
         return;
     }
     uint64_t unindexed_bytes = next_offset(writer) - writer->segment->indexed_end;
-    if (unindexed_bytes >= STRETCH_TARGET_BYTES ||
+    if (unindexed_bytes >= STRETCH_TARGET_BYTES || writer->index.lanes.count >= STRETCH_LANES_MAX ||
         writer->index.size_bound >= INDEX_TARGET_BYTES + unindexed_bytes / 2)
         end_stretch(writer);
     if (writer->open && writer->open->bytes.size + size_bound > BATCH_TARGET_BYTES)

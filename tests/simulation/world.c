@@ -93,11 +93,9 @@ static bool has_letter_moved(const struct world *world)
     for (size_t i = 0; i < USER_COUNT; i++)
         if (world->users[i].pending_slots & (1U << SLOT_DEAD_LETTERS))
             return false;
-    const struct dead_letters *dead = topology_find(world, SLOT_REJECTING)->dead_letters;
-    uint64_t waiting_count = dead->letter != NULL;
-    for (size_t i = 0; i < BACKLOG_LANES; i++)
-        waiting_count += dead->rejected.lanes[i].count;
-    return waiting_count == 0;
+    const struct backlog *dying =
+        topology_find(world, SLOT_REJECTING)->rules->dying[DEATH_REJECTED];
+    return !dying || backlog_count(dying) == 0;
 }
 
 static bool exchange_once(struct world *world)

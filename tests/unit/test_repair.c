@@ -100,7 +100,7 @@ TEST(a_repair_may_run_out_of_space)
     struct rig rig;
     begin(&rig, 1);
     damage(&rig);
-    rig.disk.disk.remove(&rig.disk.disk, "data/wal/reserve.tmp");
+    rig.disk.disk.remove(&rig.disk.disk, "data/wal/reserve.log.tmp");
     rig.disk.disk.remove(&rig.disk.disk, "data/wal/spare.log.tmp");
     uint64_t used_bytes = rig.disk.capacity_bytes = rig.disk.used_bytes;
     for (; !run_tool(&rig, tool_repair); rig.disk.capacity_bytes += BLOCK_BYTES) {

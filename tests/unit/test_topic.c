@@ -43,7 +43,7 @@ static void route(struct exchange *exchange, struct slice key, struct routing *r
 {
     struct message *message = message_new(SLICE(""), key, SLICE(""), 0);
     routing_begin(routing);
-    exchange->type->route(exchange, message, routing);
+    exchange->type->route(exchange, message, key, routing);
     message_unref(message);
 }
 

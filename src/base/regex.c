@@ -1,0 +1,56 @@
+#include "base/regex.h"
+
+#define PCRE2_CODE_UNIT_WIDTH 8
+#include <pcre2.h>
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+enum {
+    MATCH_STEPS_MAX = 100000,
+    MATCH_HEAP_MAX_KIB = 1024,
+};
+
+struct regex {
+    pcre2_code *code;
+    pcre2_match_context *limits;
+    pcre2_match_data *scratch;
+};
+
+static PCRE2_SPTR start_of(struct slice text)
+{
+    return text.size > 0 ? text.data : (PCRE2_SPTR) "";
+}
+
+struct regex *regex_new(struct slice text, struct error *error)
+{
+    int code;
+    PCRE2_SIZE offset;
+    pcre2_code *compiled = pcre2_compile(start_of(text), text.size, 0, &code, &offset, NULL);
+    if (!compiled) {
+        PCRE2_UCHAR cause[128];
+        pcre2_get_error_message(code, cause, sizeof cause);
+        error_format(error, 0, "%s, at offset %zu", (const char *)cause, offset);
+        return NULL;
+    }
+    struct regex *regex = memory_alloc(sizeof *regex);
+    *regex = (struct regex){compiled, memory_check(pcre2_match_context_create(NULL)),
+                            memory_check(pcre2_match_data_create(1, NULL))};
+    pcre2_set_match_limit(regex->limits, MATCH_STEPS_MAX);
+    pcre2_set_heap_limit(regex->limits, MATCH_HEAP_MAX_KIB);
+    return regex;
+}
+
+void regex_free(struct regex *regex)
+{
+    pcre2_match_data_free(regex->scratch);
+    pcre2_match_context_free(regex->limits);
+    pcre2_code_free(regex->code);
+    free(regex);
+}
+
+bool regex_matches(const struct regex *regex, struct slice text)
+{
+    return pcre2_match(regex->code, start_of(text), text.size, 0, 0, regex->scratch,
+                       regex->limits) >= 0;
+}

@@ -1,0 +1,56 @@
+#include "broker/delivery.h"
+
+#include "broker/dead_letters.h"
+#include "broker/returns.h"
+#include "message/properties.h"
+
+void delivery_put_headers(const struct delivery *delivery, struct buffer *headers)
+{
+    const struct message *message = delivery->entry.message;
+    struct field blind;
+    if (message->has_directions &&
+        properties_find_header(message_properties(message), SLICE("BCC"), &blind) &&
+        blind.kind == FIELD_ARRAY)
+        table_put_name(headers, SLICE("BCC"), 'V');
+    if (delivery->return_count > 0)
+        table_put_integer(headers, "x-delivery-count", delivery->return_count);
+    deaths_put_shortened(headers, message, delivery->lane->queue->broker->x_death_max_entries);
+}
+
+void delivery_trim(struct delivery *delivery)
+{
+    struct budget *budget = &delivery->lane->queue->broker->budget;
+    if (delivery->entry.is_stored && budget->held_bytes >= BUDGET_IDLE_BYTES)
+        entry_drop_message(&delivery->entry, budget);
+}
+
+void delivery_settle(struct delivery *delivery)
+{
+    struct queue *queue = delivery->lane->queue;
+    queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
+    queue_unref(queue);
+}
+
+void delivery_requeue(struct delivery *delivery)
+{
+    struct queue *queue = delivery->lane->queue;
+    if (queue->is_deleted) {
+        entry_drop_message(&delivery->entry, &queue->broker->budget);
+    } else {
+        if (!queue->rules || !returns_take(queue->rules, delivery))
+            lane_put(delivery->lane, delivery->entry, delivery->body_size);
+        queue_schedule(queue);
+    }
+    queue_unref(queue);
+}
+
+void delivery_reject(struct delivery *delivery)
+{
+    struct queue *queue = delivery->lane->queue;
+    if (queue->rules)
+        dead_letters_add(queue->rules, delivery->lane, delivery->entry, delivery->body_size,
+                         DEATH_REJECTED);
+    else
+        queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
+    queue_unref(queue);
+}

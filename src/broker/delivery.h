@@ -1,0 +1,34 @@
+/* A message that has left its lane, but not yet its queue. */
+#pragma once
+
+#include "broker/lane.h"
+
+/* In a stream, its number is its offset. */
+struct delivery {
+    struct lane *lane;
+    struct entry entry;
+    uint32_t body_size;
+    uint32_t return_count : 24; /* 0 in a queue that doesn't count */
+    bool is_redelivery : 1;
+};
+
+/* Whether the consumer gets the message's properties as they are. */
+static inline bool delivery_is_plain(const struct delivery *delivery)
+{
+    const struct message *message = delivery->entry.message;
+    return !message->has_directions && !message->has_died && delivery->return_count == 0;
+}
+
+/* Otherwise, these are the entries for properties_put_with_headers. */
+void delivery_put_headers(const struct delivery *delivery, struct buffer *headers);
+
+/* For one that is kept for later: if memory is short and the store has the message, this lets go of
+ * it. */
+void delivery_trim(struct delivery *delivery);
+
+/* Each delivery ends in one of these three, even if its queue is gone by then. */
+typedef void delivery_outcome(struct delivery *delivery);
+void delivery_settle(struct delivery *delivery);
+void delivery_requeue(struct delivery *delivery);
+/* Dead-letters it, or else settles it. */
+void delivery_reject(struct delivery *delivery);

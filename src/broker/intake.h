@@ -1,0 +1,20 @@
+/* A message on its way into some queues. */
+#pragma once
+
+#include "base/list.h"
+#include "store/store.h"
+
+struct publication {
+    bool is_routed;
+    bool is_refused;       /* by a full queue; the others have it all the same */
+    struct list *waiters;  /* if not NULL, the publisher joins them and pauses until it is woken */
+    log_position position; /* must be committed before the publisher is told */
+};
+
+struct intake {
+    struct message *message;
+    struct publication *publication;
+    bool is_return;     /* the queue had it before, so it is neither refused nor a duplicate */
+    uint8_t left_level; /* of the delay that it comes from, if it is still delayed; otherwise 0 */
+    bool needs_group;   /* a queue will log something with it */
+};

@@ -1,0 +1,24 @@
+/* A queue's limits on the age and the amount of its ready messages. Both act at the head, which has
+ * to be in memory for that: until it is, the queue holds more than it shows or delivers. */
+#pragma once
+
+#include "broker/rules.h"
+
+static inline bool limits_bound_length(const struct rules *rules)
+{
+    return rules->terms.max_length != UNLIMITED || rules->terms.max_bytes != UNLIMITED;
+}
+
+/* Whether it has no room for so many more, and doesn't drop its head to make some. */
+bool limits_would_refuse(const struct rules *rules, uint64_t count, uint64_t body_bytes);
+/* Likewise, for one more of the messages that go by `demand_serial`. */
+bool limits_would_refuse_more(struct rules *rules, uint64_t demand_serial, uint64_t body_bytes);
+uint64_t limits_ready_count(const struct rules *rules);
+
+/* backlog_next, once those at the head that have to go are gone. */
+enum take_result limits_next(struct rules *rules, struct backlog *backlog, struct lane **next);
+/* Does that for all of the queue, and sets the timer for the next to expire. */
+void limits_tend(struct rules *rules);
+void limits_note_push(struct rules *rules, struct intake *intake);
+/* If memory is short, gives up what was read only to see when it expires. */
+void limits_rest(struct rules *rules);

@@ -1,0 +1,45 @@
+/* Policies give terms to the queues and exchanges whose names they match, now and later. Of each
+ * kind, ordinary and operator's, the one with the highest priority applies. */
+#pragma once
+
+#include "base/regex.h"
+#include "broker/argument_table.h"
+#include "broker/vhost.h"
+
+enum {
+    POLICIES_MAX = 1000 /* of each kind, in a virtual host */
+};
+
+struct policy_declaration {
+    bool is_operator;
+    struct slice name;
+    struct slice pattern;
+    struct slice apply_to; /* all, queues, exchanges, classic_queues, quorum_queues or streams */
+    int64_t priority;
+    struct slice definition; /* a field table */
+};
+
+struct policy {
+    struct list link;
+    uint64_t id;
+    struct policy_declaration declared;
+    unsigned scopes;
+    struct regex *regex;
+    uint8_t bytes[];
+};
+
+/* These two take effect at once, and move `broker->definitions_position`. The first replaces one of
+ * that name and kind. The second returns whether there was one. */
+bool policy_set(struct vhost *vhost, const struct policy_declaration *declaration,
+                struct error *error);
+bool policy_delete(struct vhost *vhost, bool is_operator, struct slice name);
+
+/* Only puts it into memory. Then policies_apply. */
+struct policy *policy_add(struct vhost *vhost, uint64_t id,
+                          const struct policy_declaration *declaration, struct error *error);
+void policies_apply(struct vhost *vhost);
+void policies_free(struct vhost *vhost);
+
+/* They last until the next policies_apply. */
+struct term_sources policies_sources(const struct vhost *vhost, enum argument_scope scope,
+                                     struct slice name, struct slice arguments);

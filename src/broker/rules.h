@@ -1,0 +1,82 @@
+/* All that a queue does beyond being plain, which it pays for only once its terms or a message ask
+ * for it. This file ties the parts to the queue:
+ *
+ *   limits        expiry and length            dedup          keys that were seen
+ *   delays        messages that aren't due     dead_letters   messages on their way out
+ *   returns       counting requeues, retries   move           from one lane to another, atomically
+ */
+#pragma once
+
+#include "broker/queue.h"
+#include "message/deaths.h"
+
+struct bucket_slot {
+    uint64_t key;
+    struct bucket *bucket;
+};
+
+DEFINE_DEQUE(bucket_slots, struct bucket_slot);
+DEFINE_DEQUE_SEARCH(bucket_slots, key);
+
+struct rules {
+    struct queue *queue;
+    struct queue_terms terms;
+    struct exchange *exchange; /* if the queue is its waiting room */
+    enum {
+        ARRIVES_READY,
+        ARRIVES_DELAYED,
+        ARRIVES_TO_DIE,
+    } arrival; /* what rules_admit decided */
+    uint8_t high_priority_run;
+    struct timer disuse;
+
+    /* limits */
+    bool may_expire; /* a message with its own expiration has come */
+    bool are_heads_known;
+    const struct message *newcomer; /* doesn't expire while it is first offered to consumers */
+    struct timer expiry;
+    uint64_t demand_serial;
+    uint64_t demanded_count;
+    uint64_t demanded_bytes;
+
+    /* Each is NULL until it is needed. */
+    struct backlog *dying[DEATH_REASON_COUNT];
+    struct backlog *retrying;
+    struct dedup *dedup;
+
+    struct bucket_slots buckets;
+    struct timer delay;
+    struct timer insistence; /* runs while a dead letter rests after it found no way out */
+    struct waiter room;      /* in the log, for moves */
+};
+
+/* Makes them if need be. */
+struct rules *rules_of(struct queue *queue);
+/* Works out the queue's terms, at first and when policies have changed. */
+void rules_update(struct queue *queue);
+/* Removes what they have stored. */
+void rules_erase(struct rules *rules);
+/* Leaves the store as it is. */
+void rules_free(struct rules *rules);
+
+/* The queue's calls, in the order of a message's life. */
+
+struct lane *rules_lane_for(struct rules *rules, const struct message *message);
+/* NULL if the message doesn't enter. */
+struct lane *rules_admit(struct rules *rules, struct intake *intake);
+void rules_note_push(struct rules *rules, struct intake *intake, log_position position);
+void rules_note_delivery(struct rules *rules, struct delivery *delivery);
+/* Does some of the work that waits, and schedules the queue if there is more. */
+void rules_run(struct rules *rules);
+
+void rules_note_use(struct rules *rules);
+void rules_purge(struct rules *rules);
+uint64_t rules_delayed_count(const struct rules *rules);
+
+/* For the parts. */
+
+/* Puts an entry from one of the queue's lanes into `*parked`, which it makes if need be. */
+void rules_park(struct rules *rules, struct backlog **parked, const struct lane *from,
+                struct entry entry, size_t body_size);
+/* Starts a timer for a time on the wall clock, or sooner, since that may be set meanwhile. */
+void rules_start_timer(const struct rules *rules, struct timer *timer, uint64_t wall_ms);
