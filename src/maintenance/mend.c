@@ -46,7 +46,7 @@ static void drop(struct mending *mending, uint64_t id, const char *reason)
     catalog_undefine(mending->catalog, id);
 }
 
-static void define(struct mending *mending, uint64_t id, enum stored_kind kind,
+static void define(struct mending *mending, uint64_t id, enum definition_kind kind,
                    struct buffer *fields, const char *reason)
 {
     catalog_define(mending->catalog, &(struct define_record){id, kind, buffer_slice(fields)});
@@ -72,14 +72,14 @@ static void restore_exchanges(struct mending *mending, uint64_t vhost)
         put_var_string(&fields, slice_of_text(standard_exchanges[i].name));
         put_var_string(&fields, slice_of_text(standard_exchanges[i].type));
         put_var_string(&fields, SLICE(""));
-        define(mending, vhost + 1 + i, STORED_EXCHANGE, &fields,
+        define(mending, vhost + 1 + i, DEFINITION_EXCHANGE, &fields,
                "its definition is lost; repair makes it again");
     }
 }
 
 static void require_vhost(struct mending *mending, uint64_t id)
 {
-    if (kind_of(mending, id) == STORED_VHOST)
+    if (kind_of(mending, id) == DEFINITION_VHOST)
         return;
     struct buffer fields = {0};
     if (mending->default_vhost) {
@@ -88,21 +88,28 @@ static void require_vhost(struct mending *mending, uint64_t id)
         put_var_string(&fields, SLICE("/"));
         mending->default_vhost = id;
     }
-    define(mending, id, STORED_VHOST, &fields,
+    define(mending, id, DEFINITION_VHOST, &fields,
            "repair gives this name to a virtual host whose definition is lost");
     restore_exchanges(mending, id);
 }
 
 static void recover_queue(struct mending *mending, const struct definition *lost)
 {
+    bool has_priorities = false;
     bool has_messages = false;
+    int64_t max_priority = 0;
     struct buffer arguments = {0};
     list_for_each(link, &lost->lanes) {
         const struct store_lane *lane = CONTAINER_OF(link, struct store_lane, link);
         has_messages |= !range_set_is_empty(&lane->live);
         if (lane_id_is_stream(lane->id))
             table_put_string(&arguments, "x-queue-type", SLICE("stream"));
+        uint64_t first_prioritised = lane_id_of(lost->id, LANE_INDEX_PRIORITIES);
+        if (lane->id >= first_prioritised)
+            max_priority = MAX(max_priority, (int64_t)(lane->id - first_prioritised) / 2 + 1);
     }
+    if (max_priority > 0)
+        table_put_integer(&arguments, "x-max-priority", max_priority);
     if (has_messages) {
         bool fits_default = mending->default_vhost && mending->default_vhost < lost->id;
         uint64_t vhost = fits_default ? mending->default_vhost : FIRST_VHOST_ID;
@@ -113,36 +120,48 @@ static void recover_queue(struct mending *mending, const struct definition *lost
         put_recovered_name(&fields, lost->id);
         put_var_string(&fields, buffer_slice(&arguments));
         range_set_add(&mending->recovered_queues, range_of_one(lost->id));
-        define(mending, lost->id, STORED_QUEUE, &fields,
+        define(mending, lost->id, DEFINITION_QUEUE, &fields,
                "repair gives this name to a queue whose definition is lost");
     } else {
-        drop(mending, lost->id, "it was a queue, with no message left; repair drops it");
+        drop(mending, lost->id, "its definition is lost, and it has no messages; repair drops it");
     }
     buffer_free(&arguments);
 }
 
+/* Whether it is an exchange or a queue that has kept its own definition. */
+static bool is_destination(const struct mending *mending, uint64_t id)
+{
+    uint64_t kind = kind_of(mending, id);
+    return (kind == DEFINITION_EXCHANGE || kind == DEFINITION_QUEUE) &&
+           !range_set_intersects(&mending->recovered_queues, range_of_one(id));
+}
+
 static bool has_both_ends(const struct mending *mending, struct stored binding)
 {
-    uint64_t kind = kind_of(mending, binding.destination);
-    return kind_of(mending, binding.parent) == STORED_EXCHANGE &&
-           (kind == STORED_EXCHANGE || kind == STORED_QUEUE) &&
-           !range_set_intersects(&mending->recovered_queues, range_of_one(binding.destination));
+    return kind_of(mending, binding.parent) == DEFINITION_EXCHANGE &&
+           is_destination(mending, binding.destination);
 }
 
 /* All with lower ids are mended by now, and it refers to no others. */
 static void mend(struct mending *mending, const struct definition *definition)
 {
     struct stored stored = stored_read(definition);
-    if (definition->kind == DEFINITION_LOST)
+    if (definition->kind == DEFINITION_LOST ||
+        (definition->kind == DEFINITION_BUCKET && !is_destination(mending, stored.parent)))
         recover_queue(mending, definition);
-    else if (definition->kind == STORED_VHOST)
+    else if (definition->kind == DEFINITION_VHOST)
         restore_exchanges(mending, definition->id);
-    else if (definition->kind == STORED_EXCHANGE || definition->kind == STORED_QUEUE)
+    else if (definition->kind == DEFINITION_EXCHANGE || definition->kind == DEFINITION_QUEUE ||
+             definition->kind == DEFINITION_POLICY)
         require_vhost(mending, stored.parent);
-    else if (definition->kind == STORED_BINDING && !has_both_ends(mending, stored))
+    else if (definition->kind == DEFINITION_BINDING && !has_both_ends(mending, stored))
         drop(mending, definition->id, "one of its ends is lost; repair drops it");
-    else if (definition->kind == STORED_GROUP && kind_of(mending, stored.parent) != STORED_QUEUE)
+    else if (definition->kind == DEFINITION_GROUP && parent_kind != DEFINITION_QUEUE)
         drop(mending, definition->id, "its stream is lost; repair drops it");
+    else if (definition->kind == DEFINITION_KEY_PAGE && (!has_keeper || stored.rest.left == 0))
+        drop(mending, definition->id, "they or their queue are lost; repair drops them");
+    else if (definition->kind == DEFINITION_KEY_PAGE && !is_destination(mending, stored.parent))
+        drop(mending, definition->id, "their owner is lost; repair drops them");
 }
 
 /* What two definitions can't have in common. */
@@ -152,8 +171,10 @@ static struct buffer *identity_new(const struct definition *definition)
     struct buffer *identity = memory_zalloc(sizeof *identity);
     put_varint(identity, definition->kind);
     put_varint(identity, stored.parent);
-    put_bytes(identity,
-              definition->kind == STORED_BINDING ? buffer_slice(&definition->bytes) : stored.name);
+    put_varint(identity, stored.policy_flags);
+    put_varint(identity, definition->kind == DEFINITION_POLICY ? stored.flags : 0);
+    put_bytes(identity, definition->kind == DEFINITION_BINDING ? buffer_slice(&definition->bytes)
+                                                               : stored.name);
     return identity;
 }
 
@@ -169,7 +190,7 @@ static void drop_superseded(struct mending *mending, const struct numbers *ids)
     struct map seen = {0};
     for (size_t i = numbers_count(ids); i-- > 0;) {
         struct definition *each = salvage_find_definition(mending->catalog, *numbers_at(ids, i));
-        if (each->kind == DEFINITION_LOST)
+        if (each->kind == DEFINITION_LOST || !stored_kind_has_name(each->kind))
             continue;
         struct buffer *identity = identity_new(each);
         if (map_get(&seen, buffer_slice(identity))) {
@@ -188,12 +209,12 @@ bool mend_definitions(struct catalog *catalog, struct buffer *notes, struct erro
 {
     struct mending mending = {.catalog = catalog, .notes = notes};
     map_for_each(struct definition, each, &catalog->definitions) {
-        if (each->kind >= STORED_KIND_END)
+        if (each->kind >= DEFINITION_KIND_END)
             return error_set_code(error, STORE_INCOMPATIBLE,
                                   "this release can't read stored definition %" PRIu64
                                   ", of kind %" PRIu64 "; run a newer StoatMQ",
                                   each->id, each->kind);
-        if (each->kind == STORED_VHOST && slice_equals(stored_read(each).name, SLICE("/")))
+        if (each->kind == DEFINITION_VHOST && slice_equals(stored_read(each).name, SLICE("/")))
             mending.default_vhost = each->id;
     }
     struct numbers ids = {0};

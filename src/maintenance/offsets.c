@@ -32,7 +32,7 @@ static uint64_t lane_of(const struct group *group)
 void offsets_heed_groups(struct catalog *catalog)
 {
     map_for_each(struct definition, definition, &catalog->definitions) {
-        if (definition->kind != STORED_GROUP)
+        if (definition->kind != DEFINITION_GROUP)
             continue;
         struct group group = read_group(definition);
         salvage_keep_hole(catalog_open_lane(catalog, lane_of(&group)), group.delivered_below);
@@ -76,7 +76,7 @@ static void move_group(struct catalog *catalog, uint64_t id, const struct group 
     put_varint(&fields, group->since_ms);
     put_varint(&fields, moved(stream, group->delivered_below));
     range_set_put(&fields, &settled);
-    catalog_define(catalog, &(struct define_record){id, STORED_GROUP, buffer_slice(&fields)});
+    catalog_define(catalog, &(struct define_record){id, DEFINITION_GROUP, buffer_slice(&fields)});
     buffer_free(&fields);
     range_set_free(&settled);
 }
@@ -100,7 +100,7 @@ void offsets_close_holes(struct catalog *catalog, const struct audit *audit, str
         if (lane_id_is_stream(stream->id) && has_holes(stream))
             note_move(notes, catalog, stream);
     map_for_each(struct definition, definition, &catalog->definitions) {
-        if (definition->kind != STORED_GROUP)
+        if (definition->kind != DEFINITION_GROUP)
             continue;
         struct group group = read_group(definition);
         const struct audited_lane *stream = audit_find_lane(audit, lane_of(&group));

@@ -114,7 +114,7 @@ void report_put_summary(struct buffer *out, const struct survey *survey)
     uint64_t message_count = 0;
     uint64_t body_bytes = 0;
     map_for_each(struct definition, definition, &survey->state.catalog.definitions)
-        queue_count += definition->kind == STORED_QUEUE;
+        queue_count += definition->kind == DEFINITION_QUEUE;
     map_for_each(struct audited_lane, audited, &survey->audit.lanes) {
         if (lane_id_is_body(audited->id))
             continue;

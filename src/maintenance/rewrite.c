@@ -12,6 +12,7 @@ struct lane_marks {
     uint64_t id;
     uint64_t next_number;
     uint64_t delivered_below;
+    struct notes notes;
 };
 
 DEFINE_DEQUE(lane_marks_list, struct lane_marks);
@@ -35,14 +36,15 @@ static void empty_lanes(struct rewriting *rewriting)
     bool are_marks_exact =
         survey->state.base.ends_run && survey->state.base.position == survey->inventory.end;
     map_for_each(struct audited_lane, audited, &survey->audit.lanes) {
-        const struct store_lane *lane = audited->lane;
-        bool is_stream = lane_id_is_stream(lane->id);
-        if (!lane_id_is_body(lane->id))
+        struct store_lane *lane = catalog_find_lane(catalog, audited->id);
+        if (!lane_id_is_body(lane->id)) {
+            uint64_t delivered_below = are_marks_exact ? lane->delivered_below : lane->next_number;
             lane_marks_list_push(
                 &rewriting->marks,
-                (struct lane_marks){lane->id, lane->next_number,
-                                    are_marks_exact ? lane->delivered_below : lane->next_number});
-        audited->next_number = is_stream ? offsets_first(audited) : 0;
+                (struct lane_marks){lane->id, lane->next_number, delivered_below, lane->notes});
+            lane->notes = (struct notes){0};
+        }
+        audited->next_number = lane_id_is_stream(lane->id) ? offsets_first(audited) : 0;
         audited->lane = NULL;
     }
     for (size_t i = 0; i < lane_marks_list_count(&rewriting->marks); i++)
@@ -60,6 +62,13 @@ static void restore_marks(struct rewriting *rewriting)
         struct store_lane *lane = catalog_open_lane(rewriting->catalog, marks->id);
         lane->next_number = marks->next_number;
         lane->delivered_below = marks->delivered_below;
+        for (size_t at = 0; at < notes_count(&marks->notes); at++)
+            if (range_set_intersects(&lane->live,
+                                     range_of_one(notes_at(&marks->notes, at)->number)))
+                notes_set(&lane->notes, *notes_at(&marks->notes, at));
+        for (size_t n = 0; n < notes_count(&marks->notes); n++)
+            if (range_set_intersects(&lane->live, range_of_one(notes_at(&marks->notes, n)->number)))
+                notes_set(&lane->notes, *notes_at(&marks->notes, n));
     }
 }
 
@@ -224,6 +233,10 @@ bool rewrite_store(struct survey *survey, const struct layout *target, uint64_t 
     if (!ok)
         merge_output_discard_leftover(target);
     buffer_free(&rewriting.places);
+    for (size_t i = 0; i < lane_marks_list_count(&rewriting.marks); i++)
+        notes_free(&lane_marks_list_at(&rewriting.marks, i)->notes);
+    for (size_t i = 0; i < lane_marks_list_count(&rewriting.marks); i++)
+        notes_free(&lane_marks_list_at(&rewriting.marks, i)->notes);
     lane_marks_list_free(&rewriting.marks);
     return ok;
 }

@@ -8,13 +8,17 @@
 struct stored stored_read(const struct definition *definition)
 {
     struct stored stored = {.rest = reader_of(buffer_slice(&definition->bytes))};
-    if (definition->kind != STORED_VHOST)
+    if (definition->kind != DEFINITION_VHOST)
         stored.parent = read_varint(&stored.rest);
-    if (definition->kind == STORED_BINDING)
+    if (definition->kind == DEFINITION_BINDING)
         stored.destination = read_varint(&stored.rest);
-    else if (definition->kind == STORED_EXCHANGE || definition->kind == STORED_QUEUE)
-        read_varint(&stored.rest); /* its flags */
-    stored.name = read_var_string(&stored.rest);
+    else if (definition->kind == DEFINITION_EXCHANGE || definition->kind == DEFINITION_QUEUE ||
+             definition->kind == DEFINITION_POLICY)
+        stored.flags = read_varint(&stored.rest);
+    if (definition->kind == DEFINITION_POLICY)
+        read_varint(&stored.rest); /* its priority */
+    if (stored_kind_has_name(definition->kind))
+        stored.name = read_var_string(&stored.rest);
     return stored;
 }
 
@@ -23,10 +27,18 @@ void stored_describe(struct buffer *out, const struct catalog *catalog, uint64_t
     static const struct {
         const char *noun;
         const char *link; /* to its parent */
-    } words[STORED_KIND_END] = {
-        [STORED_VHOST] = {"vhost", ""},     [STORED_EXCHANGE] = {"exchange", " in "},
-        [STORED_QUEUE] = {"queue", " in "}, [STORED_BINDING] = {"binding", " of "},
-        [STORED_GROUP] = {"group", " of "},
+    } words[DEFINITION_KIND_END] = {
+        [DEFINITION_VHOST] = {"vhost", ""},
+        [DEFINITION_EXCHANGE] = {"exchange", " in "},
+        [DEFINITION_QUEUE] = {"queue", " in "},
+        [DEFINITION_BINDING] = {"binding", " of "},
+        [DEFINITION_GROUP] = {"group", " of "},
+        [DEFINITION_POLICY] = {"policy", " in "},
+        [DEFINITION_BUCKET] = {"delayed messages", " of "},
+        [DEFINITION_KEY_PAGE] = {"deduplication keys", " of "},
+        [DEFINITION_POLICY] = {"policy", " in "},
+        [DEFINITION_BUCKET] = {"delayed messages", " of "},
+        [DEFINITION_KEY_PAGE] = {"deduplication keys", " of "},
     };
     while (id != 0) {
         const struct definition *definition = salvage_find_definition(catalog, id);
@@ -35,9 +47,10 @@ void stored_describe(struct buffer *out, const struct catalog *catalog, uint64_t
             return;
         }
         struct stored stored = stored_read(definition);
-        buffer_printf(out, "%s '", words[definition->kind].noun);
+        bool has_name = stored_kind_has_name(definition->kind);
+        buffer_printf(out, "%s%s", words[definition->kind].noun, has_name ? " '" : "");
         logger_put_escaped(out, stored.name, LOGGER_PLAIN);
-        buffer_printf(out, "'%s", words[definition->kind].link);
+        buffer_printf(out, "%s%s", has_name ? "'" : "", words[definition->kind].link);
         id = stored.parent < id ? stored.parent : 0;
     }
 }

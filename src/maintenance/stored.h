@@ -2,23 +2,27 @@
  * broker/definitions.c writes them, and docs/storage-format.md describes them. */
 #pragma once
 
+#include "broker/definition_kind.h"
 #include "maintenance/salvage.h"
 
-enum stored_kind {
-    STORED_VHOST = 1,
-    STORED_EXCHANGE = 2,
-    STORED_QUEUE = 3,
-    STORED_BINDING = 4,
-    STORED_GROUP = 5,
-    STORED_KIND_END,
-};
-
 struct stored {
-    uint64_t parent;      /* its virtual host, source or stream; 0 for a virtual host */
+    uint64_t parent;      /* its virtual host, source or owner; 0 for a virtual host */
     uint64_t destination; /* of a binding */
-    struct slice name;    /* or a binding's key */
+    uint64_t flags;
+    uint64_t policy_flags;
+    struct slice name; /* or a binding's key */
     struct reader rest;
 };
+
+static inline bool stored_kind_has_name(uint64_t kind)
+{
+    return kind != DEFINITION_BUCKET && kind != DEFINITION_KEY_PAGE;
+}
+
+static inline bool stored_has_name(const struct definition *definition)
+{
+    return definition->kind != DEFINITION_BUCKET && definition->kind != DEFINITION_KEY_PAGE;
+}
 
 struct stored stored_read(const struct definition *definition);
 /* Such as "queue 'orders' in vhost '/'". It is one line of text, whatever the names hold. */

@@ -139,5 +139,5 @@ bool swap_finish(const struct layout *layout, const struct swap_plan *plan, stru
                           error) &&
            swap_directory(&staging.checkpoints, &layout->checkpoints, plan, &plan->checkpoints, out,
                           error) &&
-           notice_take_down(layout, error);
+           swap_discard_staged(layout, error) && notice_take_down(layout, error);
 }

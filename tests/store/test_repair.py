@@ -205,3 +205,22 @@ def test_random_damage(stoatmq: StoatMQ, seed: int, round_: int) -> None:
         lost = sum(map(int, re.findall(rf"queue '{name}'.*?: (\d+) message", output)))
         assert len(numbers) + lost == len(sizes)
         assert lost < 30
+
+
+def test_priorities_and_delays_come_through(stoatmq: StoatMQ) -> None:
+    channel = stoatmq.connect().channel(confirm=True)
+    channel.declare_queue("precious", durable=True, arguments={"x-max-priority": 5})
+    for number in range(4):
+        body = sized_body(number, SIZE)
+        channel.publish("", "precious", body, delivery_mode=PERSISTENT, priority=number)
+    arguments = {"x-delayed-type": "fanout"}
+    channel.declare_exchange("x-delayed-message", "later", durable=True, arguments=arguments)
+    channel.publish("later", "", b"", delivery_mode=PERSISTENT, headers={"x-delay": 3_600_000})
+    channel.wait_for_confirms()
+    stoatmq.kill()
+    assert "5 messages" in verify(stoatmq)
+    flip_byte(*find(stoatmq, b"precious"))
+
+    output = repair(stoatmq)
+    assert "5 messages" in output
+    consume_all(stoatmq, re.findall(r"queue '(recovered-\d+)'", output)[0], [3, 2, 1, 0], SIZE)
