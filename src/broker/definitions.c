@@ -4,20 +4,10 @@
 
 #include "broker/arguments.h"
 #include "broker/dedup.h"
+#include "broker/definition_kind.h"
 #include "broker/delays.h"
 #include "broker/policy.h"
 #include "broker/refusal.h"
-
-enum definition_kind {
-    DEFINITION_VHOST = 1,
-    DEFINITION_EXCHANGE = 2,
-    DEFINITION_QUEUE = 3,
-    DEFINITION_BINDING = 4,
-    DEFINITION_GROUP = 5,
-    DEFINITION_POLICY = 6,
-    DEFINITION_BUCKET = 7,
-    DEFINITION_KEY_PAGE = 8,
-};
 
 enum {
     FLAG_AUTO_DELETE = 1,

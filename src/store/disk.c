@@ -132,6 +132,14 @@ static int system_list(UNUSED struct disk *disk, const char *directory, struct b
     return 0;
 }
 
+static bool system_is_same(UNUSED struct disk *disk, const char *path, const char *other)
+{
+    struct stat first;
+    struct stat second;
+    return stat(path, &first) == 0 && stat(other, &second) == 0 && first.st_dev == second.st_dev &&
+           first.st_ino == second.st_ino;
+}
+
 static int64_t system_free_space(UNUSED struct disk *disk, const char *directory)
 {
     struct statvfs status;
@@ -154,6 +162,7 @@ struct disk disk_of_system(void)
         .make_directory = system_make_directory,
         .sync_directory = system_sync_directory,
         .list = system_list,
+        .is_same = system_is_same,
         .free_space = system_free_space,
     };
 }

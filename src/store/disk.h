@@ -29,6 +29,8 @@ struct disk {
     int (*sync_directory)(struct disk *disk, const char *path);
     /* Appends each name, and a NUL after it. */
     int (*list)(struct disk *disk, const char *directory, struct buffer *names);
+    /* Whether two paths that exist lead to one thing. */
+    bool (*is_same)(struct disk *disk, const char *path, const char *other);
     /* The bytes that files in that directory can still take. */
     int64_t (*free_space)(struct disk *disk, const char *directory);
 };

@@ -18,11 +18,11 @@ static bool take(struct store_locks *locks, const char *data_dir, const struct l
     const char *paths[] = {data_dir, layout->segments.path, layout->checkpoints.path};
     *locks = (struct store_locks){.disk = disk};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        if ((i > 0 && strcmp(paths[i], paths[0]) == 0) ||
-            (i > 1 && strcmp(paths[i], paths[1]) == 0))
-            continue;
         if (creates && !directory_create(disk, paths[i], error))
             return false;
+        if ((i > 0 && disk->is_same(disk, paths[i], paths[0])) ||
+            (i > 1 && disk->is_same(disk, paths[i], paths[1])))
+            continue;
         if (lock_directory(disk, paths[i], &locks->handles[locks->count], error))
             locks->count++;
         else if (creates || error->code != ENOENT)

@@ -44,7 +44,7 @@ uint64_t reserve_size(const struct directory *directory)
 bool reserve_draw(const struct directory *directory, const struct error *error, uint64_t size_bytes,
                   uint64_t kept_bytes)
 {
-    if (!error_is_lack_of_space(error))
+    if (!error_is_lack_of_space(error) || reserve_size(directory) <= kept_bytes)
         return false;
     struct file file;
     struct error ignored;
