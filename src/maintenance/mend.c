@@ -95,7 +95,6 @@ static void require_vhost(struct mending *mending, uint64_t id)
 
 static void recover_queue(struct mending *mending, const struct definition *lost)
 {
-    bool has_priorities = false;
     bool has_messages = false;
     int64_t max_priority = 0;
     struct buffer arguments = {0};
@@ -156,12 +155,12 @@ static void mend(struct mending *mending, const struct definition *definition)
         require_vhost(mending, stored.parent);
     else if (definition->kind == DEFINITION_BINDING && !has_both_ends(mending, stored))
         drop(mending, definition->id, "one of its ends is lost; repair drops it");
-    else if (definition->kind == DEFINITION_GROUP && parent_kind != DEFINITION_QUEUE)
+    else if (definition->kind == DEFINITION_GROUP &&
+             kind_of(mending, stored.parent) != DEFINITION_QUEUE)
         drop(mending, definition->id, "its stream is lost; repair drops it");
-    else if (definition->kind == DEFINITION_KEY_PAGE && (!has_keeper || stored.rest.left == 0))
+    else if (definition->kind == DEFINITION_KEY_PAGE &&
+             (!is_destination(mending, stored.parent) || stored.rest.left == 0))
         drop(mending, definition->id, "they or their queue are lost; repair drops them");
-    else if (definition->kind == DEFINITION_KEY_PAGE && !is_destination(mending, stored.parent))
-        drop(mending, definition->id, "their owner is lost; repair drops them");
 }
 
 /* What two definitions can't have in common. */
@@ -171,7 +170,6 @@ static struct buffer *identity_new(const struct definition *definition)
     struct buffer *identity = memory_zalloc(sizeof *identity);
     put_varint(identity, definition->kind);
     put_varint(identity, stored.parent);
-    put_varint(identity, stored.policy_flags);
     put_varint(identity, definition->kind == DEFINITION_POLICY ? stored.flags : 0);
     put_bytes(identity, definition->kind == DEFINITION_BINDING ? buffer_slice(&definition->bytes)
                                                                : stored.name);

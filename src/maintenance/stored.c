@@ -36,9 +36,6 @@ void stored_describe(struct buffer *out, const struct catalog *catalog, uint64_t
         [DEFINITION_POLICY] = {"policy", " in "},
         [DEFINITION_BUCKET] = {"delayed messages", " of "},
         [DEFINITION_KEY_PAGE] = {"deduplication keys", " of "},
-        [DEFINITION_POLICY] = {"policy", " in "},
-        [DEFINITION_BUCKET] = {"delayed messages", " of "},
-        [DEFINITION_KEY_PAGE] = {"deduplication keys", " of "},
     };
     while (id != 0) {
         const struct definition *definition = salvage_find_definition(catalog, id);

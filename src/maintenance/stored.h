@@ -9,7 +9,6 @@ struct stored {
     uint64_t parent;      /* its virtual host, source or owner; 0 for a virtual host */
     uint64_t destination; /* of a binding */
     uint64_t flags;
-    uint64_t policy_flags;
     struct slice name; /* or a binding's key */
     struct reader rest;
 };
@@ -17,11 +16,6 @@ struct stored {
 static inline bool stored_kind_has_name(uint64_t kind)
 {
     return kind != DEFINITION_BUCKET && kind != DEFINITION_KEY_PAGE;
-}
-
-static inline bool stored_has_name(const struct definition *definition)
-{
-    return definition->kind != DEFINITION_BUCKET && definition->kind != DEFINITION_KEY_PAGE;
 }
 
 struct stored stored_read(const struct definition *definition);
