@@ -125,6 +125,13 @@ static bool receive_frame(struct call *call, const struct amqp_frame *frame)
     }
 }
 
+/* What has begun is let in during a memory alarm, since that is how its memory is freed. */
+static bool may_finish(struct connection *connection)
+{
+    return connection->unfinished_body_bytes + connection->transaction_bytes > 0 &&
+           flow_lets_finish(connection->broker, connection);
+}
+
 /* Returns false if the frame has to wait. */
 static bool handle_frame(struct connection *connection, const struct amqp_frame *frame)
 {
@@ -133,14 +140,17 @@ static bool handle_frame(struct connection *connection, const struct amqp_frame 
         return true;
     }
     struct channel *channel = channel_find(connection, frame->channel);
-    if (channel && channel_is_held(channel))
+    if (channel && channel_is_held(channel)) {
+        if (channel->transaction && client_is_held(connection->broker, &connection->client))
+            connection->blocked_reason = BACKLOG_QUOTA_REASON;
         return false;
+    }
     if (channel && channel->is_closing) {
         channel_receive_while_closing(channel, frame);
         return true;
     }
-    /* A message that has begun is let in, since that is how its memory is freed. */
-    if (connection->broker->flow.memory_reason && channel && frame->type == AMQP_FRAME_HEADER) {
+    if (connection->broker->flow.memory_reason && channel && frame->type == AMQP_FRAME_HEADER &&
+        !may_finish(connection)) {
         connection_await_flow(connection, connection->broker->flow.memory_reason);
         return false;
     }
@@ -216,8 +226,11 @@ static size_t receive(struct session *session, struct slice bytes)
     struct reader input = reader_of(bytes);
     if (connection->state == CONNECTION_AWAITS_HEADER && !handshake_greet(connection, &input))
         return 0;
-    if (connection->deferred_channel && !waiter_is_waiting(&connection->relief))
-        retry_deferred(connection->deferred_channel);
+    if (!waiter_is_waiting(&connection->relief)) {
+        connection->blocked_reason = NULL;
+        if (connection->deferred_channel)
+            retry_deferred(connection->deferred_channel);
+    }
     connection->transport->is_paused = !receive_frames(connection, &input);
     announce_blocking(connection);
     while (!list_is_empty(&connection->confirming_channels))
@@ -328,9 +341,7 @@ static void free_session(struct session *session)
 
 static void on_relief(struct waiter *waiter)
 {
-    struct connection *connection = CONTAINER_OF(waiter, struct connection, relief);
-    connection->blocked_reason = NULL;
-    transport_resume(connection->transport);
+    transport_resume(CONTAINER_OF(waiter, struct connection, relief)->transport);
 }
 
 struct session *amqp_session_open(struct protocol *protocol, struct transport *transport)

@@ -109,7 +109,7 @@ static struct clearance judge_backlog(struct client *client, const struct demand
         if (!has_had_enough && !exceeds(broker, 0, 2))
             return cleared;
         flow_hold_confirms(broker);
-        return (struct clearance){DEFERRED, "over the backlog quota", 0};
+        return (struct clearance){DEFERRED, BACKLOG_QUOTA_REASON, 0};
     }
     flow_note_backlog_excess(broker);
     if (quota->policy == BACKLOG_QUOTA_REJECT || demand->lacks_dead_letter_route ||

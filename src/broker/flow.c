@@ -6,7 +6,8 @@
 
 enum {
     /* A backlog that hovers at its quota is one alarm, not one for each message. */
-    BACKLOG_ALARM_LINGER_MS = 2000
+    BACKLOG_ALARM_LINGER_MS = 2000,
+    FINISHER_PATIENCE_MS = 1000,
 };
 
 static const char *const alarm_names[ALARM_COUNT] = {
@@ -62,6 +63,16 @@ void flow_note_memory(struct broker *broker, uint64_t resident_bytes)
                  "memory alarm: %" PRIu64 " bytes are in use, over the mark of %" PRIu64
                  "; publishers are blocked until that is %" PRIu64,
                  resident_bytes, marks->memory_high_bytes, marks->memory_low_bytes);
+}
+
+bool flow_lets_finish(struct broker *broker, const void *connection)
+{
+    struct flow *flow = &broker->flow;
+    if (flow->finisher != connection && broker->clock->now_ms < flow->finisher_until_ms)
+        return false;
+    flow->finisher = connection;
+    flow->finisher_until_ms = broker->clock->now_ms + FINISHER_PATIENCE_MS;
+    return true;
 }
 
 void flow_note_backlog_excess(struct broker *broker)

@@ -6,6 +6,7 @@
 #include "store/store.h"
 
 #define LOW_ON_DISK_REASON "low on disk"
+#define BACKLOG_QUOTA_REASON "over the backlog quota"
 
 struct broker;
 
@@ -33,6 +34,9 @@ struct flow {
     const char *memory_reason;
     const char *disk_reason;
 
+    const void *finisher; /* only compared */
+    uint64_t finisher_until_ms;
+
     struct list waiters; /* woken whenever it is worth asking again */
     uint64_t room_serial;
     bool has_eased;
@@ -54,6 +58,9 @@ static inline uint64_t flow_memory_mark(const struct flow *flow)
 
 /* Takes the latest measure of the memory that the process has. */
 void flow_note_memory(struct broker *broker, uint64_t resident_bytes);
+/* During a memory alarm, for a connection whose memory only more of its input can free, as with an
+ * open transaction. One at a time may read on. */
+bool flow_lets_finish(struct broker *broker, const void *connection);
 /* For when the backlog's quota has got in a message's way. */
 void flow_note_backlog_excess(struct broker *broker);
 

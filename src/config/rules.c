@@ -208,6 +208,11 @@ static void check_disk_quota(struct config_draft *draft)
         config_problem_add(draft->problems, policy->place,
                            "%s is %s; set quota.limit_bytes above 0 as well", policy->key,
                            quota->policy == DISK_QUOTA_WARN ? "warn" : "block");
+    if (quota->policy != DISK_QUOTA_NONE && quota->limit_bytes > 0 && quota->limit_bytes < 64 * KIB)
+        config_problem_add(&draft->warnings, limit->place,
+                           "warning: %s is in bytes, and an empty store may be over it; did you "
+                           "mean a unit, such as GiB?",
+                           limit->key);
     if (quota->policy == DISK_QUOTA_NONE && quota->limit_bytes > 0)
         config_problem_add(&draft->warnings, limit->place,
                            "warning: %s has no effect while quota.policy is none; use warn or "

@@ -66,9 +66,6 @@ static void restore_marks(struct rewriting *rewriting)
             if (range_set_intersects(&lane->live,
                                      range_of_one(notes_at(&marks->notes, at)->number)))
                 notes_set(&lane->notes, *notes_at(&marks->notes, at));
-        for (size_t n = 0; n < notes_count(&marks->notes); n++)
-            if (range_set_intersects(&lane->live, range_of_one(notes_at(&marks->notes, n)->number)))
-                notes_set(&lane->notes, *notes_at(&marks->notes, n));
     }
 }
 
@@ -233,8 +230,6 @@ bool rewrite_store(struct survey *survey, const struct layout *target, uint64_t 
     if (!ok)
         merge_output_discard_leftover(target);
     buffer_free(&rewriting.places);
-    for (size_t i = 0; i < lane_marks_list_count(&rewriting.marks); i++)
-        notes_free(&lane_marks_list_at(&rewriting.marks, i)->notes);
     for (size_t i = 0; i < lane_marks_list_count(&rewriting.marks); i++)
         notes_free(&lane_marks_list_at(&rewriting.marks, i)->notes);
     lane_marks_list_free(&rewriting.marks);

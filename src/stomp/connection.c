@@ -225,12 +225,13 @@ static void retry_deferred(struct stomp_connection *connection)
         buffer_free(&connection->deferred_receipt);
 }
 
-/* A frame that has begun is let in, since that is how its memory is freed. */
+/* A frame or a transaction that has begun is let in, since that is how its memory is freed. */
 static void heed_memory_alarm(struct stomp_connection *connection, struct reader input)
 {
     const char *reason = connection->broker->flow.memory_reason;
     if (reason && connection->state == STOMP_OPEN && !waiter_is_waiting(&connection->relief) &&
-        stomp_is_about_to_parse(&connection->parser, input, SLICE("SEND")))
+        stomp_is_about_to_parse(&connection->parser, input, SLICE("SEND")) &&
+        (connection->transaction_bytes == 0 || !flow_lets_finish(connection->broker, connection)))
         stomp_await_flow(connection, reason);
 }
 

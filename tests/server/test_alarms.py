@@ -230,6 +230,55 @@ def test_a_message_that_raises_the_memory_alarm_may_finish(start_stomp: Start) -
     server.wait_for_alarm("memory", is_on=False)
 
 
+@pytest.mark.measures_memory
+def test_transactions_that_raise_the_memory_alarm_may_finish(start_stomp: Start) -> None:
+    server = start_stomp(MEMORY_MARKS)
+    channel = server.connect().channel()
+    channel.declare_queue("queue", durable=True)
+    channel.call("tx.select")
+    client = server.connect_stomp()
+    client.call("BEGIN", transaction="t")
+    client.send("/queue/queue", b"begun", transaction="t")
+    while not server.has_alarm("memory"):
+        channel.publish("", "queue", bytes(MIB), delivery_mode=PERSISTENT)
+    channel.publish("", "queue", b"last", delivery_mode=PERSISTENT)
+    client.send("/queue/queue", b"last", transaction="t")
+    client.call("COMMIT", transaction="t")
+    channel.call("tx.commit")
+    server.wait_for_alarm("memory", is_on=False)
+
+
+@pytest.mark.measures_memory
+def test_a_message_on_another_channel_does_not_keep_one_from_finishing(start_stomp: Start) -> None:
+    server = start_stomp(MEMORY_MARKS)
+    channel = open_publisher(server, "queue")
+    other = channel.connection.channel()
+    data = channel.publish_frames("", "queue", bytes(50 * MIB) + b"!", delivery_mode=PERSISTENT)
+    last_frame = data.rindex(b"\xce\x03") + 1
+    channel.connection.write(data[:last_frame])
+    server.wait_for_alarm("memory")
+    other.publish("", "queue", b"between")
+    channel.connection.write(data[last_frame:])
+    channel.wait_for_confirms()
+    server.wait_for_alarm("memory", is_on=False)
+
+
+def test_a_client_that_leaves_behind_a_held_commit_is_noticed(start_stomp: Start) -> None:
+    server = start_stomp({"durable": {"quota_bytes": 1000}})
+    store(server, "queue", [0], 1000)
+    channel = server.connect(client_properties=HEEDS_BLOCKING).channel()
+    channel.get("queue")
+    channel.call("tx.select")
+    channel.publish("", "queue", b"over", delivery_mode=PERSISTENT)
+    channel.send("tx.commit")
+    channel.send("channel.close", reply_code=200)
+    notice = channel.connection.control.receive("connection.blocked")
+    assert notice.reason == "over the backlog quota"
+    channel.connection.drop()
+    watcher = server.connect().channel()
+    wait_until(lambda: watcher.inspect("queue").message_count == 2, "its delivery to be requeued")
+
+
 def let_time_pass_without_sending(server: StoatMQ) -> None:
     """Waits for heart-beats, which take longer than the broker does to measure again."""
     client = server.connect_stomp(heart_beat="0,200")

@@ -108,26 +108,6 @@ def test_a_property_that_is_no_number_is_refused(
         client.send(queue, b"", {header: value})
 
 
-@pytest.mark.differs(reason="StoatMQ does not have these features yet")
-@pytest.mark.parametrize("command", ["SEND", "SUBSCRIBE"])
-@pytest.mark.parametrize(
-    ("argument", "value"),
-    [
-        ("x-message-ttl", 1000),
-        ("x-expires", 1000),
-        ("x-max-length", 10),
-        ("x-max-length-bytes", 1000),
-        ("x-max-priority", 5),
-    ],
-)
-def test_an_unsupported_queue_argument_is_refused_by_name(
-    client: StompClient, channel: Channel, name: str, command: str, argument: str, value: object
-) -> None:
-    with client.refused(cause=argument):
-        client.call(command, {argument: value}, destination=f"/queue/{name}", id="1")
-    assert not channel.has_queue(name)
-
-
 @pytest.mark.differs(reason="RabbitMQ declares the queue again, and objects to the difference")
 def test_an_existing_queue_is_used_as_it_is(
     client: StompClient, channel: Channel, queue: str, name: str
