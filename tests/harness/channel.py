@@ -167,6 +167,14 @@ class Channel:
                 batch.clear()
         self.connection.write(bytes(batch))
 
+    def offer(self, exchange: str, key: str, body: bytes = b"", **options: Any) -> bool:
+        """Publishes with no other confirm owed, and returns whether the answer is an ack."""
+        self.publish(exchange, key, body, **options)
+        answer = self.receive("basic.ack", "basic.nack")
+        assert answer.delivery_tag == self.published, answer
+        self.confirmed_through = self.published
+        return answer.name == "basic.ack"
+
     def wait_for_confirms(self, through: int | None = None) -> None:
         """Requires an ack for each message, once. Confirms must be on from the first publish."""
         while self.confirmed_through < (self.published if through is None else through):
@@ -214,6 +222,10 @@ class Channel:
         message = self.try_get(queue, no_ack=no_ack)
         assert message is not None, f"{queue} is empty"
         return message
+
+    def take(self, queue: str, *, no_ack: bool = False) -> Method:
+        """Like `get`, but waits for a message."""
+        return wait_until(lambda: self.try_get(queue, no_ack=no_ack), f"a message in {queue}")
 
     def drain(self, queue: str) -> list[Method]:
         return list(iter(lambda: self.try_get(queue, no_ack=True), None))

@@ -17,6 +17,8 @@ from .waiting import wait_until
 VERSION = "4.2.5"
 STOMP_PLUGIN = "rabbitmq_stomp"
 WEB_STOMP_PLUGIN = "rabbitmq_web_stomp"
+# What StoatMQ has built in, and needs no listener.
+STANDING_PLUGINS = ("rabbitmq_consistent_hash_exchange",)
 
 
 def find_or_install() -> Path:
@@ -68,7 +70,7 @@ class RabbitMQ(Broker):
         self._epmd_port = self.reserve_port()
         self._distribution_port = self.reserve_port()
         self._vhosts = vhosts
-        self._plugins = plugins
+        self._plugins = [*STANDING_PLUGINS, *plugins]
         self.settings = {
             "listeners.tcp.1": f"{self.host}:{self.port}",
             "distribution.listener.interface": self.host,
