@@ -72,6 +72,17 @@ BUGS = {
     "late-sync-interval": Bug(
         "src/store/flush.c", "+ store->flush.interval_ms", "+ 2 * store->flush.interval_ms"
     ),
+    "move-without-group": Bug(
+        "src/broker/move.c",
+        "queue_settle(from, &entry, message->body_size);",
+        "if (is_durable) { store_commit_all(store); store_group_end(store);"
+        "store_group_begin(store, store_size_bound(message, 1)); }"
+        "queue_settle(from, &entry, message->body_size);",
+    ),
+    "early-release": Bug("src/broker/delays.c", "start_ms + span_ms_of(0) - 1", "start_ms"),
+    "early-confirm-of-duplicate": Bug("src/broker/dedup.c", "dedup->position = position;", ""),
+    "skipped-note-replay": Bug("src/store/apply.c", "notes_set(&lane->notes, note);", ";"),
+    "forgotten-rejection": Bug("src/broker/dead_letters.c", "if (is_verdict(reason))", "if (0)"),
 }
 
 

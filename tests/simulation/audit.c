@@ -4,7 +4,9 @@
 
 #include "chance.h"
 #include "failure.h"
+#include "full_disk.h"
 #include "requests.h"
+#include "ruled.h"
 #include "topology.h"
 
 static struct model_queue *identify(const struct model *model, enum slot slot, uint64_t id)
@@ -26,20 +28,47 @@ static uint64_t count_messages(const struct world *world, const struct queue *qu
     return lane ? range_set_size(store_lane_contents(lane).numbers) : 0;
 }
 
+/* A rejection that was logged stands for the whole move, so the audit waits for the rest. */
+static void let_letter_move(struct audit *audit)
+{
+    struct world *world = audit->world;
+    if (!world_has_dying_letter(world))
+        return;
+    world_count(world, EVENT_LATE_LETTER);
+    world_settle(world, ALL_THREADS);
+    if (world_has_dying_letter(world)) {
+        filler_leave(world);
+        world_wait(world, 2000);
+    }
+    audit->unread_count += world_has_dying_letter(world);
+}
+
+static void find(struct audit *audit, enum slot slot, uint64_t id)
+{
+    audit->queues[slot] = identify(&audit->world->model, slot, id);
+    audit->queues[slot]->is_found = true;
+}
+
 void audit_begin(struct audit *audit, struct world *world)
 {
     struct machine *machine = &world->machine;
     *audit = (struct audit){.world = world};
     /* Short of memory, the queues forget what the audit has read, and start out cold. */
     machine_pretend_held(machine, PICK(0, BUDGET_ACTIVE_BYTES, BUDGET_LIMIT_BYTES));
+    let_letter_move(audit);
+    if (topology_find_policy(world))
+        find(audit, SLOT_POLICY, topology_find_policy(world)->id);
     stomp_client_connect(&audit->client, &machine->service.protocol, &machine->touched);
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
         const struct queue *queue = topology_find(world, slot);
         if (!queue)
             continue;
-        audit->queues[slot] = identify(&world->model, slot, queue->destination.id);
-        audit->queues[slot]->is_found = true;
+        find(audit, slot, queue->destination.id);
         audit->queues[slot]->is_found_bound = !list_is_empty(&queue->destination.bindings);
+        if (slot == SLOT_RULED) {
+            audit->unread_count += ruled_audit(world, audit->queues[slot]);
+            continue;
+        }
         audit->unread_count += count_messages(world, queue);
         put_subscribe_frame(&audit->client.unsent, slot, 0);
     }
@@ -70,8 +99,7 @@ static void take_message(struct audit *audit, const struct received_frame *frame
     world_count(audit->world, EVENT_SURVIVOR);
 }
 
-/* Only the reading thread moves, which leaves the work that follows a start to be interrupted. */
-bool audit_read(struct audit *audit)
+static void read_with(struct audit *audit, unsigned threads)
 {
     struct world *world = audit->world;
     while (stomp_client_exchange(&audit->client, world->machine.clock.now_ms)) {
@@ -82,7 +110,19 @@ bool audit_read(struct audit *audit)
                 require(slice_equals(frame.command, SLICE("CONNECTED")), "the audit gets %.*s%.*s",
                         SLICE_ARGS(frame.command), SLICE_ARGS(frame.headers));
         }
-        world_settle(world, 1U << THREAD_READING);
+        world_settle(world, threads);
+    }
+}
+
+/* If it can, only the reading thread moves, which leaves the work that follows a start to be
+ * interrupted. But a delayed message that has just moved is read only once it is written, and when
+ * memory is short, other queues wait for that read. */
+bool audit_read(struct audit *audit)
+{
+    read_with(audit, 1U << THREAD_READING);
+    if (audit->unread_count > 0) {
+        world_settle(audit->world, ALL_THREADS);
+        read_with(audit, ALL_THREADS);
     }
     return audit->unread_count == 0;
 }
@@ -103,7 +143,7 @@ void audit_end(struct audit *audit)
 void audit_abandon(struct audit *audit)
 {
     stomp_client_drop(&audit->client);
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
+    for (enum slot slot = 0; slot < SLOT_END; slot++) {
         struct model_queue *queue = audit->queues[slot];
         if (!queue)
             continue;

@@ -6,8 +6,8 @@
 struct audit {
     struct world *world;
     struct stomp_client client;
-    struct model_queue *queues[SLOT_COUNT]; /* NULL where the broker has none */
-    size_t next_index[SLOT_COUNT];          /* among the copies, after the last that was found */
+    struct model_queue *queues[SLOT_END]; /* NULL where the broker has none */
+    size_t next_index[SLOT_COUNT];        /* among the copies, after the last that was found */
     uint64_t unread_count;
 };
 

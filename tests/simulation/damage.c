@@ -118,6 +118,18 @@ static log_position checkpoint_position(const struct sim_file *file)
     return read_varint(&fields);
 }
 
+static bool is_sound_checkpoint(const struct sim_file *file)
+{
+    struct file_header header;
+    if (!read_header(file, FILE_CHECKPOINT, &header))
+        return false;
+    struct record_cursor cursor = cursor_at(file, FILE_HEADER_BYTES, header.salt);
+    for (struct record record; record_next(&cursor, &record);)
+        if (record.type == RECORD_END)
+            return true;
+    return false;
+}
+
 void damage_newest_checkpoint(struct world *world)
 {
     const struct sim_names *names = &world->machine.disk.names;
@@ -139,13 +151,16 @@ void damage_index(struct world *world)
     const struct sim_names *names = &world->machine.disk.names;
     log_position oldest = UINT64_MAX;
     size_t checkpoint_count = 0;
+    bool has_sound = false;
     for (size_t i = 0; i < sim_names_count(names); i++) {
         if (is_checkpoint(sim_names_at(names, i))) {
             oldest = MIN(oldest, checkpoint_position(sim_names_at(names, i)->file));
             checkpoint_count++;
+            has_sound |= is_sound_checkpoint(sim_names_at(names, i)->file);
         }
     }
-    struct lottery lottery = hold_lottery(world, true, checkpoint_count < 2 ? 0 : oldest);
+    struct lottery lottery =
+        hold_lottery(world, true, checkpoint_count < 2 || !has_sound ? 0 : oldest);
     if (lottery.entrant_count == 0)
         return;
     flip_bit(world, &lottery.winner);

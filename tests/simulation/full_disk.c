@@ -6,6 +6,7 @@
 #include "chance.h"
 #include "failure.h"
 #include "requests.h"
+#include "ruled.h"
 #include "topology.h"
 
 enum {
@@ -71,6 +72,8 @@ static void drain(struct world *world, enum slot slot)
     require(user_make_ready(world, user), "a consumer is paused on a full disk");
     request_subscribe(world, user, slot, 0);
     world_settle(world, ALL_THREADS);
+    if (slot == SLOT_RULED)
+        ruled_make_all_due(world);
     uint64_t receipt_odds = PICK(1, 4, 100);
     for (size_t i = 0; i < copies_count(copies); i++) {
         struct copy *copy = copies_at(copies, i);

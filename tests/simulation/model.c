@@ -1,13 +1,18 @@
 #include "model.h"
 
 #include <stdlib.h>
+#include <string.h>
 
 #include "base/memory.h"
 
 const char *slot_name(enum slot slot)
 {
-    static const char *const names[] = {"keeper", "plain", "rejecting", "dead-letters",
-                                        "store.stream"};
+    static const char *const names[SLOT_END] = {
+        [SLOT_KEEPER] = "keeper",       [SLOT_PLAIN] = "plain",
+        [SLOT_REJECTING] = "rejecting", [SLOT_DEAD_LETTERS] = "dead-letters",
+        [SLOT_RULED] = "ruled",         [SLOT_STREAM] = "store.stream",
+        [SLOT_POLICY] = "the policy",
+    };
     return names[slot];
 }
 
@@ -52,18 +57,6 @@ void model_end_change(struct model *model, change_id id)
     model_change(model, id)->ended = ++model->ticks;
 }
 
-void model_merge_change(struct model *model, change_id from, change_id into)
-{
-    for (size_t i = 0; i < model_queues_count(&model->queues); i++) {
-        const struct copies *copies = &(*model_queues_at(&model->queues, i))->copies;
-        for (size_t j = 0; j < copies_count(copies); j++) {
-            struct copy *copy = copies_at(copies, j);
-            copy->added_by = copy->added_by == from ? into : copy->added_by;
-            copy->removed_by = copy->removed_by == from ? into : copy->removed_by;
-        }
-    }
-}
-
 void model_confirm(struct model *model, change_id id, uint64_t now_ms)
 {
     if (model_change(model, id)->confirmed_ms == 0)
@@ -83,6 +76,14 @@ bool model_add(struct model *model, enum slot slot, struct copy copy)
     copy.is_durable |= slot == SLOT_STREAM;
     copies_push(&model->current[slot]->copies, copy);
     return copy.is_durable;
+}
+
+struct copy *model_find_copy(const struct model_queue *queue, uint64_t number)
+{
+    for (size_t i = 0; i < copies_count(&queue->copies); i++)
+        if (copies_at(&queue->copies, i)->number == number)
+            return copies_at(&queue->copies, i);
+    return NULL;
 }
 
 struct copy *model_first_ready(const struct model_queue *queue)
@@ -122,13 +123,17 @@ static void rebase_queue(struct model_queue *queue)
         copy.added_by = CHANGE_RECOVERED;
         copy.removed_by = CHANGE_NONE;
         copy.is_found = copy.is_held = false;
+        if (copy.found_return_count < copy.return_count)
+            copy.retry_ms = 0;
+        copy.return_count = copy.recovered_return_count = copy.found_return_count;
+        memset(copy.returned_by, 0, sizeof copy.returned_by);
         copies_push(&queue->copies, copy);
     }
 }
 
 void model_rebase(struct model *model)
 {
-    for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
+    for (enum slot slot = 0; slot < SLOT_END; slot++)
         model->current[slot] = NULL;
     for (size_t left = model_queues_count(&model->queues); left > 0; left--) {
         struct model_queue *queue = model_queues_pop_first(&model->queues);

@@ -13,8 +13,11 @@ enum slot {
     SLOT_PLAIN,
     SLOT_REJECTING, /* has a dead-letter exchange */
     SLOT_DEAD_LETTERS,
+    SLOT_RULED, /* see ruled.h; the model doesn't know the order of its messages */
     SLOT_STREAM,
     SLOT_COUNT,
+    SLOT_POLICY, /* is no queue, but is declared, deleted and found like one */
+    SLOT_END,
 };
 
 /* An index into the model's changes. */
@@ -23,6 +26,10 @@ typedef uint32_t change_id;
 enum {
     CHANGE_NONE,      /* never happens */
     CHANGE_RECOVERED, /* all that the last recovery showed */
+};
+
+enum {
+    RETURNS_TRACKED = 4
 };
 
 /* Something that must survive a crash whole or not at all. */
@@ -34,6 +41,7 @@ struct change {
     uint64_t confirmed_ms; /* 0 if it wasn't */
     log_position position; /* whose commit confirms it, if no receipt does */
     uint32_t message_count;
+    change_id original;    /* of a duplicate: what it is confirmed in the place of */
     bool is_always_synced; /* before its confirm, whatever the flush mode */
     bool has_happened;     /* the verdict's */
 };
@@ -50,6 +58,16 @@ struct copy {
     bool was_delivered;
     bool is_found; /* after the crash */
     char ack_id[64];
+
+    /* In SLOT_RULED only. */
+    uint64_t due_ms; /* these two are the earliest that it may come, on the wall clock */
+    uint64_t retry_ms;
+    uint64_t delay_ms;
+    uint32_t return_count;
+    uint32_t recovered_return_count;
+    change_id returned_by[RETURNS_TRACKED]; /* the first few times since that recovery */
+    uint32_t found_return_count;            /* these two after the crash */
+    bool is_key_found;
 };
 
 DEFINE_DEQUE(changes, struct change);
@@ -70,8 +88,8 @@ DEFINE_DEQUE(model_queues, struct model_queue *);
 
 struct model {
     struct changes changes;
-    struct model_queues queues;              /* deleted ones too */
-    struct model_queue *current[SLOT_COUNT]; /* NULL where there is none */
+    struct model_queues queues;            /* deleted ones too */
+    struct model_queue *current[SLOT_END]; /* NULL where there is none */
     uint64_t ticks;
     uint64_t last_number;
     uint64_t recovery_count;
@@ -89,8 +107,6 @@ static inline struct change *model_change(const struct model *model, change_id i
 
 change_id model_begin_change(struct model *model, const char *what);
 void model_end_change(struct model *model, change_id id);
-/* Gives all the effects of one change to another. */
-void model_merge_change(struct model *model, change_id from, change_id into);
 void model_confirm(struct model *model, change_id id, uint64_t now_ms);
 
 void model_declare(struct model *model, enum slot slot, uint64_t id, change_id change);
@@ -102,6 +118,8 @@ static inline bool copy_is_ready(const struct copy *copy)
     return copy->removed_by == CHANGE_NONE && !copy->is_held;
 }
 
+/* NULL if it has none with that number. */
+struct copy *model_find_copy(const struct model_queue *queue, uint64_t number);
 /* NULL if none is. */
 struct copy *model_first_ready(const struct model_queue *queue);
 size_t model_ready_count(const struct model_queue *queue);

@@ -100,12 +100,7 @@ void request_end(const struct request *request)
         ask_for_receipt(request);
         end_frame(out, SLICE(""));
     }
-    struct world *world = request->world;
-    change_id letter = world->pending_letter;
-    world_exchange(world);
-    /* A letter that didn't have to wait is part of the request, and is confirmed with it. */
-    if (letter > request->change && world->pending_letter == CHANGE_NONE)
-        model_merge_change(&world->model, letter, request->change);
+    world_exchange(request->world);
 }
 
 void request_publish(const struct request *request, const struct publish *publish)
@@ -117,6 +112,8 @@ void request_publish(const struct request *request, const struct publish *publis
         .is_durable = publish->is_persistent,
         .stuck_until = publish->stuck_until,
         .added_by = request->change,
+        .delay_ms = publish->delay_ms,
+        .due_ms = request->world->machine.clock.wall_ms + publish->delay_ms,
     };
     unsigned slots = target_slots(request->world, publish->target);
     bool is_stored = false;
@@ -133,8 +130,26 @@ void request_publish(const struct request *request, const struct publish *publis
     put_destination(out, publish->target);
     put_text(out, publish->is_persistent ? "" : "\npersistent:false");
     put_number_header(out, "\nnumber:", copy.number);
+    if (slots & (1U << SLOT_RULED)) {
+        put_number_header(out, "\namqp-message-id:", copy.number);
+        put_number_header(out, "\npriority:", publish->priority);
+    }
+    if (publish->delay_ms > 0)
+        put_number_header(out, "\nx-delay:", publish->delay_ms);
     put_number_header(out, "\ncontent-length:", copy.body_size);
     end_frame(out, body_of(copy.number, copy.body_size));
+}
+
+void request_duplicate(const struct request *request, const struct copy *original)
+{
+    trace(request->world, "change %" PRIu32 " repeats %" PRIu64, request->change, original->number);
+    model_change(&request->world->model, request->change)->original = original->added_by;
+    request->user->pending_slots |= 1U << SLOT_RULED;
+    struct buffer *out = begin_frame(request, "SEND");
+    put_destination(out, SLOT_RULED);
+    put_number_header(out, "\namqp-message-id:", original->number);
+    end_frame(out, SLICE("a duplicate"));
+    world_count(request->world, EVENT_DUPLICATE);
 }
 
 static void answer(const struct request *request, enum slot slot, struct copy *copy, bool rejects)
@@ -161,7 +176,7 @@ void request_reject(const struct request *request, enum slot slot, struct copy *
     answer(request, slot, copy, true);
     if (slot != SLOT_REJECTING)
         return;
-    copy->removed_by = world->pending_letter = model_begin_change(&world->model, "a dead letter");
+    world->is_letter_pending = true;
     request->user->pending_slots |= 1U << SLOT_DEAD_LETTERS;
     if (!is_bound(world, SLOT_DEAD_LETTERS))
         return;
@@ -169,19 +184,20 @@ void request_reject(const struct request *request, enum slot slot, struct copy *
               (struct copy){.number = copy->number,
                             .body_size = copy->body_size,
                             .is_durable = copy->is_durable,
-                            .added_by = world->pending_letter});
+                            .added_by = request->change});
     world_count(world, EVENT_DEAD_LETTER);
 }
 
-void request_requeue(struct world *world, enum slot slot, struct copy *copy)
+void request_requeue(const struct request *request, enum slot slot, struct copy *copy)
 {
-    trace(world, "requeue %" PRIu64 " in %s", copy->number, slot_name(slot));
-    struct buffer *out = &world->subscribers[slot]->client.unsent;
-    copy->is_held = false;
-    put_text(out, "NACK\nid:");
+    trace(request->world, "change %" PRIu32 " requeues %" PRIu64 " in %s", request->change,
+          copy->number, slot_name(slot));
+    world_return(request->world, slot, copy, request->change);
+    request->user->pending_slots |= 1U << slot;
+    struct buffer *out = begin_frame(request, "NACK");
+    put_text(out, "\nid:");
     put_text(out, copy->ack_id);
     end_frame(out, SLICE(""));
-    world_exchange(world);
 }
 
 void put_subscribe_frame(struct buffer *out, enum slot slot, uint64_t prefetch)

@@ -13,6 +13,8 @@ struct publish {
     size_t body_size;
     bool is_persistent;
     uint64_t stuck_until;
+    uint64_t priority;
+    uint64_t delay_ms; /* for SLOT_RULED alone */
 };
 
 /* Frames from one user that make up one change: a single one, or a transaction's. */
@@ -32,13 +34,15 @@ unsigned target_slots(const struct world *world, unsigned target);
 struct request request_begin(struct world *world, struct user *user, bool is_transaction,
                              bool wants_receipt);
 void request_publish(const struct request *request, const struct publish *publish);
-/* For these two, the user must hold `copy`. No dead letter may be pending before another. */
+/* Sends SLOT_RULED another message with the key of one that it keeps durably. */
+void request_duplicate(const struct request *request, const struct copy *original);
+/* For these three, the user must hold `copy`. No dead letter may be pending before another. */
 void request_acknowledge(const struct request *request, enum slot slot, struct copy *copy);
 void request_reject(const struct request *request, enum slot slot, struct copy *copy);
+void request_requeue(const struct request *request, enum slot slot, struct copy *copy);
 void request_end(const struct request *request);
 
-/* These change nothing that is durable. The subscriber must be ready. */
-void request_requeue(struct world *world, enum slot slot, struct copy *copy);
+/* These promise nothing that is durable. The subscriber must be ready. */
 void request_subscribe(struct world *world, struct user *user, enum slot slot, uint64_t prefetch);
 void request_unsubscribe(struct world *world, enum slot slot);
 

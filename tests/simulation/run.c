@@ -8,6 +8,7 @@
 #include "damage.h"
 #include "failure.h"
 #include "full_disk.h"
+#include "ruled.h"
 #include "seeded_random.h"
 #include "topology.h"
 #include "traffic.h"
@@ -72,6 +73,8 @@ static void crash_in_recovery(struct world *world, const struct climate *climate
 
 static void recover(struct world *world, const struct climate *climate)
 {
+    if (one_in(4))
+        world->machine.clock.wall_ms += roll(PICK(1000, RULED_DELAY_MAX_MS));
     while (one_in(3))
         crash_in_recovery(world, climate);
     if (one_in(climate->flip_odds))
@@ -164,6 +167,8 @@ void run_seed(uint64_t seed, bool traces, struct tally *tally)
         live(&world, &climate);
         recover(&world, &climate);
     }
+    filler_leave(&world);
+    ruled_check_release(&world);
     machine_kill(&world.machine);
     machine_free(&world.machine);
     model_free(&world.model);

@@ -20,6 +20,14 @@
     X(DELIVERY, "deliveries between crashes")                             \
     X(TRANSACTION, "transactions")                                        \
     X(DEAD_LETTER, "dead letters")                                        \
+    X(LATE_LETTER, "  moved only after a recovery")                       \
+    X(DELAYED_DELIVERY, "deliveries after a delay")                       \
+    X(CASCADED_DELIVERY, "  of minutes")                                  \
+    X(RETRIED_DELIVERY, "deliveries after a back-off")                    \
+    X(DELAYED_SURVIVOR, "recovered messages with a due time")             \
+    X(NOTED_SURVIVOR, "recovered messages with a note")                   \
+    X(DUPLICATE, "duplicates")                                            \
+    X(POLICY_CHANGE, "policies set or deleted")                           \
     X(PURGE, "purges")                                                    \
     X(DELETE, "queues deleted")                                           \
     X(CHUNKED_BODY, "bodies over 256 KiB")                                \

@@ -4,6 +4,7 @@
 
 #include "failure.h"
 #include "message/table.h"
+#include "ruled.h"
 
 #define DEAD_LETTER_EXCHANGE "dead"
 
@@ -35,6 +36,11 @@ void topology_declare(struct world *world, enum slot slot)
         table_put_string(&arguments, "x-queue-type", SLICE("stream"));
     if (slot == SLOT_REJECTING)
         table_put_string(&arguments, "x-dead-letter-exchange", SLICE(DEAD_LETTER_EXCHANGE));
+    if (slot == SLOT_RULED) {
+        table_put_integer(&arguments, "x-max-priority", RULED_PRIORITY_MAX);
+        table_put_integer(&arguments, "x-delivery-limit", RETURN_COUNT_MAX);
+        table_put_boolean(&arguments, "x-message-deduplication", true);
+    }
     struct queue_declaration declaration = {
         .name = slice_of_text(slot_name(slot)),
         .arguments = buffer_slice(&arguments),
@@ -71,6 +77,48 @@ void topology_purge(struct world *world, enum slot slot)
     for (struct copy *copy; (copy = model_first_ready(world->model.current[slot]));)
         copy->removed_by = change;
     world_count(world, EVENT_PURGE);
+}
+
+const struct policy *topology_find_policy(const struct world *world)
+{
+    const struct list *policies = &world->machine.admin.vhost->policies;
+    return list_is_empty(policies) ? NULL : LIST_FIRST(policies, struct policy, link);
+}
+
+static void set_policy(struct world *world)
+{
+    struct buffer definition = {0};
+    table_put_integer(&definition, "retry-delay", RULED_RETRY_MS);
+    table_put_integer(&definition, "retry-multiplier", 1);
+    struct policy_declaration declaration = {
+        .name = SLICE("retry"),
+        .pattern = slice_of_text(slot_name(SLOT_RULED)),
+        .apply_to = SLICE("queues"),
+        .definition = buffer_slice(&definition),
+    };
+    struct error error;
+    require(policy_set(world->machine.admin.vhost, &declaration, &error), "%s", error.message);
+    buffer_free(&definition);
+    model_declare(&world->model, SLOT_POLICY, topology_find_policy(world)->id,
+                  record_definition(world, "a declare", SLOT_POLICY));
+}
+
+static void delete_policy(struct world *world)
+{
+    struct model *model = &world->model;
+    require(policy_delete(world->machine.admin.vhost, false, SLICE("retry")), "the policy is gone");
+    model->current[SLOT_POLICY]->deleted_by = record_definition(world, "a delete", SLOT_POLICY);
+    model->current[SLOT_POLICY] = NULL;
+    /* A retry whose wait was not worked out yet has none now. */
+    const struct model_queue *ruled = model->current[SLOT_RULED];
+    for (size_t i = 0; ruled && i < copies_count(&ruled->copies); i++)
+        copies_at(&ruled->copies, i)->retry_ms = 0;
+}
+
+void topology_toggle_policy(struct world *world)
+{
+    (world->model.current[SLOT_POLICY] ? delete_policy : set_policy)(world);
+    world_count(world, EVENT_POLICY_CHANGE);
 }
 
 void topology_delete(struct world *world, enum slot slot)

@@ -5,6 +5,7 @@
 #include "chance.h"
 #include "failure.h"
 #include "requests.h"
+#include "ruled.h"
 #include "topology.h"
 
 enum {
@@ -48,7 +49,7 @@ static size_t draw_body_size(struct world *world)
 static unsigned draw_target(void)
 {
     return PICK(SLOT_KEEPER, SLOT_KEEPER, SLOT_PLAIN, SLOT_PLAIN, SLOT_REJECTING, SLOT_REJECTING,
-                SLOT_STREAM, TARGET_FANOUT, TARGET_FANOUT);
+                SLOT_RULED, SLOT_RULED, SLOT_RULED, SLOT_STREAM, TARGET_FANOUT, TARGET_FANOUT);
 }
 
 static void add_publish(const struct request *request, unsigned target)
@@ -56,6 +57,9 @@ static void add_publish(const struct request *request, unsigned target)
     struct world *world = request->world;
     struct publish publish = {.target = target, .body_size = draw_body_size(world)};
     publish.is_persistent = !one_in(4);
+    publish.priority = roll(RULED_PRIORITY_MAX + 1);
+    if (target == SLOT_RULED && !one_in(4))
+        publish.delay_ms = 1 + roll(PICK(30, 1000, 1000, 10000, RULED_DELAY_MAX_MS));
     if (publish.body_size < LARGE_BODY_BYTES && one_in(target == SLOT_KEEPER ? 6 : 60))
         publish.stuck_until = world->model.recovery_count + 1 + roll(12);
     if (!publish.is_persistent && world->machine.pretended_bytes >= BUDGET_LIMIT_BYTES)
@@ -80,6 +84,8 @@ static void add_answer(const struct request *request, enum slot slot, struct cop
     bool may_send_letter = !world_is_slot_pending(request->world, SLOT_DEAD_LETTERS);
     if (slot == SLOT_REJECTING ? may_send_letter && one_in(2) : one_in(10))
         request_reject(request, slot, copy);
+    else if (slot == SLOT_RULED && !request->is_transaction && one_in(2))
+        request_requeue(request, slot, copy);
     else
         request_acknowledge(request, slot, copy);
 }
@@ -92,6 +98,21 @@ static void publish(struct world *world)
         return;
     struct request request = request_begin(world, user, false, !one_in(10));
     add_publish(&request, target);
+    request_end(&request);
+}
+
+static void duplicate(struct world *world)
+{
+    const struct model_queue *queue = world->model.current[SLOT_RULED];
+    size_t count = queue ? copies_count(&queue->copies) : 0;
+    struct user *user = count > 0 ? draw_user(world) : NULL;
+    if (!user || world_is_slot_pending(world, SLOT_RULED))
+        return;
+    const struct copy *original = copies_at(&queue->copies, one_in(2) ? count - 1 : roll(count));
+    if (!original->is_durable)
+        return;
+    struct request request = request_begin(world, user, false, true);
+    request_duplicate(&request, original);
     request_end(&request);
 }
 
@@ -130,8 +151,11 @@ static void requeue(struct world *world)
 {
     enum slot slot = roll(SLOT_STREAM);
     struct copy *copy = has_ready_subscriber(world, slot) ? draw_held(world, slot) : NULL;
-    if (copy)
-        request_requeue(world, slot, copy);
+    if (!copy)
+        return;
+    struct request request = request_begin(world, world->subscribers[slot], false, one_in(2));
+    request_requeue(&request, slot, copy);
+    request_end(&request);
 }
 
 static void subscribe(struct world *world)
@@ -187,6 +211,12 @@ static void change_topology(struct world *world)
     }
 }
 
+static void change_policy(struct world *world)
+{
+    if (one_in(3) && !world_is_slot_pending(world, SLOT_RULED))
+        topology_toggle_policy(world);
+}
+
 static void take_turn(struct world *world)
 {
     world_turn(world);
@@ -235,6 +265,8 @@ static const struct action {
     {answer, 16},
     {transact, 4},
     {requeue, 1},
+    {duplicate, 2},
+    {change_policy, 1},
     {subscribe, 10},
     {leave, 1},
     {take_turn, 8},
@@ -264,7 +296,7 @@ static void check_counts(const struct world *world)
         const struct model_queue *queue = world->model.current[slot];
         if (!queue || world_is_slot_pending(world, slot))
             continue;
-        uint64_t count = queue_ready_count(topology_find(world, slot));
+        uint64_t count = queue_waiting_count(topology_find(world, slot));
         require(count == model_ready_count(queue), "%s has %" PRIu64 " ready messages, not %zu",
                 slot_name(slot), count, model_ready_count(queue));
     }

@@ -50,6 +50,20 @@ static bool is_promised(const struct model *model, const struct change *change,
     return change->confirmed_ms + flush->interval_ms <= outage->caught_up_ms;
 }
 
+static bool is_return_found(const struct copy *copy, uint32_t index)
+{
+    return copy->found_return_count > copy->recovered_return_count + index;
+}
+
+static void infer_from_ruled(struct inquiry *inquiry, const struct copy *copy)
+{
+    if (copy->is_key_found)
+        conclude(inquiry, copy->added_by);
+    for (uint32_t i = 0; copy->is_found && i < RETURNS_TRACKED; i++)
+        if (is_return_found(copy, i))
+            conclude(inquiry, copy->returned_by[i]);
+}
+
 static void infer_from_queue(struct inquiry *inquiry, const struct model_queue *queue)
 {
     if (queue->is_found)
@@ -60,6 +74,8 @@ static void infer_from_queue(struct inquiry *inquiry, const struct model_queue *
         conclude(inquiry, queue->bound_by);
     for (size_t i = 0; i < copies_count(&queue->copies); i++) {
         const struct copy *copy = copies_at(&queue->copies, i);
+        if (queue->slot == SLOT_RULED && queue->is_found)
+            infer_from_ruled(inquiry, copy);
         if (copy->is_found)
             conclude(inquiry, copy->added_by);
         else if (copy->is_durable && has_happened(inquiry, copy->added_by))
@@ -74,6 +90,8 @@ static void infer_from_order(struct inquiry *inquiry)
         const struct change *change = model_change(inquiry->model, id);
         if (change->confirmed_ms > 0 && change->ended < inquiry->last_begun)
             conclude(inquiry, id);
+        if (change->has_happened)
+            conclude(inquiry, change->original);
     }
 }
 
@@ -89,6 +107,22 @@ static void forbid(const struct inquiry *inquiry, change_id id, const struct mod
                  slot_name(queue->slot), finding, id, change->what, reason);
     fail_run("%s %s, though change %" PRIu32 " (%s) %s", slot_name(queue->slot), finding, id,
              change->what, reason);
+}
+
+static void check_ruled(const struct inquiry *inquiry, const struct model_queue *queue,
+                        const struct copy *copy)
+{
+    if (copy->is_durable && !copy->is_key_found)
+        forbid(inquiry, copy->added_by, queue, copy, "has lost its key");
+    require(copy->is_durable || !copy->is_key_found,
+            "the key of transient message %" PRIu64 " has survived", copy->number);
+    if (!copy->is_found)
+        return;
+    if (copy->found_return_count < copy->recovered_return_count)
+        forbid(inquiry, CHANGE_RECOVERED, queue, copy, "has a lower count");
+    for (uint32_t i = 0; i < RETURNS_TRACKED; i++)
+        if (!is_return_found(copy, i))
+            forbid(inquiry, copy->returned_by[i], queue, copy, "has a lower count");
 }
 
 static void check_queue(const struct inquiry *inquiry, const struct model_queue *queue)
@@ -109,6 +143,8 @@ static void check_queue(const struct inquiry *inquiry, const struct model_queue 
             forbid(inquiry, copy->removed_by, queue, copy, "is back");
         else if (copy->is_durable && copy->removed_by == CHANGE_NONE)
             forbid(inquiry, copy->added_by, queue, copy, "is lost");
+        if (queue->slot == SLOT_RULED)
+            check_ruled(inquiry, queue, copy);
     }
 }
 

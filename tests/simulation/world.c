@@ -6,6 +6,7 @@
 #include "broker/dead_letters.h"
 #include "chance.h"
 #include "failure.h"
+#include "ruled.h"
 #include "topology.h"
 
 enum {
@@ -17,7 +18,7 @@ enum {
 unsigned world_pending_slots(const struct world *world, const struct user *own)
 {
     unsigned slots = 0;
-    if (world->pending_letter != CHANGE_NONE)
+    if (world->is_letter_pending)
         slots = 1U << SLOT_REJECTING | 1U << SLOT_DEAD_LETTERS;
     for (const struct user *user = world->users; user < world->users + USER_COUNT; user++)
         if (user != own)
@@ -37,6 +38,27 @@ void world_check_message(struct copy *copy, enum slot slot, const struct receive
     copy->was_delivered = true;
 }
 
+static struct copy *check_ruled(struct world *world, uint64_t number,
+                                const struct received_frame *frame)
+{
+    struct copy *copy = model_find_copy(world->model.current[SLOT_RULED], number);
+    require(copy && copy_is_ready(copy), "ruled delivers message %" PRIu64 " once too often",
+            number);
+    require(world->machine.clock.wall_ms >= MAX(copy->due_ms, copy->retry_ms),
+            "ruled delivers message %" PRIu64 " early", number);
+    uint64_t count = received_number(frame, "\nx-delivery-count:");
+    require(count == copy->return_count,
+            "message %" PRIu64 " in ruled has a count of %" PRIu64 ", not %" PRIu32, number, count,
+            copy->return_count);
+    uint64_t *counts = world->tally->counts;
+    counts[EVENT_DELAYED_DELIVERY] += !copy->was_delivered && copy->delay_ms > 0;
+    counts[EVENT_CASCADED_DELIVERY] +=
+        !copy->was_delivered && copy->delay_ms > RULED_DELAY_MAX_MS * 2 / 3;
+    counts[EVENT_RETRIED_DELIVERY] += copy->retry_ms > 0;
+    copy->retry_ms = 0;
+    return copy;
+}
+
 static void take_message(struct world *world, const struct user *user,
                          const struct received_frame *frame)
 {
@@ -45,7 +67,8 @@ static void take_message(struct world *world, const struct user *user,
     trace(world, "%s delivers %" PRIu64, slot_name(slot), number);
     require(world->subscribers[slot] == user, "%s delivers to a subscriber that has left",
             slot_name(slot));
-    struct copy *copy = model_first_ready(world->model.current[slot]);
+    struct copy *copy = slot == SLOT_RULED ? check_ruled(world, number, frame)
+                                           : model_first_ready(world->model.current[slot]);
     require(copy && copy->number == number, "%s delivers message %" PRIu64 " instead of %" PRIu64,
             slot_name(slot), number, copy ? copy->number : 0);
     world_check_message(copy, slot, frame);
@@ -87,15 +110,19 @@ static void confirm_committed(struct world *world)
     }
 }
 
-/* No client can see this, so it looks into the broker. */
+bool world_has_dying_letter(const struct world *world)
+{
+    const struct queue *queue = topology_find(world, SLOT_REJECTING);
+    const struct backlog *dying = queue ? queue->rules->dying[DEATH_REJECTED] : NULL;
+    return dying && backlog_count(dying) > 0;
+}
+
 static bool has_letter_moved(const struct world *world)
 {
     for (size_t i = 0; i < USER_COUNT; i++)
         if (world->users[i].pending_slots & (1U << SLOT_DEAD_LETTERS))
             return false;
-    const struct backlog *dying =
-        topology_find(world, SLOT_REJECTING)->rules->dying[DEATH_REJECTED];
-    return !dying || backlog_count(dying) == 0;
+    return !world_has_dying_letter(world);
 }
 
 static bool exchange_once(struct world *world)
@@ -119,10 +146,8 @@ bool world_exchange(struct world *world)
     bool has_moved = false;
     while (exchange_once(world))
         has_moved = true;
-    if (world->pending_letter != CHANGE_NONE && has_letter_moved(world)) {
-        model_end_change(&world->model, world->pending_letter);
-        world->pending_letter = CHANGE_NONE;
-    }
+    if (world->is_letter_pending && has_letter_moved(world))
+        world->is_letter_pending = false;
     confirm_committed(world);
     return has_moved;
 }
@@ -170,11 +195,24 @@ void world_wait(struct world *world, uint64_t duration_ms)
     }
 }
 
+void world_return(struct world *world, enum slot slot, struct copy *copy, change_id change)
+{
+    copy->is_held = false;
+    if (slot != SLOT_RULED || world->machine.broker->is_stopping)
+        return;
+    uint32_t index = copy->return_count++ - copy->recovered_return_count;
+    if (index < RETURNS_TRACKED)
+        copy->returned_by[index] = change;
+    if (world->model.current[SLOT_POLICY])
+        copy->retry_ms = world->machine.clock.wall_ms + RULED_RETRY_MS;
+}
+
 void world_end_subscription(struct world *world, enum slot slot)
 {
     const struct copies *copies = &world->model.current[slot]->copies;
     for (size_t i = 0; i < copies_count(copies); i++)
-        copies_at(copies, i)->is_held = false;
+        if (copies_at(copies, i)->is_held)
+            world_return(world, slot, copies_at(copies, i), CHANGE_NONE);
     world->subscribers[slot] = NULL;
 }
 
@@ -191,7 +229,7 @@ static void disconnect_all(struct world *world)
 {
     for (size_t i = 0; i < USER_COUNT; i++)
         world_disconnect(world, &world->users[i]);
-    world->pending_letter = CHANGE_NONE;
+    world->is_letter_pending = false;
 }
 
 void world_trace_files(struct world *world)

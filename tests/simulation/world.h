@@ -26,7 +26,7 @@ struct world {
     struct user users[USER_COUNT];
     struct user *subscribers[SLOT_COUNT]; /* one at most, so that the order is known */
     /* A rejected message may wait before it moves. One does at most, and counts as pending. */
-    change_id pending_letter;
+    bool is_letter_pending;
     struct outage outage;        /* since the last audit */
     change_id first_uncommitted; /* of the changes that have a position */
     uint64_t large_body_odds;
@@ -62,6 +62,10 @@ void world_settle(struct world *world, unsigned threads);
 /* The same with all threads, while time passes. */
 void world_wait(struct world *world, uint64_t duration_ms);
 
+/* Whether a rejected message has yet to move. No client can see this. */
+bool world_has_dying_letter(const struct world *world);
+/* A held message goes back. `change` is CHANGE_NONE if no client is told. */
+void world_return(struct world *world, enum slot slot, struct copy *copy, change_id change);
 /* Its unacknowledged messages go back. */
 void world_end_subscription(struct world *world, enum slot slot);
 void world_disconnect(struct world *world, struct user *user);
