@@ -296,7 +296,6 @@ def test_a_rejection_counts_though_the_history_hides_it(
     assert deaths_of(channel.take("work")) == [("wait", "expired", 3)]
 
 
-@pytest.mark.differs(reason="RabbitMQ lets a refused message go round for ever")
 def test_a_full_queue_that_is_its_own_target(channel: Channel) -> None:
     queue = declare(channel, max_length=1, overflow="reject-publish-dlx", dead_letter_exchange="")
     assert [channel.offer("", queue, body) for body in numbered(2)] == [True, False]

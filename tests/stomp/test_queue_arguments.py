@@ -161,29 +161,29 @@ def test_drop_head(client: StompClient, channel: Channel, queue: str, name: str)
     assert channel.drain_bodies(name) == numbered(2, 2)
 
 
-@pytest.mark.differs(reason="RabbitMQ meets a refused SEND with silence")
+@pytest.mark.differs(reason="RabbitMQ hangs up without an ERROR")
 @pytest.mark.parametrize("overflow", ["reject-publish", "reject-publish-dlx"])
 @pytest.mark.parametrize("receipt", ["wanted", None])
 def test_a_full_queue_is_an_error(
     client: StompClient, channel: Channel, name: str, dead: str, overflow: str, receipt: str | None
 ) -> None:
     declare(channel, name, max_length=1, overflow=overflow, **to(dead))
-    client.send(f"/queue/{name}", b"kept")
+    client.send(f"/amq/queue/{name}", b"kept")
     with client.refused(cause="length limit") as error:
-        client.post("SEND", None, b"refused", destination=f"/queue/{name}", receipt=receipt)
+        client.post("SEND", None, b"refused", destination=f"/amq/queue/{name}", receipt=receipt)
     assert error.headers.get("receipt-id") == receipt
     assert channel.drain_bodies(name) == [b"kept"]
     if overflow == "reject-publish-dlx":
         assert channel.take(dead).body == b"refused"
 
 
-@pytest.mark.differs(reason="RabbitMQ commits the part that fits")
+@pytest.mark.differs(reason="RabbitMQ sends no ERROR")
 def test_a_commit_that_does_not_fit_does_nothing(
-    client: StompClient, channel: Channel, queue: str, name: str
+    client: StompClient, channel: Channel, existing: str, name: str
 ) -> None:
     declare(channel, name, max_length=2, overflow="reject-publish")
     client.call("BEGIN", transaction="t")
-    client.fill(queue, numbered(3), transaction="t")
+    client.fill(existing, numbered(3), transaction="t")
     with client.refused() as error:
         client.post("COMMIT", transaction="t", receipt="commit")
     assert error["receipt-id"] == "commit"
