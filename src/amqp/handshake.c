@@ -216,6 +216,8 @@ bool on_connection_update_secret(struct call *call)
 
 bool on_connection_close(struct call *call)
 {
+    /* amqp091-go reports an error if the socket ends right behind close-ok. */
+    call->connection->transport->peer_ends_first = true;
     connection_end(call->connection);
     amqp_put_method(connection_output(call->connection), 0, AMQP_CONNECTION_CLOSE_OK);
     return true;

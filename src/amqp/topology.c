@@ -185,7 +185,7 @@ bool on_queue_declare(struct call *call)
     name_set(&call->channel->last_queue, queue->name);
     queue_note_use(queue);
     return reply_declared(call, flags, queue->name, queue_ready_count(queue),
-                          queue->consumer_count);
+                          queue_shown_consumer_count(queue));
 }
 
 bool on_queue_purge(struct call *call)

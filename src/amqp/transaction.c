@@ -172,6 +172,11 @@ bool transaction_commit(struct call *call)
             return false;
         demand_add(&demand, &connection->client, message);
     }
+    for (size_t i = 0; i < transaction_outcome_count(channel); i++) {
+        const struct pending_outcome *pending =
+            pending_outcomes_at(&channel->transaction->outcomes, i);
+        demand_add_outcome(&demand, &pending->item.delivery, pending->outcome);
+    }
     struct clearance clearance = client_clear_all(&connection->client, &demand);
     if (clearance.verdict == REFUSED)
         return error_set_code(call->error, AMQP_PRECONDITION_FAILED,

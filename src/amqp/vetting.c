@@ -8,8 +8,8 @@
 static bool check_expiration(struct slice text, struct error *error)
 {
     uint64_t ttl_ms;
-    bool is_negative = slice_starts_with(text, SLICE("-"));
-    if (!decimal_parse_clamped(slice_of(text.data + is_negative, text.size - is_negative), &ttl_ms))
+    bool is_negative;
+    if (!decimal_parse_signed(text, &ttl_ms, &is_negative))
         return error_set_code(error, AMQP_PRECONDITION_FAILED,
                               "invalid expiration '%.*s': no_integer", SLICE_ARGS(text));
     return (!is_negative && ttl_ms <= DURATION_MAX_MS) ||

@@ -1,4 +1,4 @@
-/* Whole numbers as text: digits only, with no sign and no spaces. */
+/* Whole numbers as text: with no spaces, and no sign unless that is asked for. */
 #pragma once
 
 #include "base/buffer.h"
@@ -16,6 +16,15 @@ static inline bool decimal_parse_clamped(struct slice text, uint64_t *value)
             *value = UINT64_MAX;
     }
     return text.size > 0;
+}
+
+/* The same after any sign. `*is_negative` says whether that was a minus. */
+static inline bool decimal_parse_signed(struct slice text, uint64_t *magnitude, bool *is_negative)
+{
+    *is_negative = slice_starts_with(text, SLICE("-"));
+    bool has_sign = *is_negative || slice_starts_with(text, SLICE("+"));
+    return decimal_parse_clamped(has_sign ? slice_of(text.data + 1, text.size - 1) : text,
+                                 magnitude);
 }
 
 /* Two digits to a division. */

@@ -39,14 +39,14 @@ bool arguments_check(const struct subject *subject, struct slice arguments, stru
     struct reader table = reader_of(arguments);
     struct slice name = {0};
     struct field field;
-    /* RabbitMQ has other words for this one. */
-    if (subject->scope & ARGUMENTS_OF_ANY_QUEUE &&
-        table_find(arguments, SLICE("x-dead-letter-exchange"), &field) &&
-        field.kind != FIELD_STRING)
-        return error_set_code(
-            error, REFUSED_PRECONDITION,
-            "invalid type '%s' for arg 'x-dead-letter-exchange' in " RESOURCE_FORMAT,
-            field_type_name(field), SUBJECT_ARGS(subject));
+    /* RabbitMQ has other words for those that name an exchange. */
+    const char *link =
+        subject->scope == ARGUMENTS_OF_EXCHANGE ? "alternate-exchange" : "x-dead-letter-exchange";
+    if (subject->scope != ARGUMENTS_OF_CONSUMER &&
+        table_find(arguments, slice_of_text(link), &field) && field.kind != FIELD_STRING)
+        return error_set_code(error, REFUSED_PRECONDITION,
+                              "invalid type '%s' for arg '%s' in " RESOURCE_FORMAT,
+                              field_type_name(field), link, SUBJECT_ARGS(subject));
     while (problem.size == 0 && table_next(&table, &name, &field))
         find_problem(subject, arguments, name, field, &problem);
     bool ok = problem.size == 0 || arguments_refuse(subject, name, buffer_slice(&problem), error);

@@ -18,6 +18,7 @@ struct broker *broker_new(struct store *store, const struct logger *logger,
         .store = store,
         .logger = logger,
         .clock = clock,
+        .started_ms = clock->wall_ms,
         .last_serial = store_last_serial(store),
         .x_death_max_entries = UINT64_MAX,
     };

@@ -22,6 +22,7 @@ struct broker {
     size_t argument_bytes;             /* of those */
     log_position definitions_position; /* covers every change to them so far */
 
+    uint64_t started_ms; /* on the wall clock */
     uint64_t last_serial;
     struct budget budget;
     struct flow flow;

@@ -95,12 +95,22 @@ void demand_add(struct demand *demand, struct client *client, struct message *me
     destinations_free(&backlogs);
 }
 
+void demand_add_outcome(struct demand *demand, const struct delivery *delivery,
+                        delivery_outcome *outcome)
+{
+    const struct queue *queue = delivery->lane->queue;
+    if (outcome == delivery_settle && delivery->lane->kind == LANE_KIND_DURABLE &&
+        !queue->is_deleted && !queue->cursor)
+        demand->settled_bytes += delivery->body_size;
+}
+
 static struct clearance judge_backlog(struct client *client, const struct demand *demand)
 {
     struct broker *broker = client->vhost->broker;
     const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
     struct clearance cleared = {CLEARED, NULL, demand->log_bytes};
-    if (demand->backlog_bytes == 0 || !exceeds(broker, demand->backlog_bytes, 1))
+    if (demand->backlog_bytes <= demand->settled_bytes ||
+        !exceeds(broker, demand->backlog_bytes - demand->settled_bytes, 1))
         return cleared;
     if (quota->policy == BACKLOG_QUOTA_BLOCK) {
         bool has_had_enough =

@@ -14,6 +14,7 @@ struct demand {
     size_t log_bytes;
     size_t memory_bytes;
     uint64_t backlog_bytes;
+    uint64_t settled_bytes; /* of the backlog, by acknowledgements that go with them */
     bool needs_disk;
     bool has_staged_body;
     bool lacks_staged_body;
@@ -36,6 +37,8 @@ struct clearance {
 };
 
 void demand_add(struct demand *demand, struct client *client, struct message *message);
+void demand_add_outcome(struct demand *demand, const struct delivery *delivery,
+                        delivery_outcome *outcome);
 struct clearance client_clear_all(struct client *client, const struct demand *demand);
 /* For one message. */
 struct clearance client_clear(struct client *client, struct message *message);

@@ -12,9 +12,10 @@ static bool has_single_active(const struct queue *queue)
 }
 
 /* The one that has waited longest; in a quorum queue, among those of the highest priority. */
-static void activate_next(struct queue *queue)
+void consumers_activate_next(struct queue *queue)
 {
     struct consumer *next = NULL;
+    queue->rules->awaits_handover = false;
     list_for_each(link, &queue->consumers) {
         struct consumer *consumer = CONTAINER_OF(link, struct consumer, link);
         if (!next || (queue->rules->terms.is_quorum && consumer->priority > next->priority))
@@ -23,6 +24,19 @@ static void activate_next(struct queue *queue)
     if (next) {
         next->is_on_standby = false;
         consumer_wake(next);
+    }
+}
+
+static void displace_lower(struct queue *queue, const struct consumer *newcomer)
+{
+    list_for_each(link, &queue->consumers) {
+        struct consumer *consumer = CONTAINER_OF(link, struct consumer, link);
+        if (consumer->is_on_standby || consumer->priority >= newcomer->priority)
+            continue;
+        consumer->is_on_standby = true;
+        list_remove(&consumer->ready_link);
+        queue->rules->awaits_handover = true;
+        queue_schedule(queue);
     }
 }
 
@@ -39,7 +53,10 @@ static bool attach(struct consumer *consumer, struct queue *queue, struct slice 
     if ((queue->sorter || selector.size > 0) && !sorter_add(queue, consumer, selector, error))
         return false;
     consumer->queue = queue;
-    consumer->is_on_standby = has_single_active(queue) && queue->consumer_count > 0;
+    consumer->is_on_standby =
+        has_single_active(queue) && (queue->consumer_count > 0 || queue->rules->awaits_handover);
+    if (consumer->is_on_standby && queue->rules->terms.is_quorum)
+        displace_lower(queue, consumer);
     list_append(&queue->consumers, &consumer->link);
     list_init(&consumer->ready_link);
     list_init(&consumer->starved_link);
@@ -85,7 +102,7 @@ void consumer_stop(struct consumer *consumer)
     consumer_detach(consumer);
     queue_note_use(queue);
     if (has_single_active(queue) && !consumer->is_on_standby)
-        activate_next(queue);
+        consumers_activate_next(queue);
     if (queue->consumer_count > 0)
         return;
     if (queue->cursor)

@@ -65,6 +65,8 @@ void consumer_detach(struct consumer *consumer);
 /* Says that it may have room again. Harmless once it has stopped. */
 void consumer_wake(struct consumer *consumer);
 
+/* For a queue with a single active consumer, which has none. */
+void consumers_activate_next(struct queue *queue);
 /* Puts it in a list of ready ones, behind all of its priority. */
 void consumer_line_up(struct consumer *consumer, struct list *ready);
 

@@ -14,17 +14,18 @@ struct message *dead_letter_new(const struct queue *queue, const struct message 
         return NULL;
     const struct queue_terms *terms = &queue->rules->terms;
     const struct broker *broker = queue->broker;
-    struct death death = {queue->name, reason, broker->clock->wall_ms, broker->x_death_max_entries,
-                          terms->dead_letter_key.data != NULL};
+    struct death death = {queue->name, reason, broker->clock->wall_ms, broker->x_death_max_entries};
+    bool changes_key = terms->dead_letter_key.data != NULL;
     struct buffer properties = {0};
     deaths_put_properties(&properties, message, &death);
-    struct slice key = death.changes_key ? terms->dead_letter_key : message_routing_key(message);
+    struct slice key = changes_key ? terms->dead_letter_key : message_routing_key(message);
     struct slice body = with_body ? message_body(message) : SLICE("");
     struct message *letter = memory_check(
         message_new(terms->dead_letter_exchange, key, buffer_slice(&properties), body.size));
     slice_copy(message_body_space(letter), body);
     letter->persistent = message->persistent;
     letter->has_died = true;
+    letter->has_new_key = changes_key || message->has_new_key;
     buffer_free(&properties);
     return letter;
 }

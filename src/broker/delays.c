@@ -131,11 +131,12 @@ static bool release_first(struct rules *rules, struct lane *lane)
     }
     if (limits_would_refuse(rules, 1, first->body_size) && queue_ready_count(rules->queue) > 0)
         return false;
+    uint64_t due_ms = first->due_ms;
     struct message *message = move_own_first(lane);
     message->due_ms = 0;
     if (message->return_count == 0)
         message->arrival_ms = 0;
-    move_finish(lane, NULL, (struct intake){.message = message});
+    move_finish(lane, NULL, (struct intake){.message = message, .was_due_ms = due_ms});
     return true;
 }
 

@@ -24,11 +24,18 @@ void delivery_trim(struct delivery *delivery)
         entry_drop_message(&delivery->entry, budget);
 }
 
+static void let_go(struct queue *queue)
+{
+    if (queue->rules)
+        rules_note_answer(queue->rules);
+    queue_unref(queue);
+}
+
 void delivery_settle(struct delivery *delivery)
 {
     struct queue *queue = delivery->lane->queue;
     queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
-    queue_unref(queue);
+    let_go(queue);
 }
 
 void delivery_requeue(struct delivery *delivery)
@@ -41,7 +48,7 @@ void delivery_requeue(struct delivery *delivery)
             lane_put(delivery->lane, delivery->entry, delivery->body_size);
         queue_schedule(queue);
     }
-    queue_unref(queue);
+    let_go(queue);
 }
 
 void delivery_reject(struct delivery *delivery)
@@ -52,5 +59,5 @@ void delivery_reject(struct delivery *delivery)
                          DEATH_REJECTED);
     else
         queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
-    queue_unref(queue);
+    let_go(queue);
 }

@@ -45,7 +45,7 @@ struct exchange {
     const struct exchange_type *type;
     const struct exchange_type *router; /* the same, unless it is a delayed one */
     struct queue *waiting_room;         /* of a delayed one. It is in no virtual host. */
-    struct slice alternate;             /* NULL data if it has none */
+    struct slice alternate;             /* empty if it has none */
     struct slice name;
     struct slice arguments;
     bool is_auto_delete;

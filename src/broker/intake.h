@@ -14,7 +14,9 @@ struct publication {
 struct intake {
     struct message *message;
     struct publication *publication;
-    bool is_return;     /* the queue had it before, so it is neither refused nor a duplicate */
-    uint8_t left_level; /* of the delay that it comes from, if it is still delayed; otherwise 0 */
-    bool needs_group;   /* a queue will log something with it */
+    uint64_t was_due_ms; /* of one that is being released */
+    bool is_return;      /* the queue had it before, so it is neither refused nor a duplicate */
+    uint8_t left_level;  /* of the delay that it comes from, if it is still delayed; otherwise 0 */
+    bool may_be_repeat;  /* a crash may have undone this move after a consumer saw its result */
+    bool needs_group;    /* a queue will log something with it */
 };

@@ -89,6 +89,14 @@ void lane_shed(struct lane *lane);
 /* Settles every message. */
 void lane_purge(struct lane *lane);
 
+/* Of two whose first messages are in memory. */
+static inline bool lane_comes_before(const struct lane *a, const struct lane *b)
+{
+    return a->priority != b->priority
+               ? a->priority > b->priority
+               : lane_peek(a)->message->serial < lane_peek(b)->message->serial;
+}
+
 static inline bool lane_is_stalled(const struct lane *lane)
 {
     return timer_is_running(&lane->stall);

@@ -56,24 +56,45 @@ static bool can_expire(const struct rules *rules)
 static uint64_t deadline_of(const struct rules *rules, const struct message *message)
 {
     uint64_t ttl_ms;
+    bool is_negative;
     if (!message->can_expire ||
-        !decimal_parse_clamped(properties_get(message_properties(message), PROPERTY_EXPIRATION),
-                               &ttl_ms))
+        !decimal_parse_signed(properties_get(message_properties(message), PROPERTY_EXPIRATION),
+                              &ttl_ms, &is_negative) ||
+        is_negative)
         ttl_ms = UNLIMITED;
     ttl_ms = MIN(ttl_ms, rules->terms.message_ttl_ms);
     return message->arrival_ms + MIN(ttl_ms, UNLIMITED - message->arrival_ms);
+}
+
+/* The head of the whole queue, whatever selectors have set aside. */
+static enum take_result find_head(struct queue *queue, struct lane **head)
+{
+    enum take_result worst = TAKE_DONE;
+    struct backlog *backlog;
+    *head = NULL;
+    for (size_t i = 0; (backlog = queue_backlog_at(queue, i)); i++) {
+        struct lane *lane;
+        enum take_result result = backlog_next(backlog, &lane);
+        if (result == TAKE_DONE && (!*head || lane_comes_before(lane, *head)))
+            *head = lane;
+        if (result != TAKE_EMPTY)
+            worst = MAX(worst, result);
+    }
+    return worst;
 }
 
 enum take_result limits_next(struct rules *rules, struct backlog *backlog, struct lane **next)
 {
     uint64_t wall_ms = rules->queue->broker->clock->wall_ms;
     for (size_t left = DROPS_PER_TURN; left > 0; left--) {
-        enum take_result result = backlog_next(backlog, next);
+        bool is_too_long = !rules->newcomer && must_drop(rules);
+        enum take_result result =
+            is_too_long ? find_head(rules->queue, next) : backlog_next(backlog, next);
         if (result != TAKE_DONE)
             return result;
         const struct message *head = lane_peek(*next)->message;
-        bool has_expired = deadline_of(rules, head) <= wall_ms;
-        if (head == rules->newcomer || (!has_expired && !must_drop(rules)))
+        bool has_expired = head != rules->newcomer && deadline_of(rules, head) <= wall_ms;
+        if (!has_expired && !is_too_long)
             return TAKE_DONE;
         rules->are_heads_known = false;
         dead_letters_add(rules, *next, lane_pop(*next), head->body_size,
@@ -96,7 +117,6 @@ void limits_tend(struct rules *rules)
         if (result == TAKE_DONE)
             earliest_ms = MIN(earliest_ms, deadline_of(rules, lane_peek(lane)->message));
         are_known &= result == TAKE_DONE || result == TAKE_EMPTY;
-        /* The next backlog has younger messages, which must not go in the place of these. */
         if (result == TAKE_LATER && must_drop(rules))
             break;
     }
@@ -120,6 +140,7 @@ static bool is_stalled(struct queue *queue)
 void limits_note_push(struct rules *rules, struct intake *intake)
 {
     struct queue *queue = rules->queue;
+
     /* With selectors nothing goes straight to a consumer, but one that waits must not miss it. */
     if (queue->sorter) {
         rules->newcomer = intake->message;

@@ -38,6 +38,13 @@ struct message *move_own_first(const struct lane *from)
     return copy;
 }
 
+/* After a crash, the store says that anything may have been delivered. */
+static bool may_have_moved_before(const struct lane *from, uint64_t due_ms, uint64_t number)
+{
+    return from->kind == LANE_KIND_DURABLE && due_ms <= from->queue->broker->started_ms &&
+           number < store_lane_contents(from->stored).delivered_below;
+}
+
 void move_finish(struct lane *from, const struct destinations *queues, struct intake intake)
 {
     struct queue *queue = from->queue;
@@ -47,6 +54,8 @@ void move_finish(struct lane *from, const struct destinations *queues, struct in
     struct publication publication = {0};
     intake.publication = &publication;
     intake.is_return = queues == NULL;
+    intake.may_be_repeat =
+        may_have_moved_before(from, MAX(intake.was_due_ms, entry.message->due_ms), entry.number);
     if (entry.is_stored)
         store_lend_body(store, message, from->stored, entry.number);
 

@@ -49,7 +49,7 @@ static struct destinations *follow_exchanges(struct vhost *vhost, const struct m
             routing_reach(routing, &exchange->waiting_room->destination);
         else
             route_by_all_keys(vhost, exchange, message);
-        if (exchange->alternate.data && routing->match_count == match_count)
+        if (exchange->alternate.size > 0 && routing->match_count == match_count)
             reach_by_name(vhost, exchange->alternate, message);
     }
     return &routing->queues;

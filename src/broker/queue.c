@@ -107,6 +107,13 @@ uint64_t queue_waiting_count(const struct queue *queue)
     return queue_ready_count(queue) + (queue->rules ? rules_delayed_count(queue->rules) : 0);
 }
 
+uint32_t queue_shown_consumer_count(const struct queue *queue)
+{
+    bool shows_one = queue->rules && queue->rules->terms.is_quorum &&
+                     queue->rules->terms.has_single_active_consumer;
+    return shows_one ? MIN(queue->consumer_count, 1) : queue->consumer_count;
+}
+
 uint64_t queue_consumer_timeout_ms(const struct queue *queue)
 {
     if (queue->cursor)
@@ -268,11 +275,29 @@ static void push_to_lane(struct queue *queue, struct message *message)
         queue_schedule(queue);
 }
 
+/* Makes the message that is being admitted count as delivered, and none before it. */
+static void mark_repeat(struct queue *queue)
+{
+    struct lane *lane = queue->admitting_lane;
+    struct numbering *numbering = &lane->numbering;
+    if (queue->rules && queue->rules->arrival == ARRIVES_DELAYED) {
+        if (lane->kind == LANE_KIND_DURABLE)
+            store_lane_set_delivered_below(lane->stored, numbering->next + 1);
+        return;
+    }
+    if (numbering->delivered_below < numbering->next)
+        range_set_add(&numbering->overtaken,
+                      (struct range){numbering->delivered_below, numbering->next});
+    numbering->delivered_below = numbering->next + 1;
+}
+
 void queue_push(struct queue *queue, struct intake *intake, log_position position)
 {
     if (queue->admission == ADMITTED_TO_STREAM) {
         stream_append(queue->stream, intake->message, position);
     } else if (queue->admission != NOT_ADMITTED) {
+        if (intake->may_be_repeat)
+            mark_repeat(queue);
         push_to_lane(queue, intake->message);
         if (queue->rules)
             rules_note_push(queue->rules, intake, position);
@@ -324,6 +349,12 @@ struct lane *queue_find_holder(struct lane *own, uint64_t number)
 
 struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body_size)
 {
+    struct rules *rules = holder->queue->rules;
+    if (rules) {
+        rules->are_heads_known = false;
+        rules->delivery_count += rules->terms.is_quorum;
+        queue_schedule(holder->queue);
+    }
     return (struct delivery){
         .lane = backlog_lane_like(&queue_ref(holder->queue)->backlog, holder),
         .entry = lane_withdraw(holder, number, body_size),

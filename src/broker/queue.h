@@ -78,6 +78,8 @@ static inline struct queue *queue_of(struct destination *destination)
 uint64_t queue_ready_count(const struct queue *queue);
 /* With those that are delayed. */
 uint64_t queue_waiting_count(const struct queue *queue);
+/* As RabbitMQ reports it: a quorum queue leaves out those on standby. */
+uint32_t queue_shown_consumer_count(const struct queue *queue);
 /* UNLIMITED if it has none. */
 uint64_t queue_consumer_timeout_ms(const struct queue *queue);
 /* Puts off its expiry. */

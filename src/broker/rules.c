@@ -187,14 +187,23 @@ void rules_note_delivery(struct rules *rules, struct delivery *delivery)
     if (delivery->return_count > 0)
         delivery->is_redelivery = true;
     if (rules->terms.is_quorum) {
+        rules->delivery_count++;
         rules->high_priority_run =
             delivery->lane->priority > 0 ? MIN(rules->high_priority_run + 1, QUORUM_HIGH_RUN) : 0;
         rules->queue->backlog.ignores_priority = rules->high_priority_run == QUORUM_HIGH_RUN;
     }
 }
 
+void rules_note_answer(struct rules *rules)
+{
+    if (rules->terms.is_quorum && --rules->delivery_count == 0 && rules->awaits_handover)
+        queue_schedule(rules->queue);
+}
+
 void rules_run(struct rules *rules)
 {
+    if (rules->awaits_handover && rules->delivery_count == 0)
+        consumers_activate_next(rules->queue);
     limits_tend(rules);
     dead_letters_run(rules);
     returns_run(rules);

@@ -28,12 +28,15 @@ struct rules {
         ARRIVES_TO_DIE,
     } arrival; /* what rules_admit decided */
     uint8_t high_priority_run;
+    uint64_t delivery_count; /* of those that are unanswered, in a quorum queue */
+    bool awaits_handover; /* no consumer is active, until the deliveries of the last are answered */
     struct timer disuse;
 
     /* limits */
     bool may_expire; /* a message with its own expiration has come */
     bool are_heads_known;
-    const struct message *newcomer; /* doesn't expire while it is first offered to consumers */
+    const struct message
+        *newcomer; /* counts against no limit while it is first offered to consumers */
     struct timer expiry;
     uint64_t demand_serial;
     uint64_t demanded_count;
@@ -66,6 +69,7 @@ struct lane *rules_lane_for(struct rules *rules, const struct message *message);
 struct lane *rules_admit(struct rules *rules, struct intake *intake);
 void rules_note_push(struct rules *rules, struct intake *intake, log_position position);
 void rules_note_delivery(struct rules *rules, struct delivery *delivery);
+void rules_note_answer(struct rules *rules);
 /* Does some of the work that waits, and schedules the queue if there is more. */
 void rules_run(struct rules *rules);
 

@@ -211,13 +211,6 @@ static void serve(struct sorter *sorter, struct audience *audience, struct lane 
     queue_serve(&audience->ready_consumers, lane);
 }
 
-static bool comes_before(const struct lane *a, const struct lane *b)
-{
-    return a->priority != b->priority
-               ? a->priority > b->priority
-               : lane_peek(a)->message->serial < lane_peek(b)->message->serial;
-}
-
 /* Gives it the oldest message of its piles, if it has room and that is at hand. */
 static bool serve_from_piles(struct queue *queue, struct audience *audience)
 {
@@ -231,7 +224,7 @@ static bool serve_from_piles(struct queue *queue, struct audience *audience)
             continue;
         if (result != TAKE_DONE)
             return false;
-        if (!oldest || comes_before(lane, oldest))
+        if (!oldest || lane_comes_before(lane, oldest))
             oldest = lane;
     }
     if (oldest)

@@ -53,7 +53,7 @@ struct stream_limits {
 /* Returns false if they ask for nothing but a plain queue. */
 bool terms_of_queue(const struct term_sources *sources, struct queue_terms *terms);
 struct stream_limits terms_of_stream(const struct term_sources *sources);
-/* NULL data if there is none. */
+/* Empty if there is none. */
 struct slice terms_alternate_exchange(const struct term_sources *sources);
 
 /* A number and a unit, such as 7D. */

@@ -27,7 +27,7 @@ void unacked_restore(struct unacked *unacked, const struct unacked_item *item)
     unacked->count++;
 }
 
-static struct unacked_item *find(const struct unacked *unacked, uint64_t tag)
+struct unacked_item *unacked_find(const struct unacked *unacked, uint64_t tag)
 {
     const struct unacked_items *items = &unacked->items;
     if (unacked->count == 0 || tag < unacked_items_first(items)->tag)
@@ -40,11 +40,6 @@ static struct unacked_item *find(const struct unacked *unacked, uint64_t tag)
         return NULL;
     struct unacked_item *item = unacked_items_at(items, index);
     return item->tag == tag && item->delivery.lane ? item : NULL;
-}
-
-bool unacked_has(const struct unacked *unacked, uint64_t tag)
-{
-    return find(unacked, tag) != NULL;
 }
 
 /* Keeps one stuck delivery from holding on to the slots of all that came after it. */
@@ -74,7 +69,7 @@ static struct unacked_item take(struct unacked *unacked, struct unacked_item *sl
 
 struct unacked_item unacked_take(struct unacked *unacked, uint64_t tag)
 {
-    struct unacked_item *slot = find(unacked, tag);
+    struct unacked_item *slot = unacked_find(unacked, tag);
     assert(slot);
     return take(unacked, slot);
 }

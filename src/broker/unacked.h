@@ -23,7 +23,14 @@ void unacked_free(struct unacked *unacked);
 void unacked_add(struct unacked *unacked, const struct unacked_item *item);
 /* For one that was taken, and is unanswered after all. */
 void unacked_restore(struct unacked *unacked, const struct unacked_item *item);
-bool unacked_has(const struct unacked *unacked, uint64_t tag);
+/* NULL if it isn't there. */
+struct unacked_item *unacked_find(const struct unacked *unacked, uint64_t tag);
+
+static inline bool unacked_has(const struct unacked *unacked, uint64_t tag)
+{
+    return unacked_find(unacked, tag) != NULL;
+}
+
 /* The caller settles or requeues what these two take out. `tag` must be there. */
 struct unacked_item unacked_take(struct unacked *unacked, uint64_t tag);
 /* Takes the oldest, unless there is none up to `last_tag`. */

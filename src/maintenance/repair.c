@@ -15,6 +15,9 @@ static void make_plan(struct swap_plan *plan, const struct survey *survey)
     plan->checkpoints.first_new = survey->state.highest_checkpoint + 1;
     findings_list_files(&survey->inventory.findings, &plan->segments.damaged);
     findings_list_files(&survey->state.checkpoint_findings, &plan->checkpoints.damaged);
+    /* Without a checkpoint it has had to guess, so nothing is deleted. */
+    if (survey->state.base.position == 0 && last)
+        range_set_add(&plan->segments.damaged, (struct range){1, last->number + 1});
     /* What passes for a torn write may be damage too. */
     if (survey->inventory.is_torn)
         range_set_add(&plan->segments.damaged,

@@ -6,18 +6,23 @@
 #include "maintenance/mend.h"
 #include "maintenance/offsets.h"
 
-/* With no directory for the log at all, a wrong path is likelier than a lost log. */
+/* With no such directory at all, a wrong path or a missing volume is likelier than a loss. */
 bool survey_check_presence(const struct layout *layout, struct error *error)
 {
     struct numbers numbers = {0};
-    bool is_listed = directory_list(&layout->segments, &numbers, error) &&
-                     checkpoints_list(&layout->checkpoints, &numbers, error);
+    bool has_log = directory_list(&layout->segments, &numbers, error);
+    bool is_listed = has_log && directory_list(&layout->checkpoints, &numbers, error);
     bool has_files = numbers_count(&numbers) > 0;
     numbers_free(&numbers);
     if (!is_listed && error->code != ENOENT && error->code != ENOTDIR)
         return false;
-    return has_files ||
-           error_set(error, "there is no store here: %s has no segments", layout->segments.path);
+    if (!has_files)
+        return error_set(error, "there is no store here: %s has no segments",
+                         layout->segments.path);
+    return is_listed || error_set(error,
+                                  "there is no %s; give the configuration that sets meta.path, or "
+                                  "if the checkpoints really are gone, make that directory",
+                                  layout->checkpoints.path);
 }
 
 bool survey_take(struct survey *survey, struct layout *layout, struct progress *progress,

@@ -128,10 +128,6 @@ void deaths_put_properties(struct buffer *out, const struct message *message,
     if (!message->has_died)
         put_summary(&headers, first, message, death);
     put_summary(&headers, last, message, death);
-    if (death->changes_key) {
-        table_put_name(&headers, SLICE("CC"), 'V');
-        table_put_name(&headers, SLICE("BCC"), 'V');
-    }
 
     struct property_values values;
     struct buffer unexpiring = {0};

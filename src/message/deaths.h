@@ -19,7 +19,6 @@ struct death {
     enum death_reason reason;
     uint64_t wall_ms;
     uint64_t max_entries; /* that consumers are shown; more may be kept, to find cycles by */
-    bool changes_key;     /* so CC and BCC go too */
 };
 
 /* Appends the properties that `message` has after `death`. */

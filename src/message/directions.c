@@ -31,7 +31,7 @@ struct reader directions_keys(const struct message *message, const char *header)
 {
     struct field field;
     bool has_keys =
-        message->has_directions &&
+        message->has_directions && !message->has_new_key &&
         properties_find_header(message_properties(message), slice_of_text(header), &field) &&
         field.kind == FIELD_ARRAY;
     return reader_of(has_keys ? field.bytes : SLICE(""));
@@ -51,6 +51,7 @@ uint64_t directions_delay_ms(const struct message *message)
 {
     struct field field;
     uint64_t delay_ms = 0;
+    bool is_negative;
     if (!message->has_directions ||
         !properties_find_header(message_properties(message), SLICE("x-delay"), &field))
         return 0;
@@ -58,7 +59,8 @@ uint64_t directions_delay_ms(const struct message *message)
         delay_ms = (uint64_t)MAX(field_integer(field), 0);
     else if (field.kind == FIELD_FLOAT && field_float(field) > 0)
         delay_ms = (uint64_t)MIN(field_float(field), (double)DURATION_MAX_MS);
-    else if (field.kind != FIELD_STRING || !decimal_parse_clamped(field.bytes, &delay_ms))
+    else if (field.kind != FIELD_STRING ||
+             !decimal_parse_signed(field.bytes, &delay_ms, &is_negative) || is_negative)
         return 0;
     return MIN(delay_ms, (uint64_t)DURATION_MAX_MS);
 }

@@ -63,6 +63,7 @@ struct message *message_with_properties(const struct message *message, struct sl
     slice_copy(message_body_space(copy), message_body(message));
     copy->persistent = message->persistent;
     copy->has_died = message->has_died;
+    copy->has_new_key = message->has_new_key;
     return copy;
 }
 

@@ -22,9 +22,10 @@ struct message {
     uint16_t routing_key_size;
     uint32_t return_count : 24; /* how often it was requeued before it was last stored */
     bool persistent : 1;
-    bool has_died : 1;                  /* it was dead-lettered, so its x-death header is our own */
-    bool can_expire : 1;                /* it has the property `expiration` */
-    bool has_directions : 1;            /* it has one of the headers of directions.h */
+    bool has_died : 1;       /* it was dead-lettered, so its x-death header is our own */
+    bool has_new_key : 1;    /* from being dead-lettered, so CC and BCC no longer route it */
+    bool can_expire : 1;     /* it has the property `expiration` */
+    bool has_directions : 1; /* it has one of the headers of directions.h */
     _Alignas(uint64_t) uint8_t bytes[]; /* exchange, routing key, properties, body */
 };
 

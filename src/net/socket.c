@@ -16,6 +16,7 @@ enum {
     /* Closing with unread input would reset the connection, and the peer might lose our last
      * words. So we read on until it closes, or has taken nothing for this long. */
     LINGER_MS = 5000,
+    COURTESY_MS = 500, /* for a peer that is to hang up first */
 };
 
 struct socket {
@@ -235,8 +236,15 @@ static void encrypt_output(struct socket *socket)
             start_lingering(socket);
         output_free(&transport->output);
     }
-    if (!socket->session && output_size(&transport->output) == 0)
+    if (!socket->session && output_size(&transport->output) == 0 &&
+        (socket->has_input_ended || !transport->peer_ends_first))
         tls_end(socket->tls);
+}
+
+static bool can_write(const struct socket *socket)
+{
+    return output_size(socket->wire) > 0 || (socket->tls && tls_state(socket->tls) == TLS_OPEN &&
+                                             output_size(&socket->transport.output) > 0);
 }
 
 static void send_output(struct socket *socket)
@@ -251,15 +259,11 @@ static void send_output(struct socket *socket)
     if (output_size(&transport->output) == 0)
         keep_or_free_output(socket);
     if (!socket->session)
-        transport->timer_ms = transport->last_write_ms + LINGER_MS;
+        transport->timer_ms =
+            transport->last_write_ms +
+            (transport->peer_ends_first && !can_write(socket) ? COURTESY_MS : LINGER_MS);
     else if (transport->wants_sent_calls)
         socket->session->calls->on_sent(socket->session);
-}
-
-static bool can_write(const struct socket *socket)
-{
-    return output_size(socket->wire) > 0 || (socket->tls && tls_state(socket->tls) == TLS_OPEN &&
-                                             output_size(&socket->transport.output) > 0);
 }
 
 static void watch(struct socket *socket)
@@ -306,7 +310,7 @@ void socket_flush(struct transport *transport)
         destroy(socket);
         return;
     }
-    if (is_finished && !socket->has_output_ended) {
+    if (is_finished && !socket->has_output_ended && !transport->peer_ends_first) {
         shutdown(socket->fd, SHUT_WR);
         socket->has_output_ended = true;
     }

@@ -21,6 +21,7 @@ struct transport {
     struct output output;
     bool is_paused;        /* it wants no input. On resuming it gets what it left, first. */
     bool is_closing;       /* it is to be freed, and the socket closed once the output is sent */
+    bool peer_ends_first;  /* when closing, the peer is left to hang up before we do */
     bool owes_output;      /* it has answers to come, even if the peer has finished sending */
     bool is_blocked;       /* it may be long, so a peer that has finished sending counts as gone */
     bool wants_sent_calls; /* `on_sent` */

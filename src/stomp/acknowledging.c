@@ -30,6 +30,16 @@ bool stomp_check_answer(const struct stomp_call *call, const struct answer *answ
                                        : "when its subscription ended");
 }
 
+void stomp_add_answer(const struct stomp_connection *connection, const struct answer *answer,
+                      struct demand *demand)
+{
+    const struct subscription *subscription = subscription_for(connection, answer);
+    const struct unacked_item *item =
+        subscription ? unacked_find(&subscription->unacked, answer->tag) : NULL;
+    if (item)
+        demand_add_outcome(demand, &item->delivery, answer->outcome);
+}
+
 void stomp_apply_answer(struct stomp_connection *connection, const struct answer *answer)
 {
     struct subscription *subscription = subscription_for(connection, answer);

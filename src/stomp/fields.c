@@ -53,10 +53,9 @@ bool stomp_read_integer(const struct stomp_call *call, struct slice name, int64_
     const struct slice *found = stomp_header(call->frame, name);
     if (!found)
         return true;
-    struct slice text = *found;
-    bool is_negative = take_prefix(&text, SLICE("-"));
+    bool is_negative;
     uint64_t magnitude;
-    if (!decimal_parse_clamped(text, &magnitude) || magnitude > INT64_MAX)
+    if (!decimal_parse_signed(*found, &magnitude, &is_negative) || magnitude > INT64_MAX)
         return stomp_refuse_header(call, name, "a whole number");
     *value = is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
     return true;

@@ -82,8 +82,11 @@ static bool log_in(const struct stomp_call *call)
         .password = stomp_text(call, SLICE("passcode")),
         .is_from_loopback = transport->is_loopback,
     };
-    if (login.user.size == 0 && !transport->certificate_user)
+    if (login.user.size == 0 && !transport->certificate_user) {
+        const char *anonymous_user = call->connection->service->anonymous_user;
+        call->connection->user = slice_of_text(*anonymous_user ? anonymous_user : GUEST_USER);
         return check_nameless(call);
+    }
     if (login.user.size == 0) {
         login.user = slice_of_text(transport->certificate_user);
         login.is_by_certificate = true;

@@ -130,6 +130,8 @@ bool stomp_commit_deferred(const struct stomp_call *call)
             return false;
         if (step->outgoing.message)
             demand_add(&demand, &connection->client, step->outgoing.message);
+        else
+            stomp_add_answer(connection, &step->answer, &demand);
     }
     struct clearance clearance = client_clear_all(&connection->client, &demand);
     if (clearance.verdict == REFUSED)

@@ -3,7 +3,6 @@
 #include <inttypes.h>
 #include <stdio.h>
 
-#include "base/decimal.h"
 #include "broker/arguments.h"
 #include "message/properties.h"
 #include "stomp/fields.h"
@@ -111,11 +110,8 @@ static bool vet(const struct stomp_call *call, const struct known_header *known,
     if (known->role == ROLE_TEXT)
         return known->property != PROPERTY_USER_ID ||
                client_may_claim_user(&call->connection->client, value, call->error);
-    bool is_negative = slice_starts_with(value, SLICE("-"));
-    uint64_t delay_ms;
-    return decimal_parse_clamped(slice_of(value.data + is_negative, value.size - is_negative),
-                                 &delay_ms) ||
-           stomp_refuse_header(call, known->name, "a whole number of milliseconds");
+    int64_t delay_ms;
+    return stomp_read_integer(call, known->name, &delay_ms);
 }
 
 static bool sort_headers(struct draft *draft, bool is_request)

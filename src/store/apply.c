@@ -22,10 +22,10 @@ static bool apply_message(struct catalog *catalog, struct segment *segment, stru
     struct store_lane *body =
         message.body_lane ? catalog_find_lane(catalog, message.body_lane) : NULL;
     struct reader places = reader_of(message.places);
-    segment->entered.record_bytes += RECORD_HEADER_BYTES + payload.size;
+    tally_add(&segment->entered, (struct tally){0, 0, RECORD_HEADER_BYTES + payload.size, 1});
     for (struct place place; place_next(&places, &place);) {
         uint64_t weight = message_record_weight(&message, place.lane);
-        tally_add(&segment->entered, (struct tally){1, message.body.size, 0});
+        tally_add(&segment->entered, (struct tally){1, message.body.size, 0, 0});
         if (lane_id_is_volatile(place.lane))
             continue;
         struct store_lane *lane = enter(catalog, segment, place, weight, message.arrival_ms);
@@ -44,7 +44,7 @@ static bool apply_chunk(struct catalog *catalog, struct segment *segment, struct
     if (!chunk_record_read(payload, &chunk))
         return false;
     tally_add(&segment->entered,
-              (struct tally){1, chunk.bytes.size, RECORD_HEADER_BYTES + payload.size});
+              (struct tally){1, chunk.bytes.size, RECORD_HEADER_BYTES + payload.size, 1});
     return lane_id_is_volatile(chunk.place.lane) ||
            enter(catalog, segment, chunk.place, chunk.bytes.size, 0);
 }

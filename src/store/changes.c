@@ -118,6 +118,7 @@ log_position store_append(struct store *store, struct message *message,
     struct message_record record = {
         .persistent = message->persistent,
         .has_died = message->has_died,
+        .has_new_key = message->has_new_key,
         .serial = message->serial,
         .arrival_ms = message->arrival_ms,
         .due_ms = message->due_ms,
@@ -136,7 +137,7 @@ log_position store_append(struct store *store, struct message *message,
     item.arrival_ms = message->arrival_ms;
     struct segment *segment = store->writer.segment;
     tally_add(&segment->entered,
-              (struct tally){target_count, target_count * record.body.size, item.size});
+              (struct tally){target_count, target_count * record.body.size, item.size, 1});
     store->writer.segment_messages++;
 
     for (size_t i = 0; i < target_count; i++) {

@@ -33,12 +33,10 @@ static void run_step(struct job *job)
     compaction->chore.succeeded = merge_step(compaction->merge, &compaction->chore.error);
 }
 
-/* It is worth another attempt once a quarter of what is left has gone too. */
 static void give_up_hope(struct compaction *compaction)
 {
     for_each_source(source, compaction)
-        source->hopeless_share =
-            MAX(source->hopeless_share, (1 + 3 * segment_finished_share(source)) / 4);
+        source->hopeless = source->live;
 }
 
 static void finish_step(struct job *job)
@@ -47,7 +45,7 @@ static void finish_step(struct job *job)
     const struct merge *merge = compaction->merge;
     if (merge->damaged_source)
         catalog_find_segment(compaction->chore.workshop->catalog, merge->damaged_source)
-            ->hopeless_share = 1;
+            ->is_damaged = true;
     bool ok = chore_end(&compaction->chore, merge->damaged_source
                                                 ? "it can't be compacted; " REPAIR_ADVICE
                                                 : "compaction has to wait");

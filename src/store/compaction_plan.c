@@ -4,7 +4,7 @@ enum {
     /* A segment of up to this fraction of the full size joins a compaction of its neighbour. */
     SMALL_DIVISOR = 16,
     /* One with no more than this fraction of records is all padding and acknowledgements. */
-    HOLLOW_DIVISOR = 128,
+    HOLLOW_DIVISOR = 16,
     /* However short space is, a segment isn't rewritten for less than this fraction. */
     LEAST_GAIN_DIVISOR = 32,
     /* What a record counts for beside its body, where sizes are compared. */
@@ -12,6 +12,21 @@ enum {
     /* Bounds the memory of one compaction. */
     EXTENTS_MAX = 128 * 1024,
 };
+
+static double weight_of(struct tally tally)
+{
+    return (double)(tally.body_bytes + tally.places * RECORD_WEIGHT_BYTES);
+}
+
+static void count_extent(struct segment *segment, struct tally live)
+{
+    const struct tally *entered = &segment->entered;
+    tally_add(&segment->live, live);
+    if (entered->records > 0)
+        segment->largest_lane_share =
+            MAX(segment->largest_lane_share, MIN((double)live.places / (double)entered->records,
+                                                 weight_of(live) / (double)entered->record_bytes));
+}
 
 static void count_lane(const struct store_lane *lane)
 {
@@ -22,7 +37,8 @@ static void count_lane(const struct store_lane *lane)
         const struct extent *extent = extents_at(&lane->extents, i);
         uint64_t places =
             range_set_size_within(&lane->live, (struct range){extent->first, extent->end});
-        tally_add(&extent->segment->live, (struct tally){places, places * mean_bytes, 0});
+        count_extent(extent->segment,
+                     (struct tally){.places = places, .body_bytes = places * mean_bytes});
     }
 }
 
@@ -33,24 +49,26 @@ void census_take(const struct catalog *catalog, bool ends_interval)
         if (ends_interval)
             segment->earlier_places = segment->live.places;
         segment->live = (struct tally){0};
+        segment->largest_lane_share = 0;
     }
     map_for_each(struct store_lane, lane, &catalog->lanes)
         count_lane(lane);
 }
 
-static double weight_of(struct tally tally)
+/* The most that is plausible, since too much costs only an attempt, and too little would pin the
+ * disk. A few large messages may be most of a segment, and a record that many lanes share may be
+ * little of it. But what one lane holds is live in any case. */
+static double segment_finished_share(const struct segment *segment)
 {
-    return (double)(tally.body_bytes + tally.places * RECORD_WEIGHT_BYTES);
-}
-
-/* By count or by size, whichever is more: a few large messages may be most of a segment. Too much
- * costs only an attempt, and too little would pin the disk. */
-double segment_finished_share(const struct segment *segment)
-{
-    if (segment->live.places >= segment->entered.places)
+    const struct tally *entered = &segment->entered;
+    if (segment->live.places >= entered->places)
         return segment->live.places == 0;
-    double by_count = (double)segment->live.places / (double)segment->entered.places;
-    return 1 - MIN(by_count, weight_of(segment->live) / weight_of(segment->entered));
+    double by_count = (double)segment->live.places / (double)entered->places;
+    double by_size = weight_of(segment->live) / weight_of(*entered);
+    double by_unshared =
+        1 - (weight_of(*entered) - weight_of(segment->live)) / (double)entered->record_bytes;
+    double live_share = MAX(segment->largest_lane_share, MIN(MIN(by_count, by_size), by_unshared));
+    return 1 - MIN(live_share, 1);
 }
 
 uint64_t segment_live_bytes(const struct segment *segment)
@@ -68,19 +86,28 @@ static bool is_draining(const struct segment *segment)
            segment_live_bytes(segment) > segment->end / SMALL_DIVISOR;
 }
 
+/* It is worth another attempt once a quarter of what was left has gone too. */
+static bool is_hopeless(const struct segment *segment)
+{
+    return segment->is_damaged || (segment->hopeless.places > 0 &&
+                                   4 * segment->live.places > 3 * segment->hopeless.places &&
+                                   4 * weight_of(segment->live) > 3 * weight_of(segment->hopeless));
+}
+
 static bool is_wasteful(const struct segment *segment, const struct compaction_terms *terms)
 {
     double finished = segment_finished_share(segment);
     uint64_t live_bytes = segment_live_bytes(segment);
-    if ((segment->hopeless_share > 0 && finished <= segment->hopeless_share) ||
-        (is_draining(segment) && !terms->needs_space))
+    if (is_hopeless(segment) || (is_draining(segment) && !terms->needs_space))
         return false;
     if (terms->needs_space || terms->needs_fewer)
         return segment->end - live_bytes >
                UINT64_C(2) * BLOCK_BYTES + segment->end / LEAST_GAIN_DIVISOR;
+    double threshold = terms->config->threshold;
     bool is_hollow = segment->entered.record_bytes > 0 &&
-                     segment->entered.record_bytes <= segment->end / HOLLOW_DIVISOR;
-    return (finished > 0 && finished >= terms->config->threshold) || is_hollow;
+                     segment->entered.record_bytes <= segment->end / HOLLOW_DIVISOR &&
+                     (double)live_bytes <= (1 - threshold) * (double)segment->end;
+    return (finished > 0 && finished >= threshold) || is_hollow;
 }
 
 /* Neighbours that could become one. */
@@ -96,7 +123,7 @@ struct run {
 static bool may_join(const struct segment *segment, const struct compaction_terms *terms)
 {
     bool is_small =
-        segment->end <= terms->segment_size_bytes / SMALL_DIVISOR && segment->hopeless_share < 1;
+        segment->end <= terms->segment_size_bytes / SMALL_DIVISOR && !segment->is_damaged;
     return segment->is_sealed && segment_has_live_records(segment) &&
            segment_live_bytes(segment) <= terms->output_max_bytes &&
            (is_small || is_wasteful(segment, terms));

@@ -22,8 +22,7 @@ struct compaction_plan {
 /* Estimates what is live in each segment. The pace at which they drain is judged from one census
  * that `ends_interval` to the next. */
 void census_take(const struct catalog *catalog, bool ends_interval);
-/* These two go by the last census. */
-double segment_finished_share(const struct segment *segment);
+/* By the last census. */
 uint64_t segment_live_bytes(const struct segment *segment);
 
 bool compaction_plan(const struct catalog *catalog, const struct compaction_terms *terms,

@@ -61,6 +61,7 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
     message->return_count = stored.return_count;
     message->persistent = stored.persistent;
     message->has_died = stored.has_died;
+    message->has_new_key = stored.has_new_key;
     slice_copy_to(&(uint8_t *){message_body_space(message)}, stored.body);
     fetched_messages_push(&fetch->messages, (struct fetched_message){number, message});
     fetch->body_lane = stored.body_lane;

@@ -45,7 +45,7 @@ static void end_record(struct merge_output *output, size_t start, uint64_t lane,
     uint32_t size = (uint32_t)(output->gathered.size - start);
     gathered_records_push(&output->records, (struct gathered_record){lane, (uint32_t)start, size});
     tally_add(&output->segment->entered,
-              (struct tally){place_count, place_count * body_bytes, size});
+              (struct tally){place_count, place_count * body_bytes, size, 1});
 }
 
 void merge_output_add_message(struct merge_output *output, const struct message_record *message)

@@ -6,7 +6,8 @@ enum {
     MESSAGE_HAS_DIED = 4,
     MESSAGE_DELAYED = 8,
     MESSAGE_RETURNED = 16,
-    MESSAGE_KNOWN_FLAGS = 2 * MESSAGE_RETURNED - 1,
+    MESSAGE_HAS_NEW_KEY = 32,
+    MESSAGE_KNOWN_FLAGS = 2 * MESSAGE_HAS_NEW_KEY - 1,
     MESSAGE_VARINTS = 11,
 };
 
@@ -22,6 +23,7 @@ void message_record_put(struct buffer *out, const struct message_record *record)
     put_varint(out, (record->persistent ? MESSAGE_PERSISTENT : 0) |
                         (record->body_lane ? MESSAGE_CHUNKED : 0) |
                         (record->has_died ? MESSAGE_HAS_DIED : 0) |
+                        (record->has_new_key ? MESSAGE_HAS_NEW_KEY : 0) |
                         (record->due_ms ? MESSAGE_DELAYED : 0) |
                         (record->return_count ? MESSAGE_RETURNED : 0));
     put_varint(out, record->serial);
@@ -47,6 +49,7 @@ bool message_record_read(struct slice payload, struct message_record *record)
     uint64_t flags = read_varint(&reader);
     record->persistent = flags & MESSAGE_PERSISTENT;
     record->has_died = flags & MESSAGE_HAS_DIED;
+    record->has_new_key = flags & MESSAGE_HAS_NEW_KEY;
     record->serial = read_varint(&reader);
     record->arrival_ms = read_varint(&reader);
     record->due_ms = flags & MESSAGE_DELAYED ? read_varint(&reader) : 0;

@@ -54,6 +54,7 @@ struct place {
 struct message_record {
     bool persistent;
     bool has_died;
+    bool has_new_key;
     uint64_t serial;
     uint64_t arrival_ms;
     uint64_t due_ms;

@@ -65,6 +65,7 @@ void segment_put_outline(struct buffer *out, const struct segment *segment)
     put_varint(out, segment->entered.places);
     put_varint(out, segment->entered.body_bytes);
     put_varint(out, segment->entered.record_bytes);
+    put_varint(out, segment->entered.records);
     record_end(out, start);
 }
 
@@ -79,6 +80,7 @@ void segment_read_outline(struct reader *fields, struct segment *segment)
     segment->entered.places = read_varint(fields);
     segment->entered.body_bytes = read_varint(fields);
     segment->entered.record_bytes = read_varint(fields);
+    segment->entered.records = fields->left > 0 ? read_varint(fields) : segment->entered.places;
 }
 
 bool segment_file_open(const struct layout *layout, uint64_t number, enum disk_access access,

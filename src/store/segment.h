@@ -22,6 +22,7 @@ struct tally {
     uint64_t places;
     uint64_t body_bytes;
     uint64_t record_bytes;
+    uint64_t records;
 };
 
 struct segment {
@@ -50,9 +51,11 @@ struct segment {
         SEGMENT_BEING_REPLACED, /* nobody may start to read it */
         SEGMENT_REPLACED,       /* a later one stands for it */
     } state;
-    struct tally live;       /* as estimated at the last census */
-    uint64_t earlier_places; /* that were live an interval before that */
-    double hopeless_share;   /* with no more than this finished, compaction was found not to pay */
+    struct tally live;         /* as estimated at the last census */
+    double largest_lane_share; /* of its records, that one lane alone keeps live */
+    uint64_t earlier_places;   /* that were live an interval before that */
+    struct tally hopeless; /* what was live when compaction was found not to pay; zeros if never */
+    bool is_damaged;
 };
 
 /* The store's files. Constant once it is open, so that any thread may use it. */
@@ -91,6 +94,7 @@ static inline void tally_add(struct tally *tally, struct tally more)
     tally->places += more.places;
     tally->body_bytes += more.body_bytes;
     tally->record_bytes += more.record_bytes;
+    tally->records += more.records;
 }
 
 /* A RECORD_SEGMENT. The reader gets the fields after the number. */

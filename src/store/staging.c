@@ -85,7 +85,7 @@ static void log_chunk(struct writer *writer, struct staged_body *body)
         writer_begin_record(writer, RECORD_CHUNK, CHUNK_FIELDS_BYTES + chunk.bytes.size), &chunk);
     struct index_item item = writer_end_record(writer);
     item.body_size = chunk.bytes.size;
-    tally_add(&writer->segment->entered, (struct tally){1, item.body_size, item.size});
+    tally_add(&writer->segment->entered, (struct tally){1, item.body_size, item.size, 1});
     index_builder_add(&writer->index, chunk.place, &item);
     catalog_enter(writer->catalog, lane, chunk.place.number, item.body_size, 0, writer->segment);
 }

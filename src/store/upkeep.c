@@ -6,6 +6,7 @@
 enum {
     SURVEY_INTERVAL_MS = 500,
     URGENT_CENSUS_INTERVAL_MS = 500,
+    QUOTA_ALARM_MIN_MS = 500, /* one segment may be more than its margin */
 };
 
 static bool lacks_disk(const struct upkeep *upkeep)
@@ -117,9 +118,13 @@ static void judge_quota(struct upkeep *upkeep)
     uint64_t limit_bytes =
         upkeep->quota_bytes - (upkeep->is_over_quota ? upkeep->quota_bytes / 10 : 0);
     bool was_over = upkeep->is_over_quota;
-    upkeep->is_over_quota = limit_bytes > 0 && upkeep_used_bytes(upkeep) > limit_bytes;
-    if (upkeep->is_over_quota && !was_over)
+    uint64_t now_ms = upkeep->workshop.now_ms;
+    upkeep->is_over_quota = (limit_bytes > 0 && upkeep_used_bytes(upkeep) > limit_bytes) ||
+                            now_ms < upkeep->over_quota_until_ms;
+    if (upkeep->is_over_quota && !was_over) {
         upkeep->survey_at_ms = 0;
+        upkeep->over_quota_until_ms = now_ms + QUOTA_ALARM_MIN_MS;
+    }
 }
 
 /* Only a sealed segment can give space back. */

@@ -29,6 +29,7 @@ struct upkeep {
     uint64_t interval_ends_ms;
     bool has_too_many_segments;
     bool is_over_quota;
+    uint64_t over_quota_until_ms;
 };
 
 /* The caller sets `workshop` first. It makes the writer's first segment, and blocks. */

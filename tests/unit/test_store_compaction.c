@@ -174,6 +174,55 @@ TEST(a_few_large_finished_messages_among_many_small_live_ones_are_reclaimed)
     rig_free(&scene.rig);
 }
 
+TEST(a_few_stuck_messages_that_many_lanes_share_do_not_pin_a_segment)
+{
+    struct scene scene;
+    struct store_target targets[200];
+    rig_init(&scene.rig, 1, SEGMENT_BYTES);
+    rig_open(&scene.rig);
+    struct store *store = scene.rig.store;
+    scene.owners[0] = sample_define(store);
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        targets[i].lane = store_open_lane(store, sample_define(store), LANE_KIND_DURABLE);
+    for (uint64_t number = 0; number < COUNT; number++) {
+        sample_append(store, scene.owners[0], number, BODY_BYTES);
+        store_settle(store, lane_of(&scene, 0), range_of_one(number), BODY_BYTES);
+        if (number % 100 != 0)
+            continue;
+        struct message *broadcast = sample_new(number, BODY_BYTES);
+        for (size_t i = 0; i < COUNT_OF(targets); i++)
+            targets[i].number = number / 100;
+        store_append(store, broadcast, targets, COUNT_OF(targets));
+        message_unref(broadcast);
+    }
+    rig_wait(&scene.rig, ALL_PASSES_MS);
+    assert_in_range(store_space(store).used_bytes, 0, 2 * SEGMENT_BYTES);
+    rig_free(&scene.rig);
+}
+
+TEST(a_segment_that_one_lane_of_two_still_needs_is_not_even_tried)
+{
+    struct scene scene;
+    struct store_target targets[2];
+    rig_init(&scene.rig, 1, SEGMENT_BYTES);
+    rig_open(&scene.rig);
+    struct store *store = scene.rig.store;
+    for (size_t i = 0; i < COUNT_OF(targets); i++)
+        targets[i].lane = store_open_lane(store, sample_define(store), LANE_KIND_DURABLE);
+    for (uint64_t number = 0; number < COUNT; number++) {
+        struct message *message = sample_new(number, BODY_BYTES);
+        targets[0].number = targets[1].number = number;
+        store_append(store, message, targets, COUNT_OF(targets));
+        store_settle(store, targets[0].lane, range_of_one(number), BODY_BYTES);
+        message_unref(message);
+    }
+    rig_wait(&scene.rig, 2000);
+    uint64_t syncs = scene.rig.disk.sync_count;
+    rig_wait(&scene.rig, ALL_PASSES_MS);
+    assert_int_equal(scene.rig.disk.sync_count, syncs);
+    rig_free(&scene.rig);
+}
+
 TEST(a_disk_without_a_free_byte_is_compacted_from_the_reserve)
 {
     struct scene scene;
@@ -196,6 +245,8 @@ int main(void)
         cmocka_unit_test(a_damaged_outline_or_index_of_a_compacted_segment_is_rebuilt),
         cmocka_unit_test(a_backup_holds_up_deletion_and_replacement_but_no_reader),
         cmocka_unit_test(a_few_large_finished_messages_among_many_small_live_ones_are_reclaimed),
+        cmocka_unit_test(a_few_stuck_messages_that_many_lanes_share_do_not_pin_a_segment),
+        cmocka_unit_test(a_segment_that_one_lane_of_two_still_needs_is_not_even_tried),
         cmocka_unit_test(a_disk_without_a_free_byte_is_compacted_from_the_reserve),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
