@@ -82,15 +82,17 @@ need_packages() {
         die "could not install: ${missing[*]}"
 }
 
+# need_venv [DIRECTORY REQUIREMENTS]: with the packages of the tests, and those of REQUIREMENTS.
 need_venv() {
-    local installed=build/venv/requirements.txt
-    if cmp -s tests/requirements.txt "$installed" && [[ -x $venv/python ]]; then
+    local directory=${1:-${venv%/bin}} lists=(tests/requirements.txt "${@:2}")
+    local installed=$directory/requirements.txt bin=$directory/bin
+    if cat "${lists[@]}" | cmp -s - "$installed" && [[ -x $bin/python ]]; then
         return
     fi
-    say "installing Python packages into build/venv"
-    [[ -x $venv/python && -x $venv/pip ]] || python3 -m venv --clear build/venv
-    "$venv/pip" install --quiet --disable-pip-version-check -r tests/requirements.txt >&2
-    cp tests/requirements.txt "$installed"
+    say "installing Python packages into $directory"
+    [[ -x $bin/python && -x $bin/pip ]] || python3 -m venv --clear "$directory"
+    "$bin/pip" install --quiet --disable-pip-version-check "${lists[@]/#/--requirement=}" >&2
+    cat "${lists[@]}" >"$installed"
 }
 
 # The configuration is copied too: Node.js looks for its imports beside it.

@@ -15,6 +15,7 @@ from tests.harness.paths import RELEASE_BINARY
 from tests.harness.rabbitmq import STOMP_PLUGIN, WEB_STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ, merge_settings
 
+INTEROP_TESTS = Path(__file__).parent / "interop"
 VHOSTS = ("/", "other")
 # Every test starts a broker of its own, and small segments keep that cheap.
 SMALL_SEGMENTS = {"database": {"wal_segment_size": "4MiB"}}
@@ -29,8 +30,24 @@ def pytest_addoption(parser: pytest.Parser) -> None:
         default="stoatmq",
         help="the broker that the compatibility tests talk to",
     )
+    group.addoption("--interop", action="store_true", help="include tests/interop")
     group.addoption("--sanitized", action="store_true", help="the binary has a sanitizer in it")
     group.addoption("--seed", type=int, default=1, help="the seed of the randomised tests")
+
+
+def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool | None:
+    if collection_path.is_relative_to(INTEROP_TESTS) and not config.getoption("interop"):
+        return True
+    return None
+
+
+def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
+    """Shows what tests have recorded as their `tally`, even if they passed."""
+    for verdict in ("passed", "failed"):
+        for report in terminalreporter.getreports(verdict):
+            for name, value in getattr(report, "user_properties", []):
+                if name == "tally":
+                    terminalreporter.write_line(value)
 
 
 def pytest_runtest_setup(item: pytest.Item) -> None:

@@ -1,0 +1,57 @@
+"""Spring AMQP. The scenarios are in spring/Scenarios.java."""
+
+from collections.abc import Callable
+from pathlib import Path
+
+import pytest
+
+from tests.clients.programs import install
+from tests.harness.broker import Broker
+from tests.harness.channel import unique_name
+from tests.harness.installing import run_tool
+
+SOURCES = Path(__file__).parent / "spring"
+
+Run = Callable[[str], list[str]]
+
+
+@pytest.fixture(scope="session")
+def class_path(tmp_path_factory: pytest.TempPathFactory) -> str:
+    command = ["mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies"]
+    jars = install(SOURCES, ["pom.xml"], command) / "target" / "dependency" / "*"
+    classes = tmp_path_factory.mktemp("spring")
+    run_tool(["javac", "--class-path", jars, "-d", classes, SOURCES / "Scenarios.java"])
+    return f"{classes}:{jars}"
+
+
+@pytest.fixture
+def run(class_path: str, broker: Broker) -> Run:
+    java = ["java", "-XX:TieredStopAtLevel=1", "--class-path", class_path, "Scenarios"]
+    return lambda name: run_tool([*java, str(broker.port), unique_name(), name]).splitlines()
+
+
+@pytest.mark.parametrize("container", ["simple-container", "direct-container"])
+def test_a_listener_acknowledges_requeues_and_dead_letters(run: Run, container: str) -> None:
+    deliveries = ["first", "flaky", "flaky again", "poison", "last"]
+    assert run(container) == [*deliveries, "poison was rejected", "left null"]
+
+
+def test_confirms_and_returns(run: Run) -> None:
+    assert run("confirms") == [
+        "routed: ack",
+        "over the limit: nack",
+        "unroutable: ack NO_ROUTE",
+        "no exchange: nack",
+    ]
+
+
+def test_a_transacted_template_sends_only_on_commit(run: Run) -> None:
+    assert run("transacted-template") == ["before the commit 0", "one", "two", "null"]
+
+
+def test_a_transacted_listener_that_fails_has_sent_nothing(run: Run) -> None:
+    assert run("transacted-container") == ["second attempt", "left null", "left null"]
+
+
+def test_request_and_reply(run: Run) -> None:
+    assert run("replies") == ["direct", "ONE", "direct", "TWO", "by a queue", "THREE"]
