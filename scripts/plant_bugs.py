@@ -62,8 +62,9 @@ BUGS = {
     ),
     "transaction-without-group": Bug(
         "src/stomp/transaction.c",
-        "finish(connection, transaction, &clearance);",
-        "store_group_end(connection->broker->store); finish(connection, transaction, &clearance);"
+        "bool are_taken = finish(connection, transaction, &clearance);",
+        "store_group_end(connection->broker->store);"
+        "bool are_taken = finish(connection, transaction, &clearance);"
         "store_group_begin(connection->broker->store, 0);",
     ),
     "late-sync-every-n": Bug(
