@@ -62,7 +62,7 @@ def test_in_a_transaction_the_delay_starts_at_the_commit(client: StompClient, qu
 
 
 def test_a_delay_must_be_a_number(client: StompClient, queue: str) -> None:
-    with client.refused(cause="a whole number of milliseconds"):
+    with client.refused(cause="a whole number"):
         client.send(queue, x_delay="soon")
 
 
