@@ -95,7 +95,7 @@ bool publishing_finish(struct call *call)
         return true;
     }
     struct publication publication;
-    if (!client_publish_cleared(&connection->client, &clearance, message, &publication,
+    if (!client_publish_cleared(&connection->client, &clearance, message, NULL, &publication,
                                 call->error))
         return false;
     if (!publication.is_routed && channel->incoming.is_mandatory)

@@ -15,6 +15,7 @@ enum {
 
 struct pending_message {
     struct message *message;
+    struct route route; /* as of its basic.publish */
     bool is_mandatory;
 };
 
@@ -45,6 +46,13 @@ bool on_tx_select(struct call *call)
     return true;
 }
 
+static size_t memory_bytes_of(const struct pending_message *pending)
+{
+    return sizeof *pending + message_memory_bytes(pending->message) +
+           route_memory_bytes(&pending->route);
+}
+
+/* One that passes the limit is added all the same: the channel closes, and that frees it. */
 bool transaction_add_message(const struct call *call, struct message *message, bool is_mandatory)
 {
     struct connection *connection = call->connection;
@@ -52,14 +60,13 @@ bool transaction_add_message(const struct call *call, struct message *message, b
         MAX((uint64_t)HELD_MIN_BYTES, 2 * connection->service->max_message_size_bytes);
     if (!client_may_publish(&connection->client, message_exchange(message), call->error))
         return false;
-    if (connection->transaction_bytes + message_memory_bytes(message) > max_bytes)
-        return error_set_code(call->error, AMQP_PRECONDITION_FAILED,
-                              "a connection's open transactions may hold %" PRIu64 " bytes",
-                              max_bytes);
-    connection->transaction_bytes += message_memory_bytes(message);
-    pending_messages_push(&call->channel->transaction->messages,
-                          (struct pending_message){message_ref(message), is_mandatory});
-    return true;
+    struct pending_message pending = {message_ref(message),
+                                      route_find(connection->client.vhost, message), is_mandatory};
+    pending_messages_push(&call->channel->transaction->messages, pending);
+    connection->transaction_bytes += memory_bytes_of(&pending);
+    return connection->transaction_bytes <= max_bytes ||
+           error_set_code(call->error, AMQP_PRECONDITION_FAILED,
+                          "a connection's open transactions may hold %" PRIu64 " bytes", max_bytes);
 }
 
 void transaction_add_outcome(struct channel *channel, const struct unacked_item *item,
@@ -78,9 +85,10 @@ static void drop_messages(struct channel *channel)
 {
     struct pending_messages *messages = &channel->transaction->messages;
     while (pending_messages_count(messages) > 0) {
-        struct message *message = pending_messages_pop_first(messages).message;
-        channel->connection->transaction_bytes -= message_memory_bytes(message);
-        message_unref(message);
+        struct pending_message pending = pending_messages_pop_first(messages);
+        channel->connection->transaction_bytes -= memory_bytes_of(&pending);
+        message_unref(pending.message);
+        route_free(&pending.route);
     }
     pending_messages_free(messages);
 }
@@ -133,7 +141,7 @@ static log_position publish_all(struct channel *channel, const struct clearance 
         struct publication publication;
         struct error error;
         bool is_published = client_publish_cleared(&connection->client, clearance, pending->message,
-                                                   &publication, &error);
+                                                   &pending->route, &publication, &error);
         assert(is_published);
         if (!publication.is_routed && pending->is_mandatory)
             publishing_return(channel, pending->message);
@@ -167,10 +175,8 @@ bool transaction_commit(struct call *call)
     const struct pending_messages *messages = &channel->transaction->messages;
     struct demand demand = {.is_atomic = true};
     for (size_t i = 0; i < pending_messages_count(messages); i++) {
-        struct message *message = pending_messages_at(messages, i)->message;
-        if (!client_may_publish(&connection->client, message_exchange(message), call->error))
-            return false;
-        demand_add(&demand, &connection->client, message);
+        const struct pending_message *pending = pending_messages_at(messages, i);
+        demand_add(&demand, &connection->client, pending->message, &pending->route);
     }
     for (size_t i = 0; i < transaction_outcome_count(channel); i++) {
         const struct pending_outcome *pending =

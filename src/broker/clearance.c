@@ -76,12 +76,12 @@ static bool exceeds(const struct broker *broker, uint64_t more_bytes, uint64_t q
     return limit_bytes > 0 && (total_bytes + quota_count - 1) / quota_count > limit_bytes;
 }
 
-void demand_add(struct demand *demand, struct client *client, struct message *message)
+void demand_add(struct demand *demand, struct client *client, struct message *message,
+                const struct route *route)
 {
     struct broker *broker = client->vhost->broker;
     const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
-    publish_stamp(broker, message);
-    struct destinations *queues = publish_route(client->vhost, message);
+    struct destinations *queues = route_queues(route, client->vhost, message);
     if (demand->serial == 0)
         demand->serial = broker->routing.serial;
     add_routed(demand, broker, queues, message,
@@ -163,15 +163,14 @@ struct clearance client_clear(struct client *client, struct message *message)
     if (is_plain && store_has_room(broker->store, store_size_bound(message, 1)))
         return (struct clearance){CLEARED, NULL, 0};
     struct demand demand = {0};
-    demand_add(&demand, client, message);
+    demand_add(&demand, client, message, NULL);
     return client_clear_all(client, &demand);
 }
 
-static void divert(struct vhost *vhost, const struct clearance *clearance, struct message *message,
+static void divert(struct broker *broker, const struct clearance *clearance,
+                   struct message *message, struct destinations *queues,
                    struct publication *publication)
 {
-    struct broker *broker = vhost->broker;
-    struct destinations *queues = publish_route(vhost, message);
     struct destinations backlogs = {0};
     split_off_backlogs(queues, message, &backlogs);
     *publication = (struct publication){0};
@@ -200,22 +199,38 @@ static void hold(struct client *client, const struct message *message, log_posit
     flow_hold_confirms(broker);
 }
 
-bool client_publish_cleared(struct client *client, const struct clearance *clearance,
-                            struct message *message, struct publication *publication,
-                            struct error *error)
+static bool publish(struct client *client, struct message *message, const struct route *route,
+                    struct publication *publication, struct error *error)
 {
-    const struct broker *broker = client->vhost->broker;
+    if (!route)
+        return client_publish(client, message, publication, error);
+    *publication = (struct publication){.is_routed = destinations_count(&route->queues) > 0};
+    publish_to(client->vhost->broker, route_queues(route, client->vhost, message),
+               &(struct intake){.message = message, .publication = publication});
+    if (!publication->is_routed && message->exchange_size == 0)
+        publish_as_reply(client->vhost, message, publication);
+    return true;
+}
+
+bool client_publish_cleared(struct client *client, const struct clearance *clearance,
+                            struct message *message, const struct route *route,
+                            struct publication *publication, struct error *error)
+{
+    struct broker *broker = client->vhost->broker;
     const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;
     if (quota->limit_bytes == 0)
-        return client_publish(client, message, publication, error);
+        return publish(client, message, route, publication, error);
     if (clearance->verdict == CLEARED_AS_DEAD_LETTERS) {
-        bool may_publish = client_may_publish(client, message_exchange(message), error);
-        if (may_publish)
-            divert(client->vhost, clearance, message, publication);
-        return may_publish;
+        if (!route && !client_may_publish(client, message_exchange(message), error))
+            return false;
+        struct destinations *queues = route_queues(route, client->vhost, message);
+        if (destinations_count(queues) > 0) {
+            divert(broker, clearance, message, queues, publication);
+            return true;
+        }
     }
     uint64_t backlog_bytes = store_backlog_bytes(broker->store);
-    if (!client_publish(client, message, publication, error))
+    if (!publish(client, message, route, publication, error))
         return false;
     if (quota->policy == BACKLOG_QUOTA_BLOCK &&
         store_backlog_bytes(broker->store) > MAX(backlog_bytes, quota->limit_bytes))

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/client.h"
+#include "broker/route.h"
 
 #define QUEUE_FULL_REASON "a queue is at its length limit, and rejects publishes"
 
@@ -36,7 +37,9 @@ struct clearance {
     size_t log_bytes;   /* for store_group_begin */
 };
 
-void demand_add(struct demand *demand, struct client *client, struct message *message);
+/* Here and below, `route` is NULL for a message that is routed now. */
+void demand_add(struct demand *demand, struct client *client, struct message *message,
+                const struct route *route);
 void demand_add_outcome(struct demand *demand, const struct delivery *delivery,
                         delivery_outcome *outcome);
 struct clearance client_clear_all(struct client *client, const struct demand *demand);
@@ -45,5 +48,5 @@ struct clearance client_clear(struct client *client, struct message *message);
 
 /* client_publish, for a message that was cleared in this turn. */
 bool client_publish_cleared(struct client *client, const struct clearance *clearance,
-                            struct message *message, struct publication *publication,
-                            struct error *error);
+                            struct message *message, const struct route *route,
+                            struct publication *publication, struct error *error);

@@ -53,6 +53,7 @@ void move_finish(struct lane *from, const struct destinations *queues, struct in
     struct entry entry = lane_pop(from);
     struct publication publication = {0};
     intake.publication = &publication;
+    intake.is_moved = true;
     intake.is_return = queues == NULL;
     intake.may_be_repeat =
         may_have_moved_before(from, MAX(intake.was_due_ms, entry.message->due_ms), entry.number);

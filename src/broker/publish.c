@@ -149,8 +149,8 @@ bool client_may_claim_user(const struct client *client, struct slice user, struc
                           SLICE_ARGS(user), SLICE_ARGS(client->user));
 }
 
-static void offer_as_reply(const struct vhost *vhost, struct message *message,
-                           struct publication *publication)
+void publish_as_reply(const struct vhost *vhost, struct message *message,
+                      struct publication *publication)
 {
     struct reply_address *address = map_get(&vhost->reply_addresses, message_routing_key(message));
     if (address)
@@ -178,6 +178,6 @@ bool client_publish(struct client *client, struct message *message, struct publi
     else
         publish_to(vhost->broker, publish_route(vhost, message), &intake);
     if (!publication->is_routed)
-        offer_as_reply(vhost, message, publication);
+        publish_as_reply(vhost, message, publication);
     return true;
 }

@@ -12,3 +12,7 @@ struct destinations *publish_route_from(struct exchange *exchange, const struct 
 /* Stores it if need be. Queues take their own references. Adds to what the publication says. */
 void publish_to(struct broker *broker, const struct destinations *queues, struct intake *intake);
 void publish_to_one(struct queue *queue, struct intake *intake);
+
+/* For one to the default exchange that no queue took: it may be for a reply address. */
+void publish_as_reply(const struct vhost *vhost, struct message *message,
+                      struct publication *publication);

@@ -171,7 +171,11 @@ void queue_admit(struct queue *queue, struct intake *intake, struct store_target
     if (!lane)
         return;
     queue->admitting_lane = lane;
-    queue->admission = lane_has_room(lane, message) ? ADMITTED_TO_MEMORY : ADMITTED_TO_DISK;
+    /* Moves outrun any consumer, and would fill the memory meant for keeping up with one. */
+    bool yields = intake->is_moved && lane->kind == LANE_KIND_DURABLE &&
+                  queue->broker->budget.held_bytes >= BUDGET_IDLE_BYTES;
+    queue->admission =
+        !yields && lane_has_room(lane, message) ? ADMITTED_TO_MEMORY : ADMITTED_TO_DISK;
     if (lane->kind == LANE_KIND_DURABLE || queue->admission == ADMITTED_TO_DISK)
         store_targets_push(targets,
                            (struct store_target){queue_store_lane(lane), lane->numbering.next});

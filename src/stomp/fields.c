@@ -78,11 +78,18 @@ static bool put_fraction(const struct stomp_call *call, struct buffer *table, st
     return true;
 }
 
+enum field_kind stomp_argument_kind(const struct stomp_frame *frame, struct slice name)
+{
+    bool is_key = slice_equals(name, SLICE("x-deduplication-header")) &&
+                  !stomp_header(frame, SLICE("x-message-deduplication"));
+    return is_key ? FIELD_INVALID : argument_kind(name);
+}
+
 static bool put_argument(const struct stomp_call *call, struct buffer *table, struct slice name)
 {
     int64_t number = 0;
     bool flag = false;
-    switch (argument_kind(name)) {
+    switch (stomp_argument_kind(call->frame, name)) {
     case FIELD_STRING:
         table_put_name(table, name, 'S');
         put_long_string(table, stomp_text(call, name));

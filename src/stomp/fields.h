@@ -1,6 +1,7 @@
 /* Reading the headers of a frame as what they stand for, with errors that name the header. */
 #pragma once
 
+#include "message/table.h"
 #include "stomp/connection.h"
 
 /* Empty if it is absent. */
@@ -20,5 +21,8 @@ bool stomp_refuse_header(const struct stomp_call *call, struct slice name, const
 
 /* Appends the headers that are arguments of a queue to a field table. */
 bool stomp_read_queue_arguments(const struct stomp_call *call, struct buffer *table);
+/* FIELD_INVALID if that header is none of them. x-deduplication-header is one only beside
+ * x-message-deduplication, and otherwise a message's key. */
+enum field_kind stomp_argument_kind(const struct stomp_frame *frame, struct slice name);
 /* From start-from or x-stream-offset. */
 bool stomp_read_stream_start(const struct stomp_call *call, struct stream_start *start);

@@ -123,7 +123,7 @@ bool outgoing_send(struct stomp_connection *connection, const struct clearance *
     struct error error;
     if (!request || stomp_request_start(request, message_routing_key(outgoing->message))) {
         bool is_published = client_publish_cleared(&connection->client, clearance,
-                                                   outgoing->message, &publication, &error);
+                                                   outgoing->message, NULL, &publication, &error);
         assert(is_published);
         stomp_require_commit(connection, publication.position);
         if (publication.waiters)

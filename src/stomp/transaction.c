@@ -129,7 +129,7 @@ bool stomp_commit_deferred(const struct stomp_call *call)
                                    : !stomp_check_answer(call, &step->answer))
             return false;
         if (step->outgoing.message)
-            demand_add(&demand, &connection->client, step->outgoing.message);
+            demand_add(&demand, &connection->client, step->outgoing.message, NULL);
         else
             stomp_add_answer(connection, &step->answer, &demand);
     }

@@ -125,7 +125,7 @@ static bool sort_headers(struct draft *draft, bool is_request)
         if (known && (known->role == ROLE_FRAMING || known->role == ROLE_CODED))
             continue;
         bool is_repeat = stomp_header(frame, header->name) != &header->value;
-        if (is_repeat || argument_kind(header->name) != FIELD_INVALID ||
+        if (is_repeat || stomp_argument_kind(frame, header->name) != FIELD_INVALID ||
             (is_request && slice_equals(header->name, SLICE("timeout"))))
             continue;
         if (known && !vet(draft->call, known, header->value))

@@ -270,6 +270,24 @@ def test_a_transaction_is_refused_whole(start: Start, policy: str) -> None:
     consume_all(server, "queue", [0], SIZE)
 
 
+def test_a_transaction_may_publish_as_much_as_it_acknowledges(start: Start) -> None:
+    server = start("reject")
+    store(server, "queue", range(FITTING), SIZE)
+    channel = server.connect().channel()
+    channel.call("tx.select")
+    channel.ack(channel.get("queue").delivery_tag)
+    channel.publish("", "queue", sized_body(FITTING, SIZE), delivery_mode=PERSISTENT)
+    channel.call("tx.commit")
+    client = server.connect_stomp()
+    client.subscribe("/queue/queue", ack="client-individual", prefetch_count=1)
+    client.call("BEGIN", transaction="t")
+    client.ack(client.message(), transaction="t")
+    client.send("/queue/queue", sized_body(FITTING + 1, SIZE), transaction="t")
+    client.call("COMMIT", transaction="t")
+    client.call("DISCONNECT")
+    consume_all(server, "queue", range(2, FITTING + 2), SIZE)
+
+
 def test_reject_dlx_dead_letters_up_to_twice_the_quota(start: Start) -> None:
     server = start("reject-dlx")
     channel = open_publisher(server, "dead")

@@ -115,10 +115,16 @@ def test_both_checkpoints_lost_with_the_start_of_the_log(stoatmq: StoatMQ, damag
     first.unlink(missing_ok=True)
     if damage == "deleted":
         shutil.rmtree(stoatmq.data_dir / "meta")
+        before = snapshot(stoatmq.data_dir)
+        assert "meta.path" in tool(stoatmq, "store", "repair", status=1)
+        assert snapshot(stoatmq.data_dir) == before
+        (stoatmq.data_dir / "meta").mkdir()
     for checkpoint in stoatmq.checkpoints():
         flip_byte(checkpoint, 135)
+    old_names = [segment.name for segment in stoatmq.segments()]
 
     output = repair(stoatmq)
+    assert sorted(path.name for path in stoatmq.data_dir.glob("wal/damaged-*/*")) == old_names
     name = re.findall(r"queue '(recovered-\d+)'", output)[0] if damage == "deleted" else "queue"
     consume_all(stoatmq, name, range(600, 700), SIZE)
     assert stoatmq.connect().channel().has_exchange("amq.topic")
@@ -134,6 +140,29 @@ def test_a_lost_queue_gets_a_name_and_loses_its_bindings(stoatmq: StoatMQ) -> No
     output = repair(stoatmq)
     assert "binding 'key' of exchange 'amq.direct'" in output
     consume_all(stoatmq, re.findall(r"queue '(recovered-\d+)'", output)[0], range(5), SIZE)
+
+
+def test_counts_delays_keys_and_priorities_come_through(stoatmq: StoatMQ) -> None:
+    channel = stoatmq.connect().channel(confirm=True)
+    arguments = {"x-delivery-limit": 5, "x-message-deduplication": True, "x-max-priority": 3}
+    channel.declare_queue("queue", durable=True, arguments=arguments)
+    channel.publish("", "queue", b"low", delivery_mode=PERSISTENT, message_id="seen")
+    channel.publish("", "queue", b"high", delivery_mode=PERSISTENT, priority=3)
+    channel.publish("", "queue", b"later", delivery_mode=PERSISTENT, headers={"x-delay": 10**9})
+    channel.wait_for_confirms()
+    channel.nack(channel.get("queue").delivery_tag, requeue=True)
+    channel.round_trip()
+    stoatmq.restart()
+    stoatmq.stop()
+    flip_byte(stoatmq.checkpoints()[-1], 135)
+
+    repair(stoatmq)
+    channel = stoatmq.connect().channel(confirm=True)
+    channel.publish("", "queue", b"again", delivery_mode=PERSISTENT, message_id="seen")
+    high, low = channel.drain("queue")
+    assert (high.body, low.body) == (b"high", b"low")
+    assert high.properties["headers"] == {"x-delivery-count": 1}
+    assert channel.call("queue.purge", queue="queue").message_count == 1
 
 
 def test_a_lost_chunk_costs_its_message(stoatmq: StoatMQ) -> None:
