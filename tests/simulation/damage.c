@@ -136,6 +136,9 @@ void damage_newest_checkpoint(struct world *world)
     const struct sim_name *newest = NULL;
     for (size_t i = 0; i < sim_names_count(names); i++) {
         const struct sim_name *name = sim_names_at(names, i);
+        /* With both damaged, recovery would come upon an index that was damaged earlier. */
+        if (is_checkpoint(name) && !is_sound_checkpoint(name->file))
+            return;
         if (is_checkpoint(name) && (!newest || strcmp(name->path, newest->path) > 0))
             newest = name;
     }

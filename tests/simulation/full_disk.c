@@ -7,6 +7,7 @@
 #include "failure.h"
 #include "requests.h"
 #include "ruled.h"
+#include "store/format.h"
 #include "topology.h"
 
 enum {
@@ -51,16 +52,16 @@ static bool await_receipts(struct world *world, const struct user *user, uint64_
     return is_answered(user);
 }
 
-static bool publish(struct world *world, uint64_t patience_ms)
+static bool publish(struct world *world, size_t body_size, uint64_t patience_ms)
 {
     struct user *user = &world->users[0];
     if (!world->model.current[SLOT_PLAIN])
         topology_declare(world, SLOT_PLAIN);
     user_make_ready(world, user);
     struct request request = request_begin(world, user, false, true);
-    request_publish(&request, &(struct publish){.target = SLOT_PLAIN,
-                                                .body_size = roll(FILLING_BODY_BYTES),
-                                                .is_persistent = true});
+    request_publish(
+        &request,
+        &(struct publish){.target = SLOT_PLAIN, .body_size = body_size, .is_persistent = true});
     request_end(&request);
     return await_receipts(world, user, patience_ms);
 }
@@ -100,7 +101,7 @@ void full_disk_drill(struct world *world)
     filler_leave(world);
     world_wait(world, 2000);
     leave_free(world, SEGMENTS_LEFT_MIN * segment_bytes + roll(segment_bytes));
-    while (publish(world, 2000))
+    while (publish(world, roll(FILLING_BODY_BYTES), 2000))
         continue;
     for (uint64_t left = 1 + roll(3); left > 0; left--)
         restart(world);
@@ -110,9 +111,9 @@ void full_disk_drill(struct world *world)
             drain(world, slot);
     if (world->model.current[SLOT_STREAM])
         topology_delete(world, SLOT_STREAM);
-    /* More than could fit into what was left of a segment. */
-    for (uint64_t left = 2 * segment_bytes / FILLING_BODY_BYTES; left > 0; left--)
-        require(publish(world, PATIENCE_MS),
+    /* Each takes two blocks, so they are more than could fit into what was left of a segment. */
+    for (uint64_t left = segment_bytes / (2 * BLOCK_BYTES); left > 0; left--)
+        require(publish(world, BLOCK_BYTES, PATIENCE_MS),
                 "publishers stay blocked after the queues are drained");
     filler_leave(world);
     world_count(world, EVENT_FULL_DISK_DRAINED);

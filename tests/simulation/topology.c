@@ -64,6 +64,10 @@ void topology_bind(struct world *world, enum slot slot)
         .destination = slice_of_text(slot_name(slot)),
         .leads_to_queue = true,
     };
+    /* A letter that found no queue is settled in no hurry, so a crash may have it routed again.
+     * That does no harm, but the model doesn't follow it into a queue that was bound later. */
+    if (slot == SLOT_DEAD_LETTERS)
+        broker_commit_all(world->machine.broker);
     struct error error;
     require((slot != SLOT_DEAD_LETTERS || client_declare_exchange(admin, &exchange, &error)) &&
                 client_bind(admin, &binding, &error),
