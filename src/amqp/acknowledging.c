@@ -12,16 +12,28 @@ enum {
     REQUEUE = 1, /* where it is the only flag */
 };
 
+static void set_deadline(struct channel *channel, const struct unacked_item *item)
+{
+    uint64_t timeout_ms = item->consumer ? item->consumer->timeout_ms : 0;
+    if (timeout_ms == 0)
+        timeout_ms = queue_consumer_timeout_ms(item->delivery.lane->queue);
+    if (timeout_ms != UNLIMITED)
+        deadlines_add(channel, item->tag, timeout_ms);
+}
+
 void acknowledging_await(struct channel *channel, struct consumer *consumer,
-                         struct delivery *delivery, uint64_t timeout_ms)
+                         struct delivery *delivery)
 {
     delivery_trim(delivery);
-    unacked_add(&channel->unacked,
-                &(struct unacked_item){channel->last_delivery_tag, consumer, *delivery});
-    if (timeout_ms == 0)
-        timeout_ms = queue_consumer_timeout_ms(delivery->lane->queue);
-    if (timeout_ms != UNLIMITED)
-        deadlines_add(channel, timeout_ms);
+    struct unacked_item item = {channel->last_delivery_tag, consumer, *delivery};
+    unacked_add(&channel->unacked, &item);
+    set_deadline(channel, &item);
+}
+
+void acknowledging_await_again(struct channel *channel, const struct unacked_item *item)
+{
+    unacked_restore(&channel->unacked, item);
+    set_deadline(channel, item);
 }
 
 size_t acknowledging_count(const struct channel *channel)

@@ -3,10 +3,11 @@
 
 #include "amqp/channel.h"
 
-/* Keeps the delivery that was sent last, until it is answered. `consumer` is NULL for a get.
- * With a `timeout_ms` of 0, it has its queue's. */
+/* Keeps the delivery that was sent last, until it is answered. `consumer` is NULL for a get. */
 void acknowledging_await(struct channel *channel, struct consumer *consumer,
-                         struct delivery *delivery, uint64_t timeout_ms);
+                         struct delivery *delivery);
+/* For one whose answer was rolled back. Its time-out starts again. */
+void acknowledging_await_again(struct channel *channel, const struct unacked_item *item);
 /* Ends one that has left the unacknowledged, and gives back its credit. */
 void acknowledging_conclude(struct channel *channel, struct unacked_item *item,
                             delivery_outcome *end);

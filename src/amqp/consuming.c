@@ -20,7 +20,7 @@ struct subscription {
     struct channel *channel;
     bool needs_ack;
     uint16_t prefetch;
-    uint64_t timeout_ms; /* 0 for that of the queue */
+
     size_t unacked_count;
     struct list channel_link;
     struct slice tag;
@@ -67,7 +67,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     if (subscription->needs_ack) {
         subscription->unacked_count++;
         channel->consumer_unacked_count++;
-        acknowledging_await(channel, consumer, delivery, subscription->timeout_ms);
+        acknowledging_await(channel, consumer, delivery);
     } else {
         delivery_settle(delivery);
     }
@@ -145,8 +145,8 @@ static bool start(struct call *call, struct queue *queue, struct slice tag, uint
     *subscription = (struct subscription){
         .consumer = {.calls = &calls,
                      .is_exclusive = flags & CONSUME_EXCLUSIVE,
-                     .priority = integer_of(arguments, SLICE("x-priority"))},
-        .timeout_ms = (uint64_t)integer_of(arguments, SLICE("x-consumer-timeout")),
+                     .priority = integer_of(arguments, SLICE("x-priority")),
+                     .timeout_ms = (uint64_t)integer_of(arguments, SLICE("x-consumer-timeout"))},
         .channel = channel,
         .needs_ack = !(flags & CONSUME_NO_ACK),
         .prefetch = channel->consumer_prefetch,

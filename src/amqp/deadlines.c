@@ -56,7 +56,7 @@ static void on_due(struct timer *timer)
     }
 }
 
-void deadlines_add(struct channel *channel, uint64_t timeout_ms)
+void deadlines_add(struct channel *channel, uint64_t tag, uint64_t timeout_ms)
 {
     struct broker *broker = channel->connection->broker;
     if (!channel->deadlines) {
@@ -66,8 +66,7 @@ void deadlines_add(struct channel *channel, uint64_t timeout_ms)
     struct ack_deadlines *deadlines = channel->deadlines;
     if (deadline_list_count(&deadlines->list) > 2 * channel->unacked.count + ANSWERED_SLACK)
         drop_answered(deadlines);
-    struct deadline deadline = {broker->clock->now_ms + timeout_ms + 1, channel->last_delivery_tag,
-                                timeout_ms};
+    struct deadline deadline = {broker->clock->now_ms + timeout_ms + 1, tag, timeout_ms};
     deadline_list_insert(&deadlines->list,
                          deadline_list_search(&deadlines->list, deadline.at_ms + 1), deadline);
     if (!timer_is_running(&deadlines->timer) || deadline.at_ms < deadlines->timer.at_ms)

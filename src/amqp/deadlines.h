@@ -3,6 +3,5 @@
 
 #include "amqp/channel.h"
 
-/* For the delivery that was sent last. */
-void deadlines_add(struct channel *channel, uint64_t timeout_ms);
+void deadlines_add(struct channel *channel, uint64_t tag, uint64_t timeout_ms);
 void deadlines_end(struct channel *channel);

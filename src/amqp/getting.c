@@ -20,7 +20,7 @@ static void send_message(struct channel *channel, struct delivery *delivery)
     amqp_method_end(out, start);
     put_delivery_content(channel, delivery);
     if (channel->get_needs_ack)
-        acknowledging_await(channel, NULL, delivery, 0);
+        acknowledging_await(channel, NULL, delivery);
     else
         delivery_settle(delivery);
 }

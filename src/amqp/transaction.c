@@ -102,7 +102,7 @@ static void roll_back(struct channel *channel)
                    sizeof(struct pending_outcome));
     while (pending_outcomes_count(outcomes) > 0) {
         struct pending_outcome pending = pending_outcomes_pop_last(outcomes);
-        unacked_restore(&channel->unacked, &pending.item);
+        acknowledging_await_again(channel, &pending.item);
     }
     pending_outcomes_free(outcomes);
 }

@@ -72,3 +72,11 @@ enum take_result backlog_next(struct backlog *backlog, struct lane **next)
     }
     return result == TAKE_DONE && !*next ? TAKE_EMPTY : result;
 }
+
+bool backlog_is_failing(struct backlog *backlog)
+{
+    backlog_for_each(lane, backlog)
+        if (lane->is_failing)
+            return true;
+    return false;
+}

@@ -46,6 +46,7 @@ static inline uint64_t backlog_count(const struct backlog *backlog)
 }
 
 uint64_t backlog_body_bytes(const struct backlog *backlog);
+bool backlog_is_failing(struct backlog *backlog);
 
 /* Finds the lane whose first message is next, and reads ahead. A cold message's place in the order
  * is unknown, so all the heads of a priority must be in memory. */

@@ -1,6 +1,7 @@
 #include "broker/clearance.h"
 
 #include "broker/dead_letters.h"
+#include "broker/dedup.h"
 #include "broker/limits.h"
 
 enum {
@@ -13,6 +14,12 @@ enum {
     GROUP_MAX_BYTES = GIB,
 };
 
+static bool is_duplicate(struct rules *rules, struct message *message)
+{
+    struct publication unused = {0};
+    return dedup_has_seen(rules, &(struct intake){.message = message, .publication = &unused});
+}
+
 static void add_routed(struct demand *demand, struct broker *broker,
                        const struct destinations *queues, struct message *message, bool may_stage)
 {
@@ -22,7 +29,8 @@ static void add_routed(struct demand *demand, struct broker *broker,
         needs_disk = needs_disk || queue_needs_disk(queue, message);
         if (queue_counts_as_backlog(queue, message))
             demand->backlog_bytes += message->body_size;
-        if (demand->is_atomic && queue->rules && message->due_ms == 0)
+        if (demand->is_atomic && queue->rules && message->due_ms == 0 &&
+            !is_duplicate(queue->rules, message))
             demand->overflows |=
                 limits_would_refuse_more(queue->rules, demand->serial, message->body_size);
     }

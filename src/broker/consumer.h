@@ -21,6 +21,7 @@ struct consumer {
     bool is_exclusive;
     bool is_on_standby; /* behind a single active consumer */
     int64_t priority;
+    uint64_t timeout_ms;       /* for its answers; 0 for that of the queue */
     struct queue *queue;       /* NULL once it has stopped; on a stream, its cursor's */
     struct audience *audience; /* while any consumer of the queue has a selector */
     struct list link;

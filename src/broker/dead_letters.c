@@ -55,12 +55,6 @@ bool dead_letter_would_be_refused(const struct destinations *queues, size_t body
     return false;
 }
 
-/* The others would die again after a restart, so they need no note. */
-static bool is_verdict(enum death_reason reason)
-{
-    return reason == DEATH_REJECTED || reason == DEATH_DELIVERY_LIMIT;
-}
-
 static void note_fate(struct lane *lane, uint64_t number, size_t body_size,
                       enum death_reason reason)
 {
@@ -76,7 +70,7 @@ void dead_letters_add(struct rules *rules, struct lane *lane, struct entry entry
         queue_settle(lane, &entry, body_size);
         return;
     }
-    if (is_verdict(reason))
+    if (reason != DEATH_EXPIRED) /* that one would die again after a restart */
         note_fate(lane, entry.number, body_size, reason);
     rules_park(rules, &rules->dying[reason], lane, entry, body_size);
 }
@@ -105,10 +99,13 @@ static bool send_first(struct rules *rules, struct lane *lane, enum death_reason
         queue_settle(lane, &entry, body_size);
         return true;
     }
+    struct exchange *exchange = map_get(&queue->vhost->exchanges, message_exchange(letter));
+    if (exchange && exchange->waiting_room)
+        publish_stamp(queue->broker, letter);
     struct destinations *queues = publish_route(queue->vhost, letter);
     bool has_no_route = destinations_count(queues) == 0;
     drop_cycles(queues, letter);
-    if (rules->terms.insists_on_dead_letters &&
+    if (rules->terms.insists_on_dead_letters && !queue->is_deleted &&
         (has_no_route || dead_letter_would_be_refused(queues, body_size))) {
         timer_start(&queue->broker->timers, &rules->insistence,
                     queue->broker->clock->now_ms + INSISTENCE_MS);
@@ -131,4 +128,38 @@ void dead_letters_run(struct rules *rules)
     }
     if (left == 0)
         queue_schedule(rules->queue);
+}
+
+uint64_t dead_letters_count(const struct rules *rules)
+{
+    uint64_t count = 0;
+    for (size_t i = 0; i < DEATH_REASON_COUNT; i++)
+        count += rules->dying[i] ? backlog_count(rules->dying[i]) : 0;
+    return count;
+}
+
+bool dead_letters_are_stalled(const struct rules *rules)
+{
+    bool has_failing = false;
+    for (size_t i = 0; i < DEATH_REASON_COUNT; i++) {
+        if (!rules->dying[i] || backlog_count(rules->dying[i]) == 0)
+            continue;
+        if (!backlog_is_failing(rules->dying[i]))
+            return false;
+        has_failing = true;
+    }
+    return has_failing;
+}
+
+uint64_t dead_letters_held_count(const struct rules *rules)
+{
+    return timer_is_running(&rules->insistence) ? dead_letters_count(rules) : 0;
+}
+
+void dead_letters_purge_held(struct rules *rules)
+{
+    for (size_t i = 0; timer_is_running(&rules->insistence) && i < DEATH_REASON_COUNT; i++)
+        if (rules->dying[i])
+            backlog_for_each(lane, rules->dying[i])
+                lane_purge(lane);
 }

@@ -14,6 +14,13 @@ void dead_letters_add_refused(struct rules *rules, struct lane *lane,
                               const struct message *message);
 void dead_letters_run(struct rules *rules);
 
+uint64_t dead_letters_count(const struct rules *rules);
+/* Whether all that are left wait behind one that can't be read. */
+bool dead_letters_are_stalled(const struct rules *rules);
+/* Those that have found no way out, and that the queue insists on. */
+uint64_t dead_letters_held_count(const struct rules *rules);
+void dead_letters_purge_held(struct rules *rules);
+
 /* What `message` becomes when it dies in `queue`. NULL if that has no dead-letter exchange. */
 struct message *dead_letter_new(const struct queue *queue, const struct message *message,
                                 enum death_reason reason, bool with_body);

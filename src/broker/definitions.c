@@ -11,7 +11,8 @@
 
 enum {
     FLAG_AUTO_DELETE = 1,
-    FLAG_INTERNAL = 2,
+    FLAG_INTERNAL = 2, /* of an exchange */
+    FLAG_REMNANT = 2,  /* of a queue */
     FLAG_OPERATOR = 1, /* of a policy */
 };
 
@@ -72,9 +73,12 @@ void definitions_save_queue(const struct queue *queue)
 {
     struct buffer fields = {0};
     put_varint(&fields, queue->vhost->id);
-    put_varint(&fields, queue->is_auto_delete ? FLAG_AUTO_DELETE : 0);
+    put_varint(&fields, (queue->is_auto_delete ? FLAG_AUTO_DELETE : 0) |
+                            (queue->is_deleted ? FLAG_REMNANT : 0));
     put_var_string(&fields, queue->name);
     put_var_string(&fields, queue->arguments);
+    if (queue->is_deleted)
+        put_varint(&fields, queue->rules->deleted_ms);
     save(queue->broker, queue->destination.id, DEFINITION_QUEUE, &fields);
 }
 
@@ -220,8 +224,11 @@ static bool load_queue(struct loading *loading, uint64_t id, struct reader *fiel
     };
     declaration.name = read_var_string(fields);
     declaration.arguments = read_var_string(fields);
-    if (!vhost || flags > FLAG_AUTO_DELETE || !reader_is_done(fields))
+    uint64_t deleted_ms = flags & FLAG_REMNANT ? read_varint(fields) : 0;
+    if (!vhost || flags > (FLAG_AUTO_DELETE | FLAG_REMNANT) || !reader_is_done(fields))
         return false;
+    if (flags & FLAG_REMNANT)
+        return vhost_add_remnant(vhost, id, &declaration, deleted_ms);
     struct queue *queue = vhost_add_queue(vhost, id, &declaration);
     if (arguments_queue_scope(queue->arguments) == ARGUMENTS_OF_STREAM)
         stream_attach(queue);

@@ -118,19 +118,22 @@ static struct message *with_spent_delay(const struct message *message)
     return copy;
 }
 
-/* It was confirmed long ago, so it waits for room in a queue that would refuse it. A retry keeps
- * its time of arrival, and so its deadline. */
+/* It was confirmed long ago, so it waits for room in a queue that would refuse it. A retry is let
+ * in like any requeue, and keeps its time of arrival, and so its deadline. */
 static bool release_first(struct rules *rules, struct lane *lane)
 {
     const struct message *first = lane_peek(lane)->message;
     if (rules->exchange) {
         struct message *message = with_spent_delay(first);
         move_finish(lane, publish_route_from(rules->exchange, message),
-                    (struct intake){.message = message});
+                    (struct intake){.message = message, .waits_for_room = true});
         return true;
     }
-    if (limits_would_refuse(rules, 1, first->body_size) && queue_ready_count(rules->queue) > 0)
+    if (first->return_count == 0 && limits_would_refuse(rules, 1, first->body_size) &&
+        queue_ready_count(rules->queue) > 0) {
+        rules->is_release_blocked = true;
         return false;
+    }
     uint64_t due_ms = first->due_ms;
     struct message *message = move_own_first(lane);
     message->due_ms = 0;
@@ -166,6 +169,7 @@ void delays_run(struct rules *rules)
 {
     uint64_t wall_ms = rules->queue->broker->clock->wall_ms;
     size_t left = MOVES_PER_TURN;
+    rules->is_release_blocked = false;
     for (size_t index = 0; index < bucket_slots_count(&rules->buckets);) {
         struct bucket *bucket = bucket_slots_at(&rules->buckets, index)->bucket;
         if (opens_ms(bucket->level, bucket->start_ms) > wall_ms) {
@@ -198,6 +202,7 @@ uint64_t delays_count(const struct rules *rules)
 
 void delays_erase(struct rules *rules)
 {
+    rules->is_release_blocked = false;
     while (bucket_slots_count(&rules->buckets) > 0)
         remove_bucket(rules, 0, true);
 }

@@ -54,7 +54,7 @@ void delivery_requeue(struct delivery *delivery)
 void delivery_reject(struct delivery *delivery)
 {
     struct queue *queue = delivery->lane->queue;
-    if (queue->rules)
+    if (queue->rules && !queue->is_deleted)
         dead_letters_add(queue->rules, delivery->lane, delivery->entry, delivery->body_size,
                          DEATH_REJECTED);
     else

@@ -18,6 +18,7 @@ struct intake {
     bool is_return;      /* the queue had it before, so it is neither refused nor a duplicate */
     uint8_t left_level;  /* of the delay that it comes from, if it is still delayed; otherwise 0 */
     bool may_be_repeat;  /* a crash may have undone this move after a consumer saw its result */
+    bool waits_for_room; /* it was confirmed long ago, so a full queue delays it instead */
     bool is_moved;       /* so no publisher sets the pace */
     bool needs_group;    /* a queue will log something with it */
 };

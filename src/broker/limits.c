@@ -28,7 +28,13 @@ static bool must_drop(const struct rules *rules)
 
 bool limits_would_refuse(const struct rules *rules, uint64_t count, uint64_t body_bytes)
 {
-    return rules->terms.overflow != OVERFLOW_DROP_HEAD && exceeds(rules, count, body_bytes);
+    if (rules->terms.overflow == OVERFLOW_DROP_HEAD)
+        return false;
+    for (size_t i = 0; rules->terms.insists_on_dead_letters && i < DEATH_REASON_COUNT; i++) {
+        count += rules->dying[i] ? backlog_count(rules->dying[i]) : 0;
+        body_bytes += rules->dying[i] ? backlog_body_bytes(rules->dying[i]) : 0;
+    }
+    return rules->is_release_blocked || exceeds(rules, count, body_bytes);
 }
 
 bool limits_would_refuse_more(struct rules *rules, uint64_t demand_serial, uint64_t body_bytes)
@@ -85,7 +91,8 @@ static enum take_result find_head(struct queue *queue, struct lane **head)
 
 enum take_result limits_next(struct rules *rules, struct backlog *backlog, struct lane **next)
 {
-    uint64_t wall_ms = rules->queue->broker->clock->wall_ms;
+    uint64_t wall_ms =
+        rules->queue->is_deleted ? rules->deleted_ms : rules->queue->broker->clock->wall_ms;
     for (size_t left = DROPS_PER_TURN; left > 0; left--) {
         bool is_too_long = !rules->newcomer && must_drop(rules);
         enum take_result result =
@@ -106,7 +113,7 @@ enum take_result limits_next(struct rules *rules, struct backlog *backlog, struc
 
 void limits_tend(struct rules *rules)
 {
-    if ((rules->are_heads_known || !can_expire(rules)) && !must_drop(rules))
+    if (limits_are_met(rules))
         return;
     uint64_t earliest_ms = UNLIMITED;
     bool are_known = true;
@@ -127,13 +134,17 @@ void limits_tend(struct rules *rules)
         timer_stop(&rules->queue->broker->timers, &rules->expiry);
 }
 
-static bool is_stalled(struct queue *queue)
+bool limits_are_met(const struct rules *rules)
+{
+    return (rules->are_heads_known || !can_expire(rules)) && !must_drop(rules);
+}
+
+bool limits_are_stalled(const struct rules *rules)
 {
     struct backlog *backlog;
-    for (size_t i = 0; (backlog = queue_backlog_at(queue, i)); i++)
-        backlog_for_each(lane, backlog)
-            if (lane->is_failing)
-                return true;
+    for (size_t i = 0; (backlog = queue_backlog_at(rules->queue, i)); i++)
+        if (backlog_is_failing(backlog))
+            return true;
     return false;
 }
 
@@ -151,7 +162,7 @@ void limits_note_push(struct rules *rules, struct intake *intake)
         rules->are_heads_known = false;
     limits_tend(rules);
     /* A publisher must not get ahead of the reading that dropping needs. */
-    if (!intake->publication->waiters && must_drop(rules) && !is_stalled(queue))
+    if (!intake->publication->waiters && must_drop(rules) && !limits_are_stalled(rules))
         intake->publication->waiters = &queue->getters;
 }
 

@@ -19,6 +19,9 @@ uint64_t limits_ready_count(const struct rules *rules);
 enum take_result limits_next(struct rules *rules, struct backlog *backlog, struct lane **next);
 /* Does that for all of the queue, and sets the timer for the next to expire. */
 void limits_tend(struct rules *rules);
+/* Whether that has left nothing to do; and whether a read that fails keeps it from going on. */
+bool limits_are_met(const struct rules *rules);
+bool limits_are_stalled(const struct rules *rules);
 void limits_note_push(struct rules *rules, struct intake *intake);
 /* If memory is short, gives up what was read only to see when it expires. */
 void limits_rest(struct rules *rules);

@@ -189,6 +189,8 @@ void policies_apply(struct vhost *vhost)
         vhost_update_exchange(vhost, exchange);
     map_for_each(struct queue, queue, &vhost->queues)
         rules_update(queue);
+    list_for_each(link, &vhost->remnants)
+        rules_update(CONTAINER_OF(link, struct queue, owner_link));
 }
 
 void policies_free(struct vhost *vhost)

@@ -65,7 +65,7 @@ static void close_lanes(struct queue *queue)
     }
 }
 
-void queue_close(struct queue *queue)
+void queue_dismiss_clients(struct queue *queue)
 {
     queue->is_deleted = true;
     if (queue->buffer)
@@ -75,6 +75,12 @@ void queue_close(struct queue *queue)
         consumer_detach(consumer);
         consumer->calls->on_cancelled(consumer);
     }
+    list_remove(&queue->owner_link);
+}
+
+void queue_close(struct queue *queue)
+{
+    queue_dismiss_clients(queue);
     if (queue->stream)
         stream_free(queue->stream);
     queue->stream = NULL;
@@ -82,7 +88,6 @@ void queue_close(struct queue *queue)
         rules_free(queue->rules);
     queue->rules = NULL;
     close_lanes(queue);
-    list_remove(&queue->owner_link);
     list_remove(&queue->schedule_link);
     waiters_wake(&queue->getters);
 }
@@ -104,7 +109,7 @@ uint64_t queue_ready_count(const struct queue *queue)
 
 uint64_t queue_waiting_count(const struct queue *queue)
 {
-    return queue_ready_count(queue) + (queue->rules ? rules_delayed_count(queue->rules) : 0);
+    return queue_ready_count(queue) + (queue->rules ? rules_waiting_count(queue->rules) : 0);
 }
 
 uint32_t queue_shown_consumer_count(const struct queue *queue)
@@ -336,7 +341,7 @@ void queue_settle(struct lane *lane, struct entry *entry, size_t body_size)
     if (!entry->is_stored && queue->rules && lane->stored)
         store_forget_note(lane->stored, entry->number);
     entry_drop_message(entry, &queue->broker->budget);
-    if (!entry->is_stored || queue->is_deleted)
+    if (!entry->is_stored || (queue->is_deleted && !queue->rules))
         return;
     if (queue->cursor)
         cursor_settle(queue->cursor, entry->number);

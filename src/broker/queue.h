@@ -25,7 +25,7 @@ struct queue {
     struct slice name;
     struct slice arguments;
     bool is_auto_delete;
-    bool is_deleted;
+    bool is_deleted;      /* and a remnant, while it has rules */
     bool keeps_transient; /* as durably as persistent messages */
     enum {
         ADMITTED_TO_MEMORY,
@@ -35,9 +35,9 @@ struct queue {
     } admission; /* what queue_admit decided, for queue_push */
     struct lane *admitting_lane;
     struct client *owner;
-    struct list owner_link;
-    size_t unstored_bytes; /* of its messages that are only in memory, delivered or not */
-    size_t references;     /* its virtual host's, and one for each delivery */
+    struct list owner_link; /* or its place among the remnants */
+    size_t unstored_bytes;  /* of its messages that are only in memory, delivered or not */
+    size_t references;      /* its virtual host's, and one for each delivery */
 
     struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
     struct cursor *cursor;       /* if it is a view of a stream, and in no virtual host */
@@ -59,7 +59,9 @@ struct queue *queue_new(struct vhost *vhost, uint64_t id,
                         const struct queue_declaration *declaration);
 /* Takes on what the store holds under its id. It must have its rules. */
 void queue_load_stored(struct queue *queue);
-/* Drops its messages from memory, and cancels its consumers. */
+/* Marks it as deleted, and cancels its consumers. */
+void queue_dismiss_clients(struct queue *queue);
+/* Drops its messages from memory too. */
 void queue_close(struct queue *queue);
 void queue_unref(struct queue *queue);
 

@@ -6,6 +6,7 @@
 #include "broker/delays.h"
 #include "broker/limits.h"
 #include "broker/policy.h"
+#include "broker/remnant.h"
 #include "broker/returns.h"
 #include "broker/stream.h"
 #include "message/properties.h"
@@ -147,7 +148,8 @@ struct lane *rules_admit(struct rules *rules, struct intake *intake)
     const struct message *message = intake->message;
     if (dedup_has_seen(rules, intake))
         return NULL;
-    if (message->due_ms > 0) {
+    bool must_wait = intake->waits_for_room && limits_would_refuse(rules, 1, message->body_size);
+    if (message->due_ms > 0 || must_wait) {
         rules->arrival = ARRIVES_DELAYED;
         return delays_lane_for(rules, intake);
     }
@@ -202,6 +204,10 @@ void rules_note_answer(struct rules *rules)
 
 void rules_run(struct rules *rules)
 {
+    if (rules->queue->is_deleted) {
+        remnant_run(rules->queue);
+        return;
+    }
     if (rules->awaits_handover && rules->delivery_count == 0)
         consumers_activate_next(rules->queue);
     limits_tend(rules);
@@ -214,7 +220,8 @@ void rules_run(struct rules *rules)
 void rules_note_use(struct rules *rules)
 {
     struct broker *broker = rules->queue->broker;
-    if (rules->terms.expires_ms == UNLIMITED || rules->queue->consumer_count > 0)
+    if (rules->terms.expires_ms == UNLIMITED || rules->queue->consumer_count > 0 ||
+        rules->queue->is_deleted)
         timer_stop(&broker->timers, &rules->disuse);
     else
         timer_start(&broker->timers, &rules->disuse,
@@ -225,14 +232,16 @@ void rules_purge(struct rules *rules)
 {
     rules->are_heads_known = false;
     delays_erase(rules);
+    dead_letters_purge_held(rules);
     if (rules->retrying)
         backlog_for_each(lane, rules->retrying)
             lane_purge(lane);
 }
 
-uint64_t rules_delayed_count(const struct rules *rules)
+uint64_t rules_waiting_count(const struct rules *rules)
 {
-    return delays_count(rules) + (rules->retrying ? backlog_count(rules->retrying) : 0);
+    return delays_count(rules) + dead_letters_held_count(rules) +
+           (rules->retrying ? backlog_count(rules->retrying) : 0);
 }
 
 void rules_park(struct rules *rules, struct backlog **parked, const struct lane *from,

@@ -4,6 +4,7 @@
  *   limits        expiry and length            dedup          keys that were seen
  *   delays        messages that aren't due     dead_letters   messages on their way out
  *   returns       counting requeues, retries   move           from one lane to another, atomically
+ *   remnant       dead letters after a delete
  */
 #pragma once
 
@@ -31,6 +32,7 @@ struct rules {
     uint64_t delivery_count; /* of those that are unanswered, in a quorum queue */
     bool awaits_handover; /* no consumer is active, until the deliveries of the last are answered */
     struct timer disuse;
+    uint64_t deleted_ms; /* on the wall clock, if it is a remnant */
 
     /* limits */
     bool may_expire; /* a message with its own expiration has come */
@@ -49,6 +51,7 @@ struct rules {
 
     struct bucket_slots buckets;
     struct timer delay;
+    bool is_release_blocked; /* a message that is due waits for room in the queue */
     struct timer insistence; /* runs while a dead letter rests after it found no way out */
     struct waiter room;      /* in the log, for moves */
 };
@@ -75,7 +78,8 @@ void rules_run(struct rules *rules);
 
 void rules_note_use(struct rules *rules);
 void rules_purge(struct rules *rules);
-uint64_t rules_delayed_count(const struct rules *rules);
+/* Those that are delayed, and dead letters that find no way out. */
+uint64_t rules_waiting_count(const struct rules *rules);
 
 /* For the parts. */
 

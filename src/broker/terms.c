@@ -117,7 +117,10 @@ bool terms_of_queue(const struct term_sources *sources, struct queue_terms *term
     terms->has_single_active_consumer = is_on(&lookup, "x-single-active-consumer");
     terms->dead_letter_exchange = choice_of(&lookup, "x-dead-letter-exchange").bytes;
     terms->dead_letter_key = choice_of(&lookup, "x-dead-letter-routing-key").bytes;
-    terms->insists_on_dead_letters = says(&lookup, "x-dead-letter-strategy", "at-least-once");
+    /* Dead letters that wait would get round a length limit that makes more of them. */
+    bool has_limit = terms->max_length != UNLIMITED || terms->max_bytes != UNLIMITED;
+    terms->insists_on_dead_letters = says(&lookup, "x-dead-letter-strategy", "at-least-once") &&
+                                     (!has_limit || terms->overflow == OVERFLOW_REJECT_PUBLISH);
     if (is_on(&lookup, "x-message-deduplication")) {
         terms->dedup_size = limit_of(&lookup, "x-cache-size", DEDUP_SIZE);
         terms->dedup_ttl_ms = limit_of(&lookup, "x-cache-ttl", UNLIMITED);

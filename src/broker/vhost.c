@@ -2,6 +2,7 @@
 
 #include "broker/definitions.h"
 #include "broker/policy.h"
+#include "broker/remnant.h"
 #include "broker/rules.h"
 
 static const struct {
@@ -23,6 +24,7 @@ struct vhost *vhost_new(struct broker *broker, uint64_t id, struct slice name)
     struct vhost *vhost = memory_alloc(sizeof *vhost + name.size);
     *vhost = (struct vhost){.broker = broker, .id = id};
     vhost->name = slice_copy_to(&(uint8_t *){vhost->bytes}, name);
+    list_init(&vhost->remnants);
     list_init(&vhost->policies);
     map_put(&broker->vhosts, vhost->name, vhost);
     return vhost;
@@ -48,12 +50,16 @@ struct vhost *vhost_declare(struct broker *broker, struct slice name)
     return vhost;
 }
 
+static void free_queue(struct queue *queue)
+{
+    queue_close(queue);
+    queue_unref(queue);
+}
+
 static void free_exchange(struct exchange *exchange)
 {
-    if (exchange->waiting_room) {
-        queue_close(exchange->waiting_room);
-        queue_unref(exchange->waiting_room);
-    }
+    if (exchange->waiting_room)
+        free_queue(exchange->waiting_room);
     exchange_free(exchange);
 }
 
@@ -64,10 +70,10 @@ void vhost_free(struct vhost *vhost)
             binding_detach(CONTAINER_OF(link, struct binding, source_link));
     map_for_each(struct exchange, exchange, &vhost->exchanges)
         free_exchange(exchange);
-    map_for_each(struct queue, queue, &vhost->queues) {
-        queue_close(queue);
-        queue_unref(queue);
-    }
+    map_for_each(struct queue, queue, &vhost->queues)
+        free_queue(queue);
+    list_for_each(link, &vhost->remnants)
+        free_queue(CONTAINER_OF(link, struct queue, owner_link));
     policies_free(vhost);
     map_free(&vhost->exchanges);
     map_free(&vhost->queues);
@@ -80,14 +86,29 @@ static void count(struct vhost *vhost, struct slice arguments)
     vhost->broker->argument_bytes += arguments.size;
 }
 
-struct queue *vhost_add_queue(struct vhost *vhost, uint64_t id,
-                              const struct queue_declaration *declaration)
+static struct queue *add_nameless_queue(struct vhost *vhost, uint64_t id,
+                                        const struct queue_declaration *declaration)
 {
     struct queue *queue = queue_new(vhost, id, declaration);
-    map_put(&vhost->queues, queue->name, queue);
     count(vhost, queue->arguments);
     rules_update(queue);
     queue_load_stored(queue);
+    return queue;
+}
+
+struct queue *vhost_add_queue(struct vhost *vhost, uint64_t id,
+                              const struct queue_declaration *declaration)
+{
+    struct queue *queue = add_nameless_queue(vhost, id, declaration);
+    map_put(&vhost->queues, queue->name, queue);
+    return queue;
+}
+
+struct queue *vhost_add_remnant(struct vhost *vhost, uint64_t id,
+                                const struct queue_declaration *declaration, uint64_t deleted_ms)
+{
+    struct queue *queue = add_nameless_queue(vhost, id, declaration);
+    remnant_begin(queue, deleted_ms);
     return queue;
 }
 
@@ -178,6 +199,17 @@ static void removal_end(struct removal *removal)
     store_group_end(removal->vhost->broker->store);
 }
 
+static void erase_queue(struct removal *removal, struct queue *queue)
+{
+    if (queue->stream)
+        stream_erase_groups(queue->stream);
+    if (queue->rules)
+        rules_erase(queue->rules);
+    queue_close(queue);
+    forget(removal, queue->destination.id, queue->destination.is_durable, queue->arguments);
+    queue_unref(queue);
+}
+
 void vhost_remove_queue(struct vhost *vhost, struct queue *queue)
 {
     struct removal removal;
@@ -185,13 +217,21 @@ void vhost_remove_queue(struct vhost *vhost, struct queue *queue)
     map_remove(&vhost->queues, queue->name);
     vhost->recent_queue = NULL;
     unbind_destination(&removal, &queue->destination);
-    if (queue->stream)
-        stream_erase_groups(queue->stream);
-    if (queue->rules)
-        rules_erase(queue->rules);
-    queue_close(queue);
-    forget(&removal, queue->destination.id, queue->destination.is_durable, queue->arguments);
-    queue_unref(queue);
+    if (remnant_is_needed(queue)) {
+        remnant_begin(queue, vhost->broker->clock->wall_ms);
+        if (queue->destination.is_durable)
+            definitions_save_queue(queue);
+    } else {
+        erase_queue(&removal, queue);
+    }
+    removal_end(&removal);
+}
+
+void vhost_remove_remnant(struct vhost *vhost, struct queue *queue)
+{
+    struct removal removal;
+    removal_begin(&removal, vhost);
+    erase_queue(&removal, queue);
     removal_end(&removal);
 }
 

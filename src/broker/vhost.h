@@ -21,7 +21,8 @@ struct vhost {
     struct queue *recent_queue; /* the last that was looked up, since messages come in runs */
     struct map exchanges;       /* without the default one, which is only a rule */
     struct map reply_addresses; /* their owners put them in, and take them out */
-    struct list policies;       /* the highest in rank first */
+    struct list remnants;
+    struct list policies; /* the highest in rank first */
     uint8_t bytes[];
 };
 
@@ -43,10 +44,12 @@ struct vhost *vhost_declare(struct broker *broker, struct slice name);
 /* Frees all that it owns, and changes nothing that is durable. */
 void vhost_free(struct vhost *vhost);
 
-/* These four only put into memory. A new thing that is durable also needs definitions.h. */
+/* These five only put into memory. A new thing that is durable also needs definitions.h. */
 struct vhost *vhost_new(struct broker *broker, uint64_t id, struct slice name);
 struct queue *vhost_add_queue(struct vhost *vhost, uint64_t id,
                               const struct queue_declaration *declaration);
+struct queue *vhost_add_remnant(struct vhost *vhost, uint64_t id,
+                                const struct queue_declaration *declaration, uint64_t deleted_ms);
 struct exchange *vhost_add_exchange(struct vhost *vhost, uint64_t id,
                                     const struct exchange_type *type,
                                     const struct exchange_declaration *declaration);
@@ -60,3 +63,5 @@ void vhost_update_exchange(const struct vhost *vhost, struct exchange *exchange)
 void vhost_remove_queue(struct vhost *vhost, struct queue *queue);
 void vhost_remove_exchange(struct vhost *vhost, struct exchange *exchange);
 void vhost_remove_binding(struct vhost *vhost, struct binding *binding);
+
+void vhost_remove_remnant(struct vhost *vhost, struct queue *queue);

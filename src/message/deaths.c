@@ -139,12 +139,14 @@ void deaths_put_properties(struct buffer *out, const struct message *message,
     buffer_free(&headers);
 }
 
+/* A history that is full may have forgotten where the cycle began. */
 bool deaths_would_cycle(const struct message *message, struct slice queue)
 {
     struct reader history = history_of(message);
+    size_t count = 0;
     for (struct field entry;
          array_next(&history, &entry) && !has_reason(entry.bytes, DEATH_REJECTED);)
-        if (slice_equals(bytes_of(entry.bytes, "queue"), queue))
+        if (slice_equals(bytes_of(entry.bytes, "queue"), queue) || ++count == KEPT_ENTRIES_MIN)
             return true;
     return false;
 }

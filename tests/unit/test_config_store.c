@@ -316,7 +316,10 @@ TEST(the_disk_quota_needs_a_policy_and_a_limit)
     expect_warnings("quota: {limit_bytes: 1}", "",
                     "a.yaml:1: warning: quota.limit_bytes has no effect while quota.policy is "
                     "none; use warn or block\n");
-    expect_valid("quota: {policy: warn}", "quota.limit_bytes = 1");
+    expect_warnings("quota: {policy: warn}", "quota.limit_bytes = 1",
+                    "b.toml:1: warning: quota.limit_bytes is in bytes, and an empty store may be "
+                    "over it; did you mean a unit, such as GiB?\n");
+    expect_valid("quota: {policy: warn}", "quota.limit_bytes = 65536");
 }
 
 static void derive_marks(uint64_t memory_limit_bytes)

@@ -224,10 +224,10 @@ TEST(changes_to_definitions_bring_on_a_checkpoint)
     for (uint64_t i = 2; i < rig.options.changes_per_checkpoint; i++)
         sample_define(rig.store);
     rig_wait(&rig, 5000);
-    assert_int_equal(sim_disk_count(&rig.disk, ".checkpoint"), 0);
+    assert_int_equal(sim_disk_count(&rig.disk, "meta/0"), 0);
     sample_define(rig.store);
     rig_run(&rig);
-    assert_int_equal(sim_disk_count(&rig.disk, ".checkpoint"), 1);
+    assert_int_equal(sim_disk_count(&rig.disk, "meta/0"), 1);
     rig_free(&rig);
 }
 
