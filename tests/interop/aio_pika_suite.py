@@ -19,8 +19,8 @@ HOME = BUILD / "interop" / "aio-pika"
 SOURCES = HOME / f"aio_pika-{VERSION}"
 PLUGINS = Path(__file__).parent / "plugins"
 TIMEOUT_S = 900
-# Many of them sleep.
-TESTS_AT_ONCE = 3
+# Many tests sleep, so several workers run them. They use fixed names, so each has its own vhost.
+WORKER_VHOSTS = ("gw0", "gw1", "gw2")
 
 
 def install() -> None:
@@ -37,7 +37,7 @@ def run(broker: Broker, tls_port: int) -> Outcomes:
     with tempfile.NamedTemporaryFile(suffix=".xml") as report:
         options = ["-p", "without_docker", "-p", "no:cacheprovider", "-o", "log_cli=false"]
         options += ["-q", "--tb=short", "--timeout=60", f"--junit-xml={report.name}"]
-        options += [f"--numprocesses={TESTS_AT_ONCE}", "--dist=worksteal"]
+        options += [f"--numprocesses={len(WORKER_VHOSTS)}", "--dist=worksteal"]
         result = subprocess.run(
             [sys.executable, "-m", "pytest", *options, "tests"],
             cwd=SOURCES,

@@ -21,6 +21,7 @@ from tests.interop import aio_pika_suite, go_suite
 from tests.interop.outcome import Outcome, Outcomes
 
 SUITES = {"amqp091-go": go_suite, "aio-pika": aio_pika_suite}
+VHOSTS = ("/", *aio_pika_suite.WORKER_VHOSTS)
 
 
 def run_suite(suite: str, product: str, binary: Path) -> Outcomes:
@@ -34,7 +35,7 @@ def run_suite(suite: str, product: str, binary: Path) -> Outcomes:
 def _make_broker(product: str, binary: Path, authority: Authority) -> tuple[Broker, int]:
     """Returns it and its TLS port. RabbitMQ's largest message is raised to match ours."""
     if product == RabbitMQ.product:
-        rabbitmq = RabbitMQ({"max_message_size": 128 * MIB})
+        rabbitmq = RabbitMQ({"max_message_size": 128 * MIB}, vhosts=VHOSTS)
         port = rabbitmq.reserve_port()
         rabbitmq.settings |= {
             "listeners.ssl.1": f"{rabbitmq.host}:{port}",
@@ -45,7 +46,7 @@ def _make_broker(product: str, binary: Path, authority: Authority) -> tuple[Brok
             "ssl_options.fail_if_no_peer_cert": "false",
         }
         return rabbitmq, port
-    stoatmq = StoatMQ(binary)
+    stoatmq = StoatMQ(binary, {"vhosts": [{"name": name} for name in VHOSTS]})
     port = stoatmq.reserve_port()
     listener = {"name": "secure", "host": stoatmq.host, "port": port}
     stoatmq.settings["listeners"].append(listener | authority.listener_settings())

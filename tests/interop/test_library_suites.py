@@ -17,6 +17,7 @@ from tests.interop.run_suite import SUITES, run_suite
 # Fewer passes on RabbitMQ mean that the run is broken, and that the comparison proves nothing.
 LEAST_PASSED = {"amqp091-go": 90, "aio-pika": 880}
 
+UNSTABLE = "Fails in most runs on RabbitMQ too, and passes on either by chance."
 # The tests that need not pass on StoatMQ, each with its reason.
 EXCEPTIONS: dict[str, dict[str, str]] = {
     "amqp091-go": {
@@ -24,7 +25,11 @@ EXCEPTIONS: dict[str, dict[str, str]] = {
             "Needs `rabbitmqctl`, and skips itself on both brokers."
         ),
     },
-    "aio-pika": {},
+    "aio-pika": {
+        "test_memory_leak.test_leak_unclosed_channel[connect]": UNSTABLE,
+        "test_memory_leak.test_leak_unclosed_channel[connect_robust]": UNSTABLE,
+        "test_reconnect_channel_snapshot.test_create_channels_during_reconnect": UNSTABLE,
+    },
 }
 
 OUTPUT_TAIL_CHARACTERS = 3000

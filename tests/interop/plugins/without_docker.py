@@ -8,6 +8,7 @@ from types import SimpleNamespace
 from typing import Any
 
 import pytest
+from pamqp.commands import Connection
 
 from tests import docker_client
 
@@ -30,6 +31,18 @@ class RunningBroker:
 
 docker_client.DockerClient = RunningBroker
 docker_client.check_docker_available = lambda: None
+
+
+@pytest.fixture(scope="session", autouse=True)
+def vhost_of_the_worker() -> None:
+    """The suite has no setting for its vhost, so this changes it in `connection.open`."""
+    vhost = os.environ.get("PYTEST_XDIST_WORKER", "/")
+    initialise = Connection.Open.__init__
+
+    def redirect(method: Connection.Open, virtual_host: str = "/", **fields: Any) -> None:
+        initialise(method, vhost if virtual_host == "/" else virtual_host, **fields)
+
+    Connection.Open.__init__ = redirect
 
 
 def pytest_collection_modifyitems(items: list[pytest.Function]) -> None:
