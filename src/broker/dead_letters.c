@@ -81,13 +81,6 @@ bool dead_letters_want_refused(const struct rules *rules, const struct message *
            !deaths_would_cycle(message, rules->queue->name);
 }
 
-void dead_letters_add_refused(struct rules *rules, struct lane *lane, const struct message *message)
-{
-    struct entry entry = lane_withdraw(lane, lane->numbering.next - 1, message->body_size);
-    note_fate(lane, entry.number, message->body_size, DEATH_MAXLEN);
-    rules_park(rules, &rules->dying[DEATH_MAXLEN], lane, entry, message->body_size);
-}
-
 /* Returns false if it has to wait. */
 static bool send_first(struct rules *rules, struct lane *lane, enum death_reason reason)
 {

@@ -7,11 +7,9 @@
 /* Takes over an entry that has left `lane`. Without a dead-letter exchange it settles it. */
 void dead_letters_add(struct rules *rules, struct lane *lane, struct entry entry, size_t body_size,
                       enum death_reason reason);
-/* For x-overflow's reject-publish-dlx. The second is for the message that has just entered `lane`.
- */
+/* For x-overflow's reject-publish-dlx. */
 bool dead_letters_want_refused(const struct rules *rules, const struct message *message);
-void dead_letters_add_refused(struct rules *rules, struct lane *lane,
-                              const struct message *message);
+
 void dead_letters_run(struct rules *rules);
 
 uint64_t dead_letters_count(const struct rules *rules);

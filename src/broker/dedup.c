@@ -158,10 +158,8 @@ void dedup_remember(struct rules *rules, const struct intake *intake, log_positi
     struct dedup *dedup = rules->dedup;
     if (rules->terms.dedup_size == 0 || !dedup->has_next)
         return;
-    struct key_page *page = list_is_empty(&dedup->pages)
-                                ? NULL
-                                : CONTAINER_OF(dedup->pages.previous, struct key_page, link);
-    if (!page || page->end == PAGE_KEYS)
+    struct key_page *page = CONTAINER_OF(dedup->pages.previous, struct key_page, link);
+    if (list_is_empty(&dedup->pages) || page->end == PAGE_KEYS)
         page = add_page(dedup, 0);
     add_key(dedup, page, dedup->next);
     if (dedup->next.is_durable) {

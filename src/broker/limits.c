@@ -100,6 +100,7 @@ enum take_result limits_next(struct rules *rules, struct backlog *backlog, struc
         if (result != TAKE_DONE)
             return result;
         const struct message *head = lane_peek(*next)->message;
+        assert(head);
         bool has_expired = head != rules->newcomer && deadline_of(rules, head) <= wall_ms;
         if (!has_expired && !is_too_long)
             return TAKE_DONE;

@@ -1,6 +1,7 @@
 #include "broker/queue.h"
 
 #include "broker/cursor.h"
+#include "broker/dead_letters.h"
 #include "broker/event_buffer.h"
 #include "broker/limits.h"
 #include "broker/returns.h"
@@ -279,7 +280,10 @@ static void push_to_lane(struct queue *queue, struct message *message)
         hand_over(&queue->ready_consumers, lane, entry);
         return;
     }
-    lane_put(lane, entry, message->body_size);
+    if (!is_ready && queue->rules->arrival == ARRIVES_TO_DIE)
+        dead_letters_add(queue->rules, lane, entry, message->body_size, DEATH_MAXLEN);
+    else
+        lane_put(lane, entry, message->body_size);
     if (is_ready && (!list_is_empty(&queue->ready_consumers) || queue->sorter))
         queue_schedule(queue);
 }

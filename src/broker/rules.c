@@ -171,12 +171,8 @@ struct lane *rules_admit(struct rules *rules, struct intake *intake)
 
 void rules_note_push(struct rules *rules, struct intake *intake, log_position position)
 {
-    struct lane *lane = rules->queue->admitting_lane;
-    const struct message *message = intake->message;
-    if (rules->arrival == ARRIVES_TO_DIE) {
-        dead_letters_add_refused(rules, lane, message);
+    if (rules->arrival == ARRIVES_TO_DIE)
         return;
-    }
     dedup_remember(rules, intake, position);
     if (rules->arrival == ARRIVES_READY)
         limits_note_push(rules, intake);

@@ -125,6 +125,7 @@ struct exchange *vhost_add_exchange(struct vhost *vhost, uint64_t id,
             queue_new(vhost, id,
                       &(struct queue_declaration){.name = exchange->name,
                                                   .is_durable = declaration->is_durable});
+        exchange->waiting_room->keeps_transient = true; /* since its queues may */
         rules_of(exchange->waiting_room)->exchange = exchange;
     }
     return exchange;

@@ -15,6 +15,7 @@ struct store_fetch {
     struct fetcher *fetcher;
     struct list link;
     struct fetch_request request; /* `done` is NULL once it is cancelled */
+    _Atomic bool is_cancelled;    /* so that the job reads nothing */
     struct segment *segment;
     log_position written_when; /* all that it wants is written once the log is, up to here */
 
@@ -91,7 +92,8 @@ static void run_fetch(struct job *job)
 {
     struct store_fetch *fetch = CONTAINER_OF(job, struct store_fetch, job);
     struct fetcher *fetcher = fetch->fetcher;
-    if (!lane_read_run(&fetch->read, fetcher->writer->layout, &fetcher->cache, &fetch->error))
+    if (!fetch->is_cancelled &&
+        !lane_read_run(&fetch->read, fetcher->writer->layout, &fetcher->cache, &fetch->error))
         fetch->failed = true;
 }
 
@@ -256,6 +258,7 @@ struct store_fetch *fetcher_start(struct fetcher *fetcher, const struct fetch_re
 void store_fetch_cancel(struct store_fetch *fetch)
 {
     fetch->request.done = NULL;
+    fetch->is_cancelled = true;
     if (list_is_linked(&fetch->link)) {
         list_remove(&fetch->link);
         free_fetch(fetch);

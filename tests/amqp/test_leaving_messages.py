@@ -1,5 +1,8 @@
 """A confirmed message that is between two queues gets there, whatever happens at either end."""
 
+import threading
+from concurrent.futures import ThreadPoolExecutor
+
 import pytest
 
 from tests.amqp.queues import QUORUM, Restart, deaths_of, declare, let_time_pass, reopen, to
@@ -182,3 +185,40 @@ def test_an_answer_that_is_rolled_back_still_times_out(stoatmq: StoatMQ) -> None
     channel.call("tx.rollback")
     with pytest.raises(ChannelClosed, match="timed out"):
         channel.delivery()
+
+
+def test_refused_messages_do_not_hold_up_a_backlog_on_disk(
+    stoatmq: StoatMQ, channel: Channel
+) -> None:
+    count = 2000
+    declare(channel, "queue", max_length=count, overflow="reject-publish-dlx", **to("dead"))
+    channel.fill("queue", numbered(count), delivery_mode=2)
+    channel.wait_for_confirms()
+    channel = reopen(stoatmq)
+    publisher = stoatmq.connect().channel()
+    flood = publisher.publish_frames("", "queue", b"x", delivery_mode=2) * 2000
+    has_delivered = threading.Event()
+
+    def keep_publishing() -> None:
+        while not has_delivered.is_set():
+            publisher.connection.write(flood)
+
+    with ThreadPoolExecutor() as pool:
+        flooding = pool.submit(keep_publishing)
+        try:
+            channel.take("dead")
+            channel.qos(1)
+            channel.consume("queue")
+            assert channel.delivery().body == b"0"
+        finally:
+            has_delivered.set()
+        flooding.result()
+
+
+def test_a_durable_delayed_exchange_keeps_transient_messages(
+    stoatmq: StoatMQ, channel: Channel, restart: Restart
+) -> None:
+    exchange, queue = delayed_exchange(channel), declare(channel, **QUORUM)
+    channel.bind(queue, exchange)
+    assert channel.offer(exchange, "", b"kept", headers={"x-delay": 500})
+    assert reopen(stoatmq, restart).take(queue).body == b"kept"
