@@ -31,12 +31,15 @@ if(STOATMQ_SANITIZE)
     add_link_options(-fsanitize=${STOATMQ_SANITIZE})
 elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+    set(hardening -fPIE -fstack-protector-strong -fstack-clash-protection)
+    add_compile_options(${hardening} -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
+    add_link_options(${hardening} -pie LINKER:-z,relro,-z,now,-z,noexecstack)
 endif()
 
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libuv yaml-0.1 libxxhash openssl>=3
-                  libpcre2-8)
+                  libpcre2-8 libxcrypt)
 find_library(WSLAY_LIBRARY wslay REQUIRED)
 
 # Debian 12 has no libllhttp, but node-llhttp installs its sources.

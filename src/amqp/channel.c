@@ -1,5 +1,7 @@
 #include "amqp/channel.h"
 
+#include "broker/access.h"
+
 #include "amqp/acknowledging.h"
 #include "amqp/consuming.h"
 #include "amqp/deadlines.h"
@@ -170,7 +172,8 @@ bool channel_resolve_queue_name(const struct call *call, struct slice *name)
 
 struct queue *channel_find_queue(const struct call *call, struct slice name)
 {
-    return channel_resolve_queue_name(call, &name)
+    return channel_resolve_queue_name(call, &name) &&
+                   access_to_queue(&call->connection->client, RIGHT_READ, name, call->error)
                ? client_find_queue(&call->connection->client, name, call->error)
                : NULL;
 }

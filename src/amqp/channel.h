@@ -77,6 +77,7 @@ struct buffer *channel_reply_after(struct channel *channel, log_position positio
 struct buffer *channel_confirm_after(struct channel *channel, log_position position);
 /* An empty name stands for the queue that was declared last. */
 bool channel_resolve_queue_name(const struct call *call, struct slice *name);
+/* For taking messages from it. */
 struct queue *channel_find_queue(const struct call *call, struct slice name);
 /* For a `request` that a stream can't serve. */
 bool check_not_stream(const struct call *call, const struct queue *queue, const char *request);

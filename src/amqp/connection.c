@@ -6,6 +6,7 @@
 #include "amqp/methods.h"
 #include "amqp/publishing.h"
 #include "amqp/transaction.h"
+#include "broker/access.h"
 
 enum {
     HANDSHAKE_TIMEOUT_MS = 10000,
@@ -67,6 +68,7 @@ static void leave_broker(struct connection *connection, enum connection_state ne
     channel_slots_free(&connection->channels);
     waiter_cancel(&connection->relief);
     connection->transport->is_blocked = false;
+    login_end(&connection->login);
     if (connection->client.vhost) {
         client_leave(&connection->client);
         log_debug(connection->broker->logger, "connection from %s closed",
@@ -188,7 +190,7 @@ static bool has_reply_backlog(const struct connection *connection)
 static bool receive_frames(struct connection *connection, struct reader *input)
 {
     while (connection->state != CONNECTION_ENDED) {
-        if (waiter_is_waiting(&connection->relief))
+        if (waiter_is_waiting(&connection->relief) || login_is_pending(&connection->login))
             return false;
         if (has_reply_backlog(connection)) {
             connection->transport->wants_sent_calls = true;
@@ -220,6 +222,18 @@ static void retry_deferred(struct channel *channel)
         call_report_failure(&call);
 }
 
+static void count_unvouched(struct connection *connection, size_t size)
+{
+    connection->unvouched_bytes += size;
+    if (connection->unvouched_bytes <= BEFORE_LOGIN_MAX_BYTES)
+        return;
+    struct error error;
+    error_format(&error, AMQP_NOT_ALLOWED, "more than %d bytes came before the login",
+                 BEFORE_LOGIN_MAX_BYTES);
+    connection_fail(connection, &error, AMQP_NO_METHOD);
+    connection_end(connection);
+}
+
 static size_t receive(struct session *session, struct slice bytes)
 {
     struct connection *connection = connection_of(session);
@@ -232,6 +246,8 @@ static size_t receive(struct session *session, struct slice bytes)
             retry_deferred(connection->deferred_channel);
     }
     connection->transport->is_paused = !receive_frames(connection, &input);
+    if (connection->state == CONNECTION_AWAITS_START_OK)
+        count_unvouched(connection, bytes.size - input.left);
     announce_blocking(connection);
     while (!list_is_empty(&connection->confirming_channels))
         confirms_send(LIST_FIRST(&connection->confirming_channels, struct channel, confirms.link));
@@ -297,11 +313,19 @@ static void keep_heartbeats(struct connection *connection)
     transport_set_timer(transport, MIN(beat_at_ms, dead_at_ms));
 }
 
+void connection_review(struct connection *connection)
+{
+    if (connection->state != CONNECTION_OPEN)
+        return;
+    for (size_t i = 0; i < channel_slots_count(&connection->channels); i++)
+        consuming_review(channel_slots_at(&connection->channels, i)->channel);
+    access_review_bindings(&connection->client);
+}
+
 void connection_set_open(struct connection *connection, struct vhost *vhost)
 {
     connection->state = CONNECTION_OPEN;
-    client_init(&connection->client, vhost);
-    connection->client.user = connection->user;
+    client_init(&connection->client, vhost, &connection->login);
     transport_set_timer(connection->transport, 0);
     keep_heartbeats(connection);
 }

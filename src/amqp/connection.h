@@ -35,8 +35,10 @@ struct connection {
     struct broker *broker;
     struct transport *transport;
     enum connection_state state;
-    struct slice user;
-    struct client client; /* its vhost is NULL unless the connection is open */
+    struct login login;
+    const char *mechanism;
+    size_t unvouched_bytes; /* that it has sent before its login */
+    struct client client;   /* its vhost is NULL unless the connection is open */
 
     uint32_t frame_max_bytes;
     uint16_t channel_max;
@@ -70,6 +72,8 @@ void connection_put_content(struct connection *connection, uint16_t channel,
                             struct message *message, struct slice properties);
 /* Pauses the input until the flow has eased. With a `reason`, the client is told. */
 void connection_await_flow(struct connection *connection, const char *reason);
+/* When the rules have changed: ends what its user may no longer do. */
+void connection_review(struct connection *connection);
 /* Starts the heartbeats, now that the handshake is over. */
 void connection_set_open(struct connection *connection, struct vhost *vhost);
 /* Lets go of everything in the broker, and has the socket closed. */

@@ -3,6 +3,7 @@
 #include "amqp/acknowledging.h"
 #include "amqp/delivering.h"
 #include "base/random.h"
+#include "broker/access.h"
 #include "broker/arguments.h"
 
 #define GENERATED_TAG_PREFIX "amq.ctag-"
@@ -128,6 +129,23 @@ void consuming_end(struct channel *channel)
 {
     while (!list_is_empty(&channel->subscriptions))
         stop(LIST_POP(&channel->subscriptions, struct subscription, channel_link));
+}
+
+void consuming_review(struct channel *channel)
+{
+    const struct connection *connection = channel->connection;
+    list_for_each(link, &channel->subscriptions) {
+        struct subscription *subscription = CONTAINER_OF(link, struct subscription, channel_link);
+        struct error error;
+        if (access_to_consume(&connection->client, subscription->consumer.queue, &error))
+            continue;
+        if (!connection->wants_cancel_notices) {
+            channel_fail(channel, &error, AMQP_NO_METHOD);
+            return;
+        }
+        put_tag_method(channel, AMQP_BASIC_CANCEL, subscription->tag);
+        stop(subscription);
+    }
 }
 
 static int64_t integer_of(struct slice arguments, struct slice name)

@@ -14,5 +14,7 @@ bool on_basic_cancel(struct call *call);
 
 /* Gives back the credit that a delivery to `consumer` took. */
 void consuming_note_answer(struct consumer *consumer);
+/* Cancels the consumers that may no longer read; or if the client would not be told, fails it. */
+void consuming_review(struct channel *channel);
 /* Stops all of a channel's consumers. */
 void consuming_end(struct channel *channel);

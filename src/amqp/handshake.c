@@ -1,6 +1,6 @@
 #include "amqp/handshake.h"
 
-#include "auth/login.h"
+#include "amqp/mechanisms.h"
 #include "message/table.h"
 
 /* What RabbitMQ answers to anything that isn't AMQP: the header that starts SASL in AMQP 1.0. */
@@ -18,8 +18,9 @@ static const char *const capabilities[] = {
     "direct_reply_to",
 };
 
-static void put_start(struct buffer *out)
+static void put_start(struct connection *connection)
 {
+    struct buffer *out = connection_output(connection);
     struct buffer flags = {0};
     for (size_t i = 0; i < COUNT_OF(capabilities); i++)
         table_put_boolean(&flags, capabilities[i], true);
@@ -33,7 +34,10 @@ static void put_start(struct buffer *out)
     put_u8(out, 0);
     put_u8(out, 9);
     put_long_string(out, buffer_slice(&properties));
-    put_long_string(out, SLICE("PLAIN AMQPLAIN"));
+    struct buffer mechanisms = {0};
+    mechanisms_put_offer(&mechanisms, connection);
+    put_long_string(out, buffer_slice(&mechanisms));
+    buffer_free(&mechanisms);
     put_long_string(out, SLICE("en_US"));
     amqp_method_end(out, start);
     buffer_free(&properties);
@@ -49,7 +53,7 @@ bool handshake_greet(struct connection *connection, struct reader *input)
     struct buffer *out = connection_output(connection);
     /* Old releases of py-amqp send the second, which RabbitMQ takes for 0-9-1 too. */
     if (slice_equals(header, expected) || slice_equals(header, SLICE("AMQP\x01\x01\0\x09"))) {
-        put_start(out);
+        put_start(connection);
         connection->state = CONNECTION_AWAITS_START_OK;
         return true;
     }
@@ -62,54 +66,73 @@ bool handshake_greet(struct connection *connection, struct reader *input)
     return true;
 }
 
-static bool parse_plain(struct slice response, struct login *login, struct error *error)
+static void refuse_login(struct connection *connection, const struct error *refusal)
 {
-    struct reader reader = reader_of(response);
-    struct slice acting_as = read_past(&reader, SLICE("\0"));
-    login->user = read_past(&reader, SLICE("\0"));
-    login->password = read_rest(&reader);
-    if (reader.failed)
-        return error_set(error, "the response lacks a user or a password");
-    return acting_as.size == 0 || slice_equals(acting_as, login->user) ||
-           error_set(error, "the response asks to act as another user");
+    struct error error = *refusal;
+    error.code = refusal->code == LOGIN_BUSY ? AMQP_RESOURCE_ERROR : AMQP_ACCESS_REFUSED;
+    if (refusal->code == LOGIN_DENIED)
+        error_format(&error, AMQP_ACCESS_REFUSED,
+                     "Login was refused using authentication mechanism %s. For details see the "
+                     "broker logfile.",
+                     connection->mechanism);
+    connection_fail(connection, &error, AMQP_NO_METHOD);
 }
 
-static bool parse_amqplain(struct slice response, struct login *login, struct error *error)
+static void on_verdict(struct login *login, const struct error *refusal)
 {
-    struct field user;
-    struct field password;
-    if (!table_validate(response, error))
-        return false;
-    if (!table_find(response, SLICE("LOGIN"), &user) || user.kind != FIELD_STRING ||
-        !table_find(response, SLICE("PASSWORD"), &password) || password.kind != FIELD_STRING)
-        return error_set(error, "the response lacks LOGIN or PASSWORD");
-    login->user = user.bytes;
-    login->password = password.bytes;
-    return true;
-}
-
-static bool log_in(struct call *call, struct slice mechanism, struct slice response)
-{
-    struct connection *connection = call->connection;
-    bool is_plain = slice_equals(mechanism, SLICE("PLAIN"));
-    if (!is_plain && !slice_equals(mechanism, SLICE("AMQPLAIN")))
-        return error_set_code(call->error, AMQP_ACCESS_REFUSED,
-                              "unknown authentication mechanism '%.*s'; use PLAIN or AMQPLAIN",
-                              SLICE_ARGS(mechanism));
-    struct login login = {.is_from_loopback = connection->transport->is_loopback};
-    if ((is_plain ? parse_plain : parse_amqplain)(response, &login, call->error) &&
-        login_check(&login, call->error)) {
-        connection->user = login.user;
-        return true;
+    struct connection *connection = CONTAINER_OF(login, struct connection, login);
+    if (refusal) {
+        refuse_login(connection, refusal);
+        return;
     }
+    struct buffer *out = connection_output(connection);
+    size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_TUNE);
+    put_be16(out, AMQP_CHANNEL_MAX);
+    put_be32(out, AMQP_FRAME_MAX_BYTES);
+    put_be16(out, (uint16_t)(connection->service->heartbeat_interval_ms / 1000));
+    amqp_method_end(out, start);
+    connection->state = CONNECTION_AWAITS_TUNE_OK;
+    transport_resume(connection->transport);
+}
 
-    log_warn(connection->broker->logger, "login from %s refused: %s", connection->transport->peer,
-             call->error->message);
-    call->method = AMQP_NO_METHOD;
-    return error_set_code(call->error, AMQP_ACCESS_REFUSED,
-                          "Login was refused using authentication mechanism %.*s. For details see "
-                          "the broker logfile.",
-                          SLICE_ARGS(mechanism));
+static void on_review(struct login *login, const struct error *revocation)
+{
+    struct connection *connection = CONTAINER_OF(login, struct connection, login);
+    if (!revocation) {
+        connection_review(connection);
+        return;
+    }
+    struct error error = *revocation;
+    error.code = AMQP_CONNECTION_FORCED;
+    connection_fail(connection, &error, AMQP_NO_METHOD);
+}
+
+static bool log_in(struct call *call, struct slice name, struct slice response)
+{
+    static const struct login_calls calls = {"AMQP", on_verdict, on_review};
+    struct connection *connection = call->connection;
+    const struct transport *transport = connection->transport;
+    struct login *login = &connection->login;
+    *login = (struct login){.gate = connection->service->gate,
+                            .calls = &calls,
+                            .peer = transport->peer,
+                            .is_loopback = transport->is_loopback};
+    const struct mechanism *mechanism = mechanisms_find(connection, name, call->error);
+    if (!mechanism) {
+        login_audit_refusal(login, SLICE(""), call->error->message);
+        return false;
+    }
+    connection->mechanism = mechanism->name;
+    struct credentials credentials = {.method = mechanism->method};
+    if (mechanism->method == LOGIN_BY_CERTIFICATE)
+        credentials.user = slice_of_text(transport->certificate_user);
+    if (!mechanism->parse || mechanism->parse(response, &credentials, call->error)) {
+        login_begin(login, &credentials);
+    } else {
+        call->error->code = LOGIN_DENIED;
+        login_refuse(login, SLICE(""), call->error);
+    }
+    return true;
 }
 
 static bool has_capability(struct slice properties, struct slice name)
@@ -136,19 +159,13 @@ bool on_connection_start_ok(struct call *call)
     struct slice mechanism = call_read_text(call);
     struct slice response = read_long_string(&call->fields);
     call_read_text(call); /* the locale */
-    if (!call_is_sound(call) || !log_in(call, mechanism, response))
+    if (!call_is_sound(call))
         return false;
-
-    struct connection *connection = call->connection;
-    note_client_properties(connection, properties);
-    struct buffer *out = connection_output(connection);
-    size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_TUNE);
-    put_be16(out, AMQP_CHANNEL_MAX);
-    put_be32(out, AMQP_FRAME_MAX_BYTES);
-    put_be16(out, (uint16_t)(connection->service->heartbeat_interval_ms / 1000));
-    amqp_method_end(out, start);
-    connection->state = CONNECTION_AWAITS_TUNE_OK;
-    return true;
+    const char *refusal = call->connection->transport->refusal;
+    if (refusal)
+        return error_set_code(call->error, AMQP_NOT_ALLOWED, "%s", refusal);
+    note_client_properties(call->connection, properties);
+    return log_in(call, mechanism, response);
 }
 
 /* 0 means that the client has no limit of its own. */
@@ -189,9 +206,14 @@ bool on_connection_open(struct call *call)
         return false;
     struct connection *connection = call->connection;
     struct vhost *vhost = vhost_find(connection->broker, name);
-    if (!vhost)
-        return error_set_code(call->error, AMQP_NOT_ALLOWED, "vhost %.*s not found",
-                              SLICE_ARGS(name));
+    if (!vhost) {
+        error_format(call->error, AMQP_NOT_ALLOWED, "vhost %.*s not found", SLICE_ARGS(name));
+        login_audit_refusal(&connection->login, connection->login.user->name, call->error->message);
+    }
+    if (!vhost || !login_enter(&connection->login, name, call->error)) {
+        call->error->code = AMQP_NOT_ALLOWED;
+        return false;
+    }
 
     struct buffer *out = connection_output(connection);
     size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_OPEN_OK);

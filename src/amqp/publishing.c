@@ -5,6 +5,7 @@
 #include "amqp/channel.h"
 #include "amqp/transaction.h"
 #include "amqp/vetting.h"
+#include "broker/access.h"
 #include "broker/clearance.h"
 #include "message/properties.h"
 
@@ -77,6 +78,8 @@ bool publishing_finish(struct call *call)
     struct connection *connection = call->connection;
     struct channel *channel = call->channel;
     struct message *message = channel->incoming.message;
+    if (!access_to_publish(&connection->client, message, call->error))
+        return false;
     if (channel->transaction) {
         bool ok = transaction_add_message(call, message, channel->incoming.is_mandatory);
         publishing_abandon(channel);

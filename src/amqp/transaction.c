@@ -5,6 +5,7 @@
 #include "amqp/acknowledging.h"
 #include "amqp/publishing.h"
 #include "base/sort.h"
+#include "broker/access.h"
 #include "broker/clearance.h"
 
 enum {
@@ -176,6 +177,8 @@ bool transaction_commit(struct call *call)
     struct demand demand = {.is_atomic = true};
     for (size_t i = 0; i < pending_messages_count(messages); i++) {
         const struct pending_message *pending = pending_messages_at(messages, i);
+        if (!access_to_publish(&connection->client, pending->message, call->error))
+            return false;
         demand_add(&demand, &connection->client, pending->message, &pending->route);
     }
     for (size_t i = 0; i < transaction_outcome_count(channel); i++) {

@@ -2,6 +2,7 @@
 
 #include "amqp/channel.h"
 #include "base/decimal.h"
+#include "broker/access.h"
 #include "message/directions.h"
 #include "message/properties.h"
 
@@ -36,8 +37,8 @@ static bool address_replies(const struct call *call, struct slice *properties,
 bool vet_properties(const struct call *call, struct slice *properties, struct buffer *rewritten)
 {
     if (properties_have(*properties, PROPERTY_USER_ID) &&
-        !client_may_claim_user(&call->connection->client,
-                               properties_get(*properties, PROPERTY_USER_ID), call->error))
+        !access_to_claim_user(&call->connection->client,
+                              properties_get(*properties, PROPERTY_USER_ID), call->error))
         return false;
     if (properties_have(*properties, PROPERTY_EXPIRATION) &&
         !check_expiration(properties_get(*properties, PROPERTY_EXPIRATION), call->error))

@@ -1,13 +1,181 @@
 #include "auth/login.h"
 
-bool login_check(struct login *login, struct error *error)
+#include <stdarg.h>
+#include <stdio.h>
+
+#include "auth/attempt.h"
+
+static const struct grant every_right = {.is_admitted = true, .allows_all = {true, true, true}};
+const struct login login_of_broker = {.grant = &every_right};
+
+static const char *const method_names[] = {
+    [LOGIN_BY_PASSWORD] = "with a password",
+    [LOGIN_BY_CERTIFICATE] = "with a certificate",
+    [LOGIN_WITHOUT_NAME] = "without a name",
+};
+
+static struct audit_event event_of(const struct login *login, const char *name)
 {
-    if (!slice_equals(login->user, SLICE(GUEST_USER)))
-        return error_set(error, "there is no user '%.*s'", SLICE_ARGS(login->user));
-    if (!login->is_from_loopback)
-        return error_set(error, "user 'guest' can only connect via localhost");
-    if (!login->is_by_certificate && !slice_equals(login->password, SLICE("guest")))
-        return error_set(error, "the password for user 'guest' is wrong");
-    login->user = SLICE(GUEST_USER);
+    return (struct audit_event){name, login->calls->protocol, login->peer,
+                                login->user ? login->user->name : SLICE(""),
+                                login->grant ? login->grant->vhost : SLICE("")};
+}
+
+void login_audit(const struct login *login, enum logger_level level, const char *event,
+                 const char *format, ...)
+{
+    char message[ERROR_MAX_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    struct audit_event fields = event_of(login, event);
+    logger_audit(login->gate->logger, level, &fields, "%s", message);
+}
+
+void login_audit_refusal(const struct login *login, struct slice user, const char *cause)
+{
+    struct audit_event event = event_of(login, "login_refused");
+    event.user = user;
+    logger_audit(login->gate->logger, LOGGER_WARN, &event, "login from %s refused: %s", login->peer,
+                 cause);
+}
+
+void login_refuse(struct login *login, struct slice user, const struct error *cause)
+{
+    struct error refusal = *cause;
+    login_audit_refusal(login, user, cause->message);
+    if (cause->code == LOGIN_DENIED)
+        error_format(&refusal, LOGIN_DENIED, "Access refused for user '%.*s'", SLICE_ARGS(user));
+    login->calls->on_verdict(login, &refusal);
+}
+
+void login_accept(struct login *login, struct user *user)
+{
+    login->user = user;
+    list_append(&login->gate->logins, &login->link);
+    login->calls->on_verdict(login, NULL);
+}
+
+static struct user *find_nameless(const struct login *login)
+{
+    const struct users *users = login->gate->users;
+    return users->anonymous ? users->anonymous : login->is_loopback ? users->guest : NULL;
+}
+
+static bool identify(const struct login *login, struct slice name, struct user **user,
+                     struct error *error)
+{
+    const struct users *users = login->gate->users;
+    if (login->method == LOGIN_WITHOUT_NAME) {
+        *user = find_nameless(login);
+        return *user || error_set_code(error, LOGIN_EXPLAINED,
+                                       "give login and passcode; without them, %s may connect "
+                                       "unless security.anonymous_user is set",
+                                       users->guest ? "only loopback" : "nobody");
+    }
+    *user = users_find(users, name);
+    if (!*user)
+        return error_set_code(error, LOGIN_DENIED, "there is no user '%.*s'", SLICE_ARGS(name));
+    return !(*user)->is_built_in || login->is_loopback ||
+           error_set_code(error, LOGIN_DENIED, "user 'guest' can only connect via localhost");
+}
+
+/* Any web page can reach a port on its reader's machine, and the browser shows its certificate
+ * unasked. So only a password that the page has to know vouches for one. */
+static bool check_page(const struct login *login, struct slice name, struct error *error)
+{
+    if (!login->is_foreign_page)
+        return true;
+    if (login->method != LOGIN_BY_PASSWORD)
+        return error_set_code(error, LOGIN_EXPLAINED,
+                              "a page from this origin must log in; see stomp.ws_origins");
+    const struct user *user = users_find(login->gate->users, name);
+    return !user || !user->is_built_in ||
+           error_set_code(error, LOGIN_EXPLAINED,
+                          "a page from this origin can't be guest; see stomp.ws_origins");
+}
+
+void login_begin(struct login *login, const struct credentials *credentials)
+{
+    assert(!login->user && !login->attempt);
+    login->method = credentials->method;
+    struct error error;
+    struct user *user;
+    bool is_vouched_for = check_page(login, credentials->user, &error);
+    if (is_vouched_for && login->method == LOGIN_BY_PASSWORD)
+        attempt_begin(login, credentials);
+    else if (is_vouched_for && identify(login, credentials->user, &user, &error))
+        login_accept(login, user);
+    else
+        login_refuse(login, credentials->user, &error);
+}
+
+static bool check_admission(const struct login *login, const struct grant *grant,
+                            struct error *error)
+{
+    return grant->is_admitted ||
+           error_set_code(error, LOGIN_NO_ACCESS, "access to vhost '%.*s' refused for user '%.*s'",
+                          SLICE_ARGS(grant->vhost), SLICE_ARGS(login->user->name));
+}
+
+bool login_enter(struct login *login, struct slice vhost, struct error *error)
+{
+    const struct grant *grant = users_grant(login->gate->users, login->user, vhost);
+    if (!check_admission(login, grant, error)) {
+        login_audit_refusal(login, login->user->name, error->message);
+        return false;
+    }
+    login->grant = grant;
+    login->gate->client_count++;
+    login_audit(login, LOGGER_INFO, "login", "logged in %s", method_names[login->method]);
     return true;
+}
+
+bool login_has_tag(const struct login *login, const char *tag)
+{
+    return login->user && user_config_has_tag(login->user->config, tag);
+}
+
+/* A new password throws nobody out, or it could not be changed without a pause in the traffic. */
+static bool renew(struct login *login, struct error *error)
+{
+    struct users *users = login->gate->users;
+    struct user *user = users_find(users, login->user->name);
+    if (!user || user->is_built_in != login->user->is_built_in)
+        return error_set_code(error, LOGIN_EXPLAINED, "user '%.*s' is deleted",
+                              SLICE_ARGS(login->user->name));
+    bool has_password = user->is_built_in || user->config->password_hash[0] != '\0';
+    if ((login->method == LOGIN_WITHOUT_NAME && user != find_nameless(login)) ||
+        (login->method == LOGIN_BY_PASSWORD && !has_password))
+        return error_set_code(error, LOGIN_EXPLAINED, "user '%.*s' can no longer log in %s",
+                              SLICE_ARGS(user->name), method_names[login->method]);
+    login->user = user;
+    if (login->grant)
+        login->grant = users_grant(users, user, login->grant->vhost);
+    return !login->grant || check_admission(login, login->grant, error);
+}
+
+void login_review(struct login *login)
+{
+    struct error error;
+    bool stays = renew(login, &error);
+    if (!stays)
+        login_audit(login, LOGGER_WARN, "revoked", "%s", error.message);
+    login->calls->on_review(login, stays ? NULL : &error);
+    assert(stays || !login->user);
+}
+
+void login_end(struct login *login)
+{
+    if (login->attempt)
+        attempt_cancel(login->attempt);
+    if (login->grant) {
+        login_audit(login, LOGGER_INFO, "logout", "disconnected");
+        login->gate->client_count--;
+    }
+    if (login->user)
+        list_remove(&login->link);
+    login->user = NULL;
+    login->grant = NULL;
 }

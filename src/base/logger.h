@@ -18,12 +18,30 @@ enum logger_format {
 
 struct logger {
     int fd;
-    enum logger_level level;
+    _Atomic enum logger_level level; /* a reload changes it */
     enum logger_format format;
+    struct log_sink *sink; /* without one, the caller writes */
+};
+
+/* Who did or was refused what. Empty fields are left out. */
+struct audit_event {
+    const char *name; /* a literal */
+    const char *protocol;
+    const char *peer;
+    struct slice user;
+    struct slice vhost;
 };
 
 __attribute__((format(printf, 3, 4))) void
 logger_write(const struct logger *logger, enum logger_level level, const char *format, ...);
+
+/* A line of the audit trail, which has the event's fields beside its message. */
+__attribute__((format(printf, 4, 5))) void logger_audit(const struct logger *logger,
+                                                        enum logger_level level,
+                                                        const struct audit_event *event,
+                                                        const char *format, ...);
+/* For the sink: whole lines, straight to the descriptor. */
+void logger_write_lines(const struct logger *logger, struct slice lines);
 
 #define log_trace(logger, ...) logger_write(logger, LOGGER_TRACE, __VA_ARGS__)
 #define log_debug(logger, ...) logger_write(logger, LOGGER_DEBUG, __VA_ARGS__)

@@ -22,11 +22,13 @@ static PCRE2_SPTR start_of(struct slice text)
     return text.size > 0 ? text.data : (PCRE2_SPTR) "";
 }
 
-struct regex *regex_new(struct slice text, struct error *error)
+/* Names can end in a line break, which `$` must not pass over. */
+static struct regex *compile(struct slice text, uint32_t options, struct error *error)
 {
     int code;
     PCRE2_SIZE offset;
-    pcre2_code *compiled = pcre2_compile(start_of(text), text.size, 0, &code, &offset, NULL);
+    pcre2_code *compiled = pcre2_compile(start_of(text), text.size, options | PCRE2_DOLLAR_ENDONLY,
+                                         &code, &offset, NULL);
     if (!compiled) {
         PCRE2_UCHAR cause[128];
         pcre2_get_error_message(code, cause, sizeof cause);
@@ -41,8 +43,20 @@ struct regex *regex_new(struct slice text, struct error *error)
     return regex;
 }
 
+struct regex *regex_new(struct slice text, struct error *error)
+{
+    return compile(text, 0, error);
+}
+
+struct regex *regex_new_whole(struct slice text, struct error *error)
+{
+    return compile(text, PCRE2_ANCHORED | PCRE2_ENDANCHORED, error);
+}
+
 void regex_free(struct regex *regex)
 {
+    if (!regex)
+        return;
     pcre2_match_data_free(regex->scratch);
     pcre2_match_context_free(regex->limits);
     pcre2_code_free(regex->code);

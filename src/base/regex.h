@@ -8,6 +8,9 @@ struct regex;
 
 /* NULL if it doesn't compile. */
 struct regex *regex_new(struct slice text, struct error *error);
+/* One that must match the whole text. */
+struct regex *regex_new_whole(struct slice text, struct error *error);
+/* Accepts NULL. */
 void regex_free(struct regex *regex);
 /* A match that would take too long counts as none. */
 bool regex_matches(const struct regex *regex, struct slice text);

@@ -1,6 +1,7 @@
 #include "broker/client.h"
 
 #include "base/random.h"
+#include "broker/access.h"
 #include "broker/arguments.h"
 #include "broker/definitions.h"
 
@@ -11,9 +12,9 @@ enum {
     GENERATED_RANDOM_BYTES = 22
 };
 
-void client_init(struct client *client, struct vhost *vhost)
+void client_init(struct client *client, struct vhost *vhost, const struct login *login)
 {
-    *client = (struct client){.vhost = vhost};
+    *client = (struct client){.vhost = vhost, .login = login};
     list_init(&client->exclusive_queues);
 }
 
@@ -41,8 +42,7 @@ static bool report_locked(const struct queue *queue, struct error *error)
                           QUEUE_ARGS(queue));
 }
 
-static bool check_access(const struct client *client, const struct queue *queue,
-                         struct error *error)
+static bool check_lock(const struct client *client, const struct queue *queue, struct error *error)
 {
     return !queue->owner || queue->owner == client || report_locked(queue, error);
 }
@@ -60,7 +60,7 @@ static void *find(const struct client *client, const struct map *map, const char
 struct queue *client_find_queue(const struct client *client, struct slice name, struct error *error)
 {
     struct queue *queue = find(client, &client->vhost->queues, "queue", name, error);
-    return queue && check_access(client, queue, error) ? queue : NULL;
+    return queue && check_lock(client, queue, error) ? queue : NULL;
 }
 
 static bool queue_matches(const struct queue *queue, const struct queue_declaration *declaration,
@@ -97,6 +97,7 @@ static struct queue *create_queue(struct client *client,
                               vhost};
     if (!arguments_check(&subject, declaration->arguments, error) ||
         (subject.scope != ARGUMENTS_OF_CLASSIC && !check_lasting(vhost, declaration, error)) ||
+        !access_to_create_queue(client, declaration, error) ||
         !definitions_check_room(vhost->broker, declaration->arguments, error))
         return NULL;
 
@@ -131,6 +132,8 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
         random_fill_name(generated + strlen(GENERATED_PREFIX), GENERATED_RANDOM_BYTES);
         declaration.name = slice_of_text(generated);
     }
+    if (!access_to_queue(client, RIGHT_CONFIGURE, declaration.name, error))
+        return NULL;
     declaration.is_durable = declaration.is_durable && !declaration.owner;
 
     struct queue *queue = vhost_find_queue(vhost, declaration.name);
@@ -145,11 +148,13 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
 bool client_delete_queue(struct client *client, struct slice name, bool if_unused, bool if_empty,
                          uint64_t *message_count, struct error *error)
 {
+    if (!access_to_queue(client, RIGHT_CONFIGURE, name, error))
+        return false;
     struct queue *queue = vhost_find_queue(client->vhost, name);
     *message_count = queue ? queue_waiting_count(queue) : 0;
     if (!queue)
         return true;
-    if (!check_access(client, queue, error))
+    if (!check_lock(client, queue, error))
         return false;
     if (if_empty && *message_count > 0)
         return error_set_code(error, REFUSED_PRECONDITION, RESOURCE_FORMAT " not empty",
@@ -211,7 +216,8 @@ bool client_declare_exchange(struct client *client, const struct exchange_declar
     if (!type)
         return error_set_code(error, REFUSED_PRECONDITION, "unknown exchange type '%.*s'",
                               SLICE_ARGS(declaration->type));
-    if (!check_not_default(declaration->name, error))
+    if (!check_not_default(declaration->name, error) ||
+        !access_to_exchange(client, RIGHT_CONFIGURE, declaration->name, error))
         return false;
     struct exchange *exchange = map_get(&vhost->exchanges, declaration->name);
     if (exchange)
@@ -221,6 +227,7 @@ bool client_declare_exchange(struct client *client, const struct exchange_declar
     if (!check_unreserved("exchange", declaration->name, error) ||
         !arguments_check(&subject, declaration->arguments, error) ||
         !check_routing(&subject, type, declaration->arguments, error) ||
+        !access_to_create_exchange(client, declaration, error) ||
         !definitions_check_room(vhost->broker, declaration->arguments, error))
         return false;
     exchange = vhost_add_exchange(vhost, store_new_id(vhost->broker->store), type, declaration);
@@ -232,7 +239,8 @@ bool client_declare_exchange(struct client *client, const struct exchange_declar
 bool client_delete_exchange(struct client *client, struct slice name, bool if_unused,
                             struct error *error)
 {
-    if (!check_not_default(name, error))
+    if (!check_not_default(name, error) ||
+        !access_to_exchange(client, RIGHT_CONFIGURE, name, error))
         return false;
     if (slice_starts_with(name, SLICE(RESERVED_PREFIX)))
         return error_set_code(error, REFUSED_ACCESS,
@@ -253,7 +261,8 @@ static struct binding *resolve(const struct client *client, const struct binding
                                struct error *error)
 {
     const struct vhost *vhost = client->vhost;
-    if (!request->leads_to_queue && !check_not_default(request->destination, error))
+    if ((!request->leads_to_queue && !check_not_default(request->destination, error)) ||
+        !check_not_default(request->source, error) || !access_to_bind(client, request, error))
         return NULL;
     struct exchange *source = client_find_exchange(client, request->source, error);
     if (!source)
@@ -269,7 +278,7 @@ static bool check_destination(const struct client *client, const struct binding 
                               struct error *error)
 {
     return !binding->destination->is_queue ||
-           check_access(client, queue_of(binding->destination), error);
+           check_lock(client, queue_of(binding->destination), error);
 }
 
 bool client_bind(struct client *client, const struct binding_request *request, struct error *error)

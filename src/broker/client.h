@@ -3,12 +3,13 @@
  * queues, exchanges or bindings, the caller awaits `broker->definitions_position`. */
 #pragma once
 
+#include "auth/login.h"
 #include "broker/publish.h"
 #include "broker/refusal.h"
 
 struct client {
     struct vhost *vhost;
-    struct slice user; /* the caller sets it after client_init */
+    const struct login *login;
     struct list exclusive_queues;
     /* What it has published over the backlog's quota, while the flow's `hold_serial` is this. */
     uint64_t hold_serial;
@@ -24,7 +25,8 @@ struct binding_request {
     struct slice arguments;
 };
 
-void client_init(struct client *client, struct vhost *vhost);
+/* `login` has entered that virtual host. */
+void client_init(struct client *client, struct vhost *vhost, const struct login *login);
 /* Deletes its exclusive queues. */
 void client_leave(struct client *client);
 
@@ -53,10 +55,9 @@ bool client_unbind(struct client *client, const struct binding_request *request,
 
 /* Whether client_publish would take a message for that exchange. */
 bool client_may_publish(const struct client *client, struct slice exchange, struct error *error);
-/* For a message's user_id. */
-bool client_may_claim_user(const struct client *client, struct slice user, struct error *error);
+
 /* Routes `message`, and stores it if need be. Queues take their own references. It heeds no alarm
- * or quota: clearance.h asks about those. */
+ * or quota, and no permission: clearance.h and access.h ask about those. */
 bool client_publish(struct client *client, struct message *message, struct publication *publication,
                     struct error *error);
 

@@ -141,14 +141,6 @@ bool client_may_publish(const struct client *client, struct slice exchange, stru
     return exchange.size == 0 || find_entrance(client, exchange, error);
 }
 
-bool client_may_claim_user(const struct client *client, struct slice user, struct error *error)
-{
-    return slice_equals(user, client->user) ||
-           error_set_code(error, REFUSED_PRECONDITION,
-                          "user_id property set to '%.*s' but authenticated user was '%.*s'",
-                          SLICE_ARGS(user), SLICE_ARGS(client->user));
-}
-
 void publish_as_reply(const struct vhost *vhost, struct message *message,
                       struct publication *publication)
 {

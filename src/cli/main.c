@@ -4,12 +4,15 @@
 
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "cli/settings.h"
 
 static const struct {
     const char *name;
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"config", command_config, "check or show the settings"},
+    {"hash-password", command_hash_password, "make the hash of a password, for the settings"},
     {"send", command_send, "send a message over STOMP"},
     {"tail", command_tail, "print the messages of a STOMP destination as they come"},
     {"store", command_store, "verify or repair the store of a stopped broker"},
@@ -19,20 +22,15 @@ static const struct {
 
 void print_usage(void)
 {
-    printf("Usage: stoatmq [--config FILE]...\n"
+    printf("Usage: stoatmq [--config FILE]... [--set KEY=VALUE]...\n"
            "       stoatmq COMMAND [--help]\n"
            "\n"
-           "Without a command, runs the broker until SIGTERM or SIGINT.\n"
+           "Without a command, runs the broker until SIGTERM or SIGINT. SIGHUP reloads.\n"
            "\n"
-           "Options:\n"
-           "  -c, --config FILE  read settings from FILE; a later file overrides an earlier one\n"
-           "                     (default: stoatmq.yaml or cometmq.yaml, if one is here)\n"
-           "  -h, --help         show this text\n"
-           "      --version      show the version\n"
-           "\n"
+           "Options:\n" SETTINGS_OPTIONS_HELP "\n"
            "Commands:\n");
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        printf("  %-17s  %s\n", commands[i].name, commands[i].summary);
+        printf("  %-19s  %s\n", commands[i].name, commands[i].summary);
 }
 
 int main(int argc, char **argv)

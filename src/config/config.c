@@ -1,24 +1,27 @@
 #include "config/config.h"
 
 #include <errno.h>
-#include <stdio.h>
+
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
+#include "base/reader.h"
 #include "config/cgroup.h"
 #include "config/encoding.h"
 #include "config/environment.h"
+#include "config/file.h"
 #include "config/forms.h"
+#include "config/listing.h"
+#include "config/network_form.h"
 #include "config/rules.h"
 #include "config/settings.h"
+#include "config/text.h"
 #include "config/toml_reader.h"
+#include "config/users.h"
 #include "config/yaml_reader.h"
-
-#define FILE_MAX_MIB 1
-#define FILE_MAX_BYTES (FILE_MAX_MIB * MIB)
 
 struct format {
     const char *extension;
@@ -53,42 +56,95 @@ static const struct format *find_format(const char *path, struct buffer *problem
     return NULL;
 }
 
-static bool read_file(const char *path, struct buffer *bytes, struct buffer *problems)
+/* These return false if it is unknown what the file sets. */
+static bool apply_bytes(struct config_draft *draft, const struct setting *section,
+                        const struct format *format, const char *path, struct slice bytes)
 {
-    struct config_place place = {path, 0};
-    FILE *file = fopen(path, "re");
-    if (file)
-        bytes->size = fread(buffer_reserve(bytes, FILE_MAX_BYTES + 1), 1, FILE_MAX_BYTES + 1, file);
-    bool is_read = file && !ferror(file);
-    if (!is_read)
-        config_problem_add(problems, place, "cannot read the file: %s", strerror(errno));
-    else if (bytes->size > FILE_MAX_BYTES)
-        config_problem_add(problems, place, "the file is larger than %dMiB", FILE_MAX_MIB);
-    if (file)
-        fclose(file);
-    return is_read && bytes->size <= FILE_MAX_BYTES;
-}
-
-/* Returns false if it is unknown what the file sets. */
-static bool apply_file(struct config_draft *draft, const char *path)
-{
-    struct buffer bytes = {0};
     struct buffer text = {0};
     struct config_tree tree = {0};
-    const struct config_node *root = NULL;
-
-    const struct format *format = find_format(path, draft->problems);
-    if (format && read_file(path, &bytes, draft->problems) &&
-        config_decode(path, buffer_slice(&bytes), &text, draft->problems))
-        root = format->read(&tree, path, buffer_slice(&text), draft->problems);
+    const struct config_node *root =
+        config_decode(path, bytes, &text, draft->problems)
+            ? format->read(&tree, path, buffer_slice(&text), draft->problems)
+            : NULL;
     bool is_read = root != NULL;
     if (is_read)
-        config_draft_apply(draft, root, (struct config_place){path, 1});
-
+        config_draft_apply(draft, section, root, (struct config_place){path, 1});
     config_tree_free(&tree);
     buffer_free(&text);
+    return is_read;
+}
+
+static bool apply_file(struct config_draft *draft, const char *path)
+{
+    const struct format *format = find_format(path, draft->problems);
+    if (!format)
+        return false;
+    struct buffer bytes = {0};
+    struct error error;
+    bool is_read = config_read_file(path, &bytes, &error);
+    if (!is_read)
+        config_problem_add(draft->problems, (struct config_place){path, 0}, "%s", error.message);
+    is_read = is_read && apply_bytes(draft, &settings_root, format, path, buffer_slice(&bytes));
     buffer_free(&bytes);
     return is_read;
+}
+
+/* An editor may leave the file empty for a moment, and that must not throw everyone out. */
+static bool apply_acl(struct config_draft *draft, const char *path, struct slice bytes)
+{
+    const struct user_list *users = &draft->config->acl.users;
+    draft->config->acl.digest = config_file_digest(bytes);
+    if (!apply_bytes(draft, &settings_of_acl, &formats[0], path, bytes))
+        return false;
+    if (!config_draft_origin(draft, &users->items)->key)
+        config_problem_add(
+            draft->problems, (struct config_place){path, 0},
+            "users is missing; use a list like security.users, or `users: []` for none");
+    config_users_read_hashes(draft, users);
+    return true;
+}
+
+static bool apply_acl_file(struct config_draft *draft)
+{
+    char *const *path = &draft->config->acl.file_path;
+    if (!(*path)[0])
+        return true;
+    struct buffer bytes = {0};
+    struct error error;
+    bool is_read = config_read_file(*path, &bytes, &error);
+    const struct config_origin *origin = config_draft_origin(draft, path);
+    if (!is_read)
+        config_problem_add(draft->problems, origin->place, "%s is \"%s\": %s", origin->key, *path,
+                           error.message);
+    is_read = is_read && apply_acl(draft, *path, buffer_slice(&bytes));
+    buffer_free(&bytes);
+    return is_read;
+}
+
+/* "a.b=c" is the map {a: {b: c}}. */
+static void apply_assignment(struct config_draft *draft, const char *assignment)
+{
+    static const struct config_place place = {"--set", 0};
+    const char *value = strchr(assignment, '=');
+    if (!value) {
+        config_problem_add(draft->problems, place,
+                           "there is no =; use KEY=VALUE, such as logs.level=debug");
+        return;
+    }
+    struct config_tree tree = {0};
+    struct config_node *root = config_tree_add(&tree, CONFIG_NODE_MAP);
+    struct reader keys = reader_of(slice_of(assignment, (size_t)(value - assignment)));
+    for (struct config_node *map = root; map->kind == CONFIG_NODE_MAP;) {
+        struct slice key = config_text_trim(read_past(&keys, SLICE(".")));
+        struct config_node *inner = keys.left > 0
+                                        ? config_tree_add(&tree, CONFIG_NODE_MAP)
+                                        : config_tree_add_text(&tree, slice_of_text(value + 1));
+        config_entries_push(&map->entries,
+                            (struct config_entry){.key = key, .place = place, .value = inner});
+        map = inner;
+    }
+    config_draft_apply(draft, &settings_root, root, place);
+    config_tree_free(&tree);
 }
 
 /* A dangling link counts as found: running on the defaults instead would hide the mistake. */
@@ -102,43 +158,87 @@ static const char *const *find_usual_path(void)
     return NULL;
 }
 
-struct config *config_load(const char *const *paths, size_t path_count, struct buffer *problems)
+static void end_source(struct config_draft *draft, size_t *first_origin)
 {
-    if (path_count == 0) {
-        paths = find_usual_path();
-        path_count = paths ? 1 : 0;
-    }
-    size_t size_before = problems->size;
-    struct config *config = memory_zalloc(sizeof *config);
-    struct config_draft draft;
-    config_draft_init(&draft, config, problems);
+    config_forms_settle(draft);
+    config_network_settle(draft, *first_origin);
+    *first_origin = config_origins_count(&draft->origins);
+}
 
+static bool apply_sources(struct config_draft *draft, const struct config_sources *sources)
+{
+    const char *const *paths = sources->path_count > 0 ? sources->paths : find_usual_path();
+    size_t first_origin = config_origins_count(&draft->origins);
     bool is_complete = true;
-    for (size_t i = 0; i < path_count; i++) {
-        is_complete &= apply_file(&draft, paths[i]);
-        config_forms_settle(&draft);
+    for (size_t i = 0; paths && i < MAX(sources->path_count, 1); i++) {
+        is_complete &= apply_file(draft, paths[i]);
+        end_source(draft, &first_origin);
     }
     if (environ)
-        config_environment_apply(&draft, environ);
-    config_forms_settle(&draft);
-    config_rules_derive_marks(&draft, cgroup_memory_limit_bytes(""));
-    if (config->stomp.enable)
-        put_bytes(problems, buffer_slice(&draft.stomp_problems));
-    if (is_complete)
-        config_rules_check(&draft);
-    bool is_valid = problems->size == size_before;
-    put_bytes(problems, buffer_slice(&draft.warnings));
-    config_draft_free(&draft);
+        config_environment_apply(draft, environ);
+    end_source(draft, &first_origin);
+    for (size_t i = 0; i < sources->assignment_count; i++) {
+        apply_assignment(draft, sources->assignments[i]);
+        end_source(draft, &first_origin);
+    }
+    return is_complete;
+}
 
+/* Gives up the draft, and returns its configuration unless there are new problems. */
+static struct config *conclude(struct config_draft *draft, size_t problems_size_before,
+                               struct buffer *listing)
+{
+    struct config *config = draft->config;
+    bool is_valid = draft->problems->size == problems_size_before;
+    put_bytes(draft->problems, buffer_slice(&draft->warnings));
+    if (is_valid && listing)
+        config_put_listing(listing, draft);
+    config_draft_free(draft);
     if (is_valid)
         return config;
     config_free(config);
     return NULL;
 }
 
+struct config *config_load_sources(const struct config_sources *sources, struct buffer *problems,
+                                   struct buffer *listing)
+{
+    size_t size_before = problems->size;
+    struct config_draft draft;
+    config_draft_init(&draft, memory_zalloc(sizeof *draft.config), problems);
+    bool is_complete = apply_sources(&draft, sources);
+    config_rules_derive_marks(&draft, cgroup_memory_limit_bytes(""));
+    if (draft.config->stomp.enable)
+        put_bytes(problems, buffer_slice(&draft.stomp_problems));
+    config_users_read_hashes(&draft, &draft.config->security.users);
+    bool knows_users = apply_acl_file(&draft);
+    if (is_complete)
+        config_rules_check(&draft);
+    if (is_complete && knows_users)
+        config_users_check(&draft);
+    return conclude(&draft, size_before, listing);
+}
+
+struct config *config_load(const char *const *paths, size_t path_count, struct buffer *problems)
+{
+    return config_load_sources(&(struct config_sources){.paths = paths, .path_count = path_count},
+                               problems, NULL);
+}
+
+struct config *config_load_acl(const char *path, struct slice bytes, struct buffer *problems)
+{
+    size_t size_before = problems->size;
+    struct config_draft draft;
+    config_draft_init(&draft, memory_zalloc(sizeof *draft.config), problems);
+    apply_acl(&draft, path, bytes);
+    return conclude(&draft, size_before, NULL);
+}
+
 void config_free(struct config *config)
 {
-    if (config)
-        setting_free_value(&settings_root, config);
+    if (!config)
+        return;
+    setting_free_value(&settings_root, config);
+    setting_free_value(&settings_of_acl, config);
     free(config);
 }

@@ -18,6 +18,51 @@ struct listener_config {
     char *client_ca_path;
 };
 
+enum right {
+    RIGHT_CONFIGURE,
+    RIGHT_WRITE,
+    RIGHT_READ,
+    RIGHT_COUNT,
+};
+
+/* For names of queues and exchanges; or with an `exchange`, for the routing keys of that one. */
+struct permission_config {
+    char *vhost;
+    char *exchange;
+    char *patterns[RIGHT_COUNT]; /* the empty one grants nothing */
+};
+
+struct permission_list {
+    struct permission_config *items;
+    size_t count;
+};
+
+struct tag_config {
+    char *tag;
+};
+
+struct user_config {
+    char *username;
+    char *password_hash; /* once loaded, it holds what `password_hash_file` does */
+    char *password_hash_file;
+    struct {
+        struct tag_config *items;
+        size_t count;
+    } tags;
+    struct permission_list permissions;
+    struct permission_list topic_permissions;
+};
+
+struct user_list {
+    struct user_config *items;
+    size_t count;
+};
+
+enum acl_policy {
+    ACL_DENY,
+    ACL_ALLOW,
+};
+
 /* PEM text, given directly or in a file. `data` wins. Both are empty if it is not set. */
 struct pem_config {
     char *filename;
@@ -41,6 +86,7 @@ struct stomp_config {
     uint64_t port; /* 0 turns a port off */
     uint64_t tls_port;
     uint64_t ws_port;
+    bool ws_tls;
     struct {
         struct origin_config *items;
         size_t count;
@@ -153,14 +199,32 @@ struct config {
         uint64_t max_size_bytes;
     } streams;
     struct {
-        char *bind;
-        uint64_t port;
+        struct listener_config listener; /* without a name */
+        bool is_given;                   /* some key of it is */
     } admin;
+    struct {
+        char *prometheus_listen; /* empty for none */
+        bool tls;
+    } metrics;
+    struct {
+        /* The other way to write `listeners`, which have taken these over. */
+        struct listener_config plain;
+        struct listener_config secure;
+        uint64_t max_connections; /* 0 for as many as there are descriptors for */
+    } network;
+    struct {
+        enum acl_policy default_policy;
+        char *file_path;        /* empty if there is none */
+        struct user_list users; /* of that file */
+        uint64_t digest;        /* of its bytes */
+    } acl;
     struct {
         struct pem_config cert;
         struct pem_config key;
         struct pem_config ca;
         char *anonymous_user; /* empty if there is none */
+        struct user_list users;
+        bool replaces_guest; /* those or the ACL file are set */
     } security;
     struct {
         enum logger_level level;
@@ -168,9 +232,24 @@ struct config {
     } logs;
 };
 
-/* Applies the defaults, each of `paths` and then the environment. With no paths, it reads
- * stoatmq.yaml or else cometmq.yaml from the current directory, if there is one.
- * Appends one line to `problems` for each error and then for each warning, and returns NULL if
- * there was an error. */
+struct config_sources {
+    const char *const *paths; /* with none: stoatmq.yaml or else cometmq.yaml, if one is here */
+    size_t path_count;
+    const char *const *assignments; /* KEY=VALUE, from the command line */
+    size_t assignment_count;
+};
+
+/* Applies the defaults, each file, the environment and then the assignments, and reads the files
+ * that name users. Appends one line to `problems` for each error and then for each warning, and
+ * returns NULL if there was an error. `listing`, unless it is NULL, gets each value and its source.
+ */
+struct config *config_load_sources(const struct config_sources *sources, struct buffer *problems,
+                                   struct buffer *listing);
+/* Likewise, for files alone. */
 struct config *config_load(const char *const *paths, size_t path_count, struct buffer *problems);
+/* Likewise, for what an ACL file holds. All else has its default. */
+struct config *config_load_acl(const char *path, struct slice bytes, struct buffer *problems);
+/* Accepts NULL. */
 void config_free(struct config *config);
+
+bool user_config_has_tag(const struct user_config *user, const char *tag);

@@ -24,6 +24,8 @@ static void set_defaults(struct config_draft *draft, const struct setting *paren
             set_defaults(draft, setting, record, is_default_item);
         } else if (setting->type == SETTING_LIST) {
             struct setting_items items = setting_reset_items(setting, record, setting->min);
+            config_origins_push(&draft->origins,
+                                (struct config_origin){.field = field_of(setting, record)});
             if (items.count > 0)
                 set_defaults(draft, setting, items.first, true);
         } else {
@@ -62,10 +64,10 @@ static void report(struct config_draft *draft, struct config_place place, struct
 static bool may_hold_secret(const struct setting *setting)
 {
     for (size_t i = 0; i < setting->child_count; i++) {
-        if (setting->children[i].type == SETTING_PEM)
+        if (setting_is_secret(&setting->children[i]))
             return true;
     }
-    return setting->type == SETTING_PEM;
+    return setting_is_secret(setting);
 }
 
 static void put_found(struct buffer *line, const struct setting *setting,
@@ -78,6 +80,7 @@ static void put_found(struct buffer *line, const struct setting *setting,
         put_bytes(line, SLICE("is \""));
         config_put_excerpt(line, node->text);
         put_u8(line, '"');
+        setting_put_fault(line, setting, node->text);
     } else if (node->kind == CONFIG_NODE_LIST) {
         buffer_printf(line, "is a list of %zu item%s", count, count == 1 ? "" : "s");
     } else {
@@ -187,11 +190,24 @@ static void check_unique(struct config_draft *draft, const struct setting *list,
     map_free(&fields_by_text);
 }
 
+static struct config_origin origin_of(const struct config_draft *draft, const void *field,
+                                      struct config_place place)
+{
+    return (struct config_origin){.field = field,
+                                  .place = place,
+                                  .key =
+                                      memory_format("%.*s", SLICE_ARGS(buffer_slice(&draft->key)))};
+}
+
 static void apply_list(struct config_draft *draft, const struct setting *list,
                        const struct config_entry *entry, void *record)
 {
     size_t count = config_entries_count(&entry->value->entries);
-    if (entry->value->kind != CONFIG_NODE_LIST || count < list->min || count > list->max) {
+    struct config_origin origin = origin_of(draft, field_of(list, record), entry->place);
+    origin.is_refused =
+        entry->value->kind != CONFIG_NODE_LIST || count < list->min || count > list->max;
+    config_origins_push(&draft->origins, origin);
+    if (origin.is_refused) {
         report_value(draft, list, entry);
         return;
     }
@@ -214,16 +230,21 @@ static void apply_list(struct config_draft *draft, const struct setting *list,
     }
 }
 
+static void apply_list_in_text(struct config_draft *draft, const struct setting *list,
+                               struct config_entry entry, void *record)
+{
+    struct config_tree tree = {0};
+    entry.value = config_tree_add_list(&tree, entry.value->text, entry.place);
+    apply_list(draft, list, &entry, record);
+    config_tree_free(&tree);
+}
+
 static void apply_value(struct config_draft *draft, const struct setting *setting,
                         const struct config_entry *entry, void *record)
 {
-    struct config_origin origin = {
-        .field = field_of(setting, record),
-        .place = entry->place,
-        .key = memory_format("%.*s", SLICE_ARGS(buffer_slice(&draft->key))),
-        .is_refused = entry->value->kind != CONFIG_NODE_TEXT ||
-                      !setting_parse_value(setting, entry->value->text, record),
-    };
+    struct config_origin origin = origin_of(draft, field_of(setting, record), entry->place);
+    origin.is_refused = entry->value->kind != CONFIG_NODE_TEXT ||
+                        !setting_parse_value(setting, entry->value->text, record);
     if (setting->is_form) {
         origin.form = setting;
         origin.amount_bytes = *(const uint64_t *)origin.field;
@@ -241,6 +262,8 @@ static void apply_entry(struct config_draft *draft, const struct setting *settin
         draft->problems = &draft->stomp_problems;
     if (setting->type == SETTING_SECTION)
         apply_section(draft, setting, entry, record);
+    else if (setting->may_be_text && entry->value->kind == CONFIG_NODE_TEXT)
+        apply_list_in_text(draft, setting, *entry, record);
     else if (setting->type == SETTING_LIST)
         apply_list(draft, setting, entry, record);
     else
@@ -252,6 +275,7 @@ void config_draft_init(struct config_draft *draft, struct config *config, struct
 {
     *draft = (struct config_draft){.config = config, .problems = problems};
     set_defaults(draft, &settings_root, config, false);
+    set_defaults(draft, &settings_of_acl, config, false);
 }
 
 void config_draft_free(struct config_draft *draft)
@@ -264,11 +288,11 @@ void config_draft_free(struct config_draft *draft)
     buffer_free(&draft->key);
 }
 
-void config_draft_apply(struct config_draft *draft, const struct config_node *root,
-                        struct config_place place)
+void config_draft_apply(struct config_draft *draft, const struct setting *section,
+                        const struct config_node *root, struct config_place place)
 {
     struct config_entry entry = {.place = place, .value = root};
-    apply_section(draft, &settings_root, &entry, draft->config);
+    apply_section(draft, section, &entry, draft->config);
 }
 
 void config_draft_set(struct config_draft *draft, const struct setting *setting,
@@ -285,4 +309,35 @@ const struct config_origin *config_draft_origin(const struct config_draft *draft
     while (config_origins_at(&draft->origins, index)->field != field)
         index--;
     return config_origins_at(&draft->origins, index);
+}
+
+/* The items move, and their origins with them. */
+void *config_draft_add_item(struct config_draft *draft, const struct setting *list)
+{
+    struct setting_items old = setting_get_items(list, draft->config);
+    size_t old_size = old.count * list->item_size;
+    struct setting_items items = {memory_zalloc(old_size + list->item_size), old.count + 1};
+    memcpy(items.first, old.first, old_size);
+    for (size_t i = 0; i < config_origins_count(&draft->origins); i++) {
+        struct config_origin *origin = config_origins_at(&draft->origins, i);
+        uintptr_t offset = (uintptr_t)origin->field - (uintptr_t)old.first;
+        if (offset < old_size)
+            origin->field = items.first + offset;
+        else if ((uintptr_t)origin->field - (uintptr_t)items.first < old_size)
+            origin->field = NULL; /* of something that had this memory before */
+    }
+    free(old.first);
+    setting_set_items(list, draft->config, items);
+    set_defaults(draft, list, items.first + old_size, true);
+    return items.first + old_size;
+}
+
+void config_put_origin(struct buffer *line, const struct config_origin *origin,
+                       const char *default_name, struct config_place place)
+{
+    buffer_printf(line, "%s", origin->key ? origin->key : default_name);
+    if (origin->place.line > 0)
+        buffer_printf(line, " on line %zu", origin->place.line);
+    if (origin->place.line > 0 && origin->place.source != place.source)
+        buffer_printf(line, " of %s", origin->place.source);
 }

@@ -34,14 +34,21 @@ void config_draft_free(struct config_draft *draft);
 
 /* Maps merge by key, and lists replace. The tree may be freed afterwards, but not the names of
  * the sources in its places. */
-void config_draft_apply(struct config_draft *draft, const struct config_node *root,
-                        struct config_place place);
+void config_draft_apply(struct config_draft *draft, const struct setting *section,
+                        const struct config_node *root, struct config_place place);
 
 /* Applies one setting that is not a section, nor inside a list. Problems call it by the entry's
  * key. */
 void config_draft_set(struct config_draft *draft, const struct setting *setting,
                       const struct config_entry *entry);
 
-/* `field` must be one of the draft's values: not a section or a list. */
+/* Appends an item with its defaults to a list at the top level, which is not empty. */
+void *config_draft_add_item(struct config_draft *draft, const struct setting *list);
+
+/* `field` must be one of the draft's values, or the pointer to a list's items. */
 const struct config_origin *config_draft_origin(const struct config_draft *draft,
                                                 const void *field);
+
+/* Names the setting for a problem at `place`, with as much of its own place as differs. */
+void config_put_origin(struct buffer *line, const struct config_origin *origin,
+                       const char *default_name, struct config_place place);

@@ -4,7 +4,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "base/reader.h"
+
 #include "config/text.h"
 
 static const struct config_place place = {"environment", 0};
@@ -61,18 +61,6 @@ static struct variable split(const char *assignment)
                              unquote(slice_of_text(value))};
 }
 
-static const struct config_node *read_list(struct config_tree *tree, struct slice text)
-{
-    struct config_node *list = config_tree_add(tree, CONFIG_NODE_LIST);
-    for (struct reader rest = reader_of(text); rest.left > 0;) {
-        struct slice item = read_past(&rest, SLICE(","));
-        struct config_entry entry = {.place = place, .value = config_tree_add_text(tree, item)};
-        if (entry.value->text.size > 0)
-            config_entries_push(&list->entries, entry);
-    }
-    return list;
-}
-
 /* For a service named stoatmq-stomp, Kubernetes sets STOATMQ_STOMP_PORT=tcp://address:port. */
 static bool is_service_link(struct variable variable, const struct name *name)
 {
@@ -87,7 +75,7 @@ static void apply(struct config_draft *draft, const struct setting *setting,
     struct config_entry entry = {
         .key = variable.name,
         .place = place,
-        .value = setting->type == SETTING_LIST ? read_list(&tree, variable.value)
+        .value = setting->type == SETTING_LIST ? config_tree_add_list(&tree, variable.value, place)
                                                : config_tree_add_text(&tree, variable.value),
     };
     config_draft_set(draft, setting, &entry);

@@ -2,7 +2,7 @@
 
 #include <arpa/inet.h>
 #include <ctype.h>
-#include <stdint.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
@@ -67,6 +67,22 @@ static bool is_url_port(const char *text)
     char *end = NULL;
     return text[0] == ':' && text[1] >= '1' && text[1] <= '9' &&
            strtoul(text + 1, &end, 10) <= UINT16_MAX && *end == '\0';
+}
+
+bool host_parse_with_port(const char *text, struct host_and_port *address)
+{
+    char copy[sizeof address->host];
+    if (snprintf(copy, sizeof copy, "%s%s", text[0] == ':' ? "0.0.0.0" : "", text) >=
+        (int)sizeof copy)
+        return false;
+    const char *port = skip_url_host(copy);
+    if (!port || !is_url_port(port))
+        return false;
+    int bracket_count = copy[0] == '[';
+    snprintf(address->host, sizeof address->host, "%.*s", (int)(port - copy) - 2 * bracket_count,
+             copy + bracket_count);
+    address->port = (uint16_t)strtoul(port + 1, NULL, 10);
+    return true;
 }
 
 bool host_normalize_origin(char *origin)

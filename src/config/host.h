@@ -2,6 +2,7 @@
 #pragma once
 
 #include <stdbool.h>
+#include <stdint.h>
 
 bool host_is_valid(const char *host);
 /* Rewrites "scheme://host[:port]" in place as a browser would send it: in lower case, without a
@@ -9,3 +10,11 @@ bool host_is_valid(const char *host);
 bool host_normalize_origin(char *origin);
 /* Whether listening on one port of both is sure to clash. */
 bool host_overlaps(const char *a, const char *b);
+
+struct host_and_port {
+    char host[256];
+    uint16_t port;
+};
+
+/* "example.com:80", "[::1]:80", or ":80" for every IPv4 address. */
+bool host_parse_with_port(const char *text, struct host_and_port *address);

@@ -35,9 +35,12 @@ const uint8_t *config_find_pem(struct slice text)
 
 void config_put_excerpt(struct buffer *line, struct slice text)
 {
-    /* A private key that was put in the wrong place is still a secret. */
+    /* A private key or a hash that was put in the wrong place is still a secret. */
     const uint8_t *pem = config_find_pem(text);
     size_t size = pem ? (size_t)(pem - text.data) + strlen(pem_marker) : text.size;
+    const uint8_t *hash = size > 0 ? memmem(text.data, size, "$2", 2) : NULL;
+    if (hash && hash + 4 < text.data + size && hash[3] == '$')
+        size = (size_t)(hash + 4 - text.data);
     if (size > EXCERPT_MAX_BYTES) {
         size = EXCERPT_MAX_BYTES;
         while (size > 0 && (text.data[size] & 0xC0) == 0x80)

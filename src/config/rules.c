@@ -3,7 +3,7 @@
 #include <inttypes.h>
 
 #include "base/memory.h"
-#include "config/host.h"
+#include "config/clashes.h"
 #include "config/quantity.h"
 
 static void check_heartbeat(const struct config_draft *draft)
@@ -39,78 +39,6 @@ static bool is_refused(const struct config_draft *draft, const void *field)
     return config_draft_origin(draft, field)->is_refused;
 }
 
-/* A port that the broker would listen on. */
-struct endpoint {
-    char *const *host;
-    const uint64_t *port;
-    const char *default_name; /* for when nobody has set the port */
-};
-
-DEFINE_DEQUE(endpoints, struct endpoint);
-
-/* Names the setting for a problem at `place`, with as much of its own place as differs. */
-static void put_origin(struct buffer *line, const struct config_origin *origin,
-                       const char *default_name, struct config_place place)
-{
-    buffer_printf(line, "%s", origin->key ? origin->key : default_name);
-    if (origin->place.line > 0)
-        buffer_printf(line, " on line %zu", origin->place.line);
-    if (origin->place.line > 0 && origin->place.source != place.source)
-        buffer_printf(line, " of %s", origin->place.source);
-}
-
-static void report_clash(const struct config_draft *draft, const struct endpoint *endpoint,
-                         const struct endpoint *other)
-{
-    const struct config_origin *port = config_draft_origin(draft, endpoint->port);
-    struct buffer taken = {0};
-    put_origin(&taken, config_draft_origin(draft, other->port), other->default_name, port->place);
-    config_problem_add(draft->problems, port->place,
-                       "%s is %" PRIu64 " on %s, which %.*s takes on %s; use another port or host",
-                       port->key, *endpoint->port, *endpoint->host,
-                       SLICE_ARGS(buffer_slice(&taken)), *other->host);
-    buffer_free(&taken);
-}
-
-static void add_endpoint(const struct config_draft *draft, struct endpoints *endpoints,
-                         struct endpoint endpoint)
-{
-    if (is_refused(draft, endpoint.host) || is_refused(draft, endpoint.port) || *endpoint.port == 0)
-        return;
-    for (size_t i = 0; i < endpoints_count(endpoints); i++) {
-        const struct endpoint *other = endpoints_at(endpoints, i);
-        if (*other->port != *endpoint.port || !host_overlaps(*other->host, *endpoint.host))
-            continue;
-        /* No two defaults are the same, so one of them has a place. */
-        if (config_draft_origin(draft, endpoint.port)->key)
-            report_clash(draft, &endpoint, other);
-        else
-            report_clash(draft, other, &endpoint);
-        break;
-    }
-    endpoints_push(endpoints, endpoint);
-}
-
-static void check_ports(const struct config_draft *draft)
-{
-    const struct config *config = draft->config;
-    struct endpoints endpoints = {0};
-    for (size_t i = 0; i < config->listeners.count; i++) {
-        const struct listener_config *listener = &config->listeners.items[i];
-        add_endpoint(draft, &endpoints,
-                     (struct endpoint){&listener->host, &listener->port, "the default listener"});
-    }
-    const struct endpoint of_stomp[] = {
-        {&config->stomp.bind, &config->stomp.port, "the default stomp.port"},
-        {&config->stomp.bind, &config->stomp.tls_port, "the default stomp.tls_port"},
-        {&config->stomp.bind, &config->stomp.ws_port, "the default stomp.ws_port"},
-        {&config->admin.bind, &config->admin.port, "the default admin.port"},
-    };
-    for (size_t i = 0; config->stomp.enable && i < COUNT_OF(of_stomp); i++)
-        add_endpoint(draft, &endpoints, of_stomp[i]);
-    endpoints_free(&endpoints);
-}
-
 /* Where the user has given the text a value, right or wrong; NULL if it is empty. */
 static const struct config_origin *find_given(const struct config_draft *draft, char *const *field)
 {
@@ -125,7 +53,8 @@ static void check_listener_tls(struct config_draft *draft, const struct listener
     const struct config_origin *key = find_given(draft, &listener->key_path);
     const struct config_origin *files[] = {cert, key, find_given(draft, &listener->client_ca_path)};
     if (listener->tls && (!cert || !key))
-        config_problem_add(draft->problems, tls->place, "%s is true; set %s%s%s as well", tls->key,
+        config_problem_add(draft->problems, tls->place, "%s is %s; set %s%s%s as well", tls->key,
+                           strcmp(tls->key, "network.tls") == 0 ? "set" : "true",
                            cert ? "" : "cert_path", cert || key ? "" : " and ",
                            key ? "" : "key_path");
     for (size_t i = 0; !listener->tls && !tls->is_refused && i < COUNT_OF(files); i++) {
@@ -186,15 +115,44 @@ static void check_stomp_has_a_port(struct config_draft *draft)
                            port->key);
 }
 
-static void check_anonymous_user(const struct config_draft *draft)
+static void check_borrowed_certificate(const struct config_draft *draft, const bool *tls,
+                                       const char *other_way)
 {
-    const char *user = draft->config->security.anonymous_user;
-    const struct config_origin *origin =
-        config_draft_origin(draft, &draft->config->security.anonymous_user);
-    if (!origin->is_refused && user[0] && strcmp(user, "guest") != 0)
+    const struct config_origin *origin = config_draft_origin(draft, tls);
+    if (*tls && !find_pem(draft, &draft->config->security.cert))
         config_problem_add(draft->problems, origin->place,
-                           "%s is \"%s\", who is not a user; use guest, or \"\" for nobody",
-                           origin->key, user);
+                           "%s is true; set %ssecurity.cert and security.key as well", origin->key,
+                           other_way);
+}
+
+static void check_http_tls(struct config_draft *draft)
+{
+    const struct config *config = draft->config;
+    const struct listener_config *admin = &config->admin.listener;
+    if (!admin->tls || find_given(draft, &admin->cert_path) || find_given(draft, &admin->key_path))
+        check_listener_tls(draft, admin);
+    else
+        check_borrowed_certificate(draft, &admin->tls, "cert_path and key_path, or ");
+    if (config->stomp.enable)
+        check_borrowed_certificate(draft, &config->stomp.ws_tls, "");
+    check_borrowed_certificate(draft, &config->metrics.tls, "");
+}
+
+static void warn_if_portless(struct config_draft *draft, const bool *tls, bool has_port,
+                             const char *port)
+{
+    const struct config_origin *origin = config_draft_origin(draft, tls);
+    if (*tls && !has_port)
+        config_problem_add(&draft->warnings, origin->place, "warning: %s has no effect without %s",
+                           origin->key, port);
+}
+
+static bool is_any_given(const struct config_draft *draft, const struct setting *section)
+{
+    for (size_t i = 0; i < section->child_count; i++)
+        if (config_draft_origin(draft, (uint8_t *)draft->config + section->children[i].offset)->key)
+            return true;
+    return false;
 }
 
 static void check_disk_quota(struct config_draft *draft)
@@ -232,7 +190,7 @@ static void check_memory_marks(const struct config_draft *draft)
     buffer_printf(&line, "%s is ", low->key);
     quantity_put_size(&line, marks->memory_low_bytes);
     put_bytes(&line, SLICE(" and "));
-    put_origin(&line, high, "the default high mark", low->place);
+    config_put_origin(&line, high, "the default high mark", low->place);
     put_bytes(&line, SLICE(" is "));
     quantity_put_size(&line, marks->memory_high_bytes);
     config_problem_add(draft->problems, low->place,
@@ -254,13 +212,20 @@ void config_rules_derive_marks(struct config_draft *draft, uint64_t memory_limit
 
 void config_rules_check(struct config_draft *draft)
 {
+    struct config *config = draft->config;
+    config->admin.is_given =
+        is_any_given(draft, setting_find_child(&settings_root, SLICE("admin")));
     check_disk_quota(draft);
     check_memory_marks(draft);
-    check_ports(draft);
+    config_check_clashes(draft);
     for (size_t i = 0; i < draft->config->listeners.count; i++)
         check_listener_tls(draft, &draft->config->listeners.items[i]);
     check_heartbeat(draft);
     check_stomp_has_a_port(draft);
     check_certificate(draft);
-    check_anonymous_user(draft);
+    check_http_tls(draft);
+    warn_if_portless(draft, &config->stomp.ws_tls,
+                     !config->stomp.enable || config->stomp.ws_port > 0, "stomp.ws_port");
+    warn_if_portless(draft, &config->metrics.tls, config->metrics.prometheus_listen[0],
+                     "metrics.prometheus_listen");
 }

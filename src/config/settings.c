@@ -1,15 +1,13 @@
 #include "config/settings.h"
 
-#include <stdlib.h>
-
 #include "base/memory.h"
 #include "config/config.h"
-#include "config/text.h"
 
 #define SECOND_MS UINT64_C(1000)
 #define DAY_MS (86400 * SECOND_MS)
 #define PATH_MAX_BYTES 4000
 #define HOST_MAX_BYTES 253
+#define PATTERN_MAX_BYTES 4096
 #define AMOUNT_MAX_BYTES (UINT64_C(1) << 63)
 #define SEGMENT_MAX_BYTES (2 * GIB)
 
@@ -18,9 +16,15 @@
 #define CHILDREN(rows) .children = (rows), .child_count = COUNT_OF(rows)
 #define SECTION(rows) .type = SETTING_SECTION, CHILDREN(rows)
 /* NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name */
-#define LIST(member, item, rows)                               \
-    .type = SETTING_LIST, FIELD(member.items), CHILDREN(rows), \
-    .count_offset = offsetof(struct config, member.count), .item_size = sizeof(item)
+#define LIST_IN(record, member, item, rows)                                         \
+    .type = SETTING_LIST, .offset = offsetof(record, member.items), CHILDREN(rows), \
+    .count_offset = offsetof(record, member.count), .item_size = sizeof(item)
+#define LIST(member, item, rows) LIST_IN(struct config, member, item, rows)
+#define USERS(member) LIST(member, struct user_config, user), .max = 10000, .reloads = true
+#define OPTIONAL_PATH .default_text = "", .max = PATH_MAX_BYTES
+#define PATTERN(right)                                                                        \
+    SETTING_PATTERN, offsetof(struct permission_config, patterns[right]), .default_text = "", \
+                                                                          .max = PATTERN_MAX_BYTES
 /* NOLINTEND(bugprone-macro-parentheses) */
 
 /* clang-format off */
@@ -50,10 +54,10 @@ static const char *const backlog_policies[] = {
 
 static const struct setting durable[] = {
     {"path", "The directory of the log, instead of <data_dir>/wal.",
-     SETTING_PATH, FIELD(durable.path), .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, FIELD(durable.path), OPTIONAL_PATH},
     {"segment_mb", "database.wal_segment_size, in MiB.",
      SETTING_NUMBER, FORM(database.wal_segment_size_bytes), .unit_bytes = MIB,
-     .may_be_unset = true, .min = 1, .max = SEGMENT_MAX_BYTES / MIB},
+     .is_alias = true, .may_be_unset = true, .min = 1, .max = SEGMENT_MAX_BYTES / MIB},
     {"segment_max_messages", "How many messages one segment takes; 0 is no limit.",
      SETTING_NUMBER, FIELD(durable.segment_max_messages), .default_text = "0", .max = UINT32_MAX},
     {"flush_mode", "When the log is synced.",
@@ -91,7 +95,7 @@ static const struct setting durable[] = {
 
 static const struct setting meta[] = {
     {"path", "The directory of checkpoints, instead of <data_dir>/meta.",
-     SETTING_PATH, FIELD(meta.path), .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, FIELD(meta.path), OPTIONAL_PATH},
 };
 
 static const char *const disk_policies[] = {
@@ -111,13 +115,13 @@ static const struct setting flow[] = {
      .default_text = "1GiB", .min = 1, .max = AMOUNT_MAX_BYTES},
     {"high_gb", "The high mark, in GiB.",
      SETTING_NUMBER, FORM(flow.marks.memory_high_bytes), .unit_bytes = GIB,
-     .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES / GIB},
+     .is_alias = true, .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES / GIB},
     {"bytes_high_wm", "The high mark, unless high_gb is set.",
      SETTING_SIZE, FORM(flow.marks.memory_high_bytes), .yields_to = "high_gb",
-     .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES},
+     .is_alias = true, .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES},
     {"low_gb", "The resident memory at which publishers go on, in GiB.",
      SETTING_NUMBER, FORM(flow.marks.memory_low_bytes), .unit_bytes = GIB,
-     .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES / GIB},
+     .is_alias = true, .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES / GIB},
     {"bytes_low_wm", "The low mark, unless low_gb is set.",
      SETTING_SIZE, FORM(flow.marks.memory_low_bytes), .yields_to = "low_gb",
      .may_be_unset = true, .min = 1, .max = AMOUNT_MAX_BYTES},
@@ -126,10 +130,10 @@ static const struct setting flow[] = {
      .default_text = "1GiB", .max = AMOUNT_MAX_BYTES},
     {"disk_min_free_gb", "The disk mark, in GiB.",
      SETTING_NUMBER, FORM(flow.marks.disk_free_bytes), .unit_bytes = GIB,
-     .may_be_unset = true, .max = AMOUNT_MAX_BYTES / GIB},
+     .is_alias = true, .may_be_unset = true, .max = AMOUNT_MAX_BYTES / GIB},
     {"disk_min_free_bytes", "The disk mark, unless disk_min_free_gb is set.",
      SETTING_SIZE, FORM(flow.marks.disk_free_bytes), .yields_to = "disk_min_free_gb",
-     .may_be_unset = true, .max = AMOUNT_MAX_BYTES},
+     .is_alias = true, .may_be_unset = true, .max = AMOUNT_MAX_BYTES},
 };
 
 static const struct setting listener[] = {
@@ -145,14 +149,11 @@ static const struct setting listener[] = {
     {"tls", "Whether clients connect with TLS.",
      SETTING_BOOLEAN, offsetof(struct listener_config, tls), .default_text = "false"},
     {"cert_path", "The PEM file of the certificate and its chain.",
-     SETTING_PATH, offsetof(struct listener_config, cert_path),
-     .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, offsetof(struct listener_config, cert_path), OPTIONAL_PATH, .reloads = true},
     {"key_path", "The PEM file of the private key.",
-     SETTING_PATH, offsetof(struct listener_config, key_path),
-     .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, offsetof(struct listener_config, key_path), OPTIONAL_PATH, .reloads = true},
     {"client_ca_path", "The PEM file of the authorities that sign clients' certificates.",
-     SETTING_PATH, offsetof(struct listener_config, client_ca_path),
-     .default_text = "", .max = PATH_MAX_BYTES},
+     SETTING_PATH, offsetof(struct listener_config, client_ca_path), OPTIONAL_PATH, .reloads = true},
 };
 
 static const struct setting vhost[] = {
@@ -201,6 +202,8 @@ static const struct setting stomp[] = {
      .kubemq_variable = "CONNECTORS_STOMP_TLS_PORT"},
     {"ws_port", "A port for WebSocket, besides the admin port.",
      SETTING_PORT, FIELD(stomp.ws_port), .default_text = "", .min = 1, .max = UINT16_MAX},
+    {"ws_tls", "Whether that port speaks TLS, with security.cert.",
+     SETTING_BOOLEAN, FIELD(stomp.ws_tls), .default_text = "false"},
     {"ws_origins", "The web pages, besides those on loopback, that may be guest or anonymous.",
      LIST(stomp.ws_origins, struct origin_config, origin), .is_plain = true, .max = 1000},
     {"default_pattern", "What a destination without a leading slash is.",
@@ -242,14 +245,111 @@ static const struct setting streams[] = {
 
 static const struct setting admin[] = {
     {"bind", "The address of the HTTP port.",
-     SETTING_HOST, FIELD(admin.bind), .default_text = "0.0.0.0", .min = 1, .max = HOST_MAX_BYTES},
-    {"port", "The HTTP port.",
-     SETTING_NUMBER, FIELD(admin.port), .default_text = "15672", .min = 1, .max = UINT16_MAX},
+     SETTING_HOST, FIELD(admin.listener.host),
+     .default_text = "0.0.0.0", .min = 1, .max = HOST_MAX_BYTES},
+    {"port", "The HTTP port. It opens if STOMP is enabled, or if any key of admin is set.",
+     SETTING_NUMBER, FIELD(admin.listener.port),
+     .default_text = "15672", .min = 1, .max = UINT16_MAX},
+    {"tls", "Whether it speaks TLS, with the files below or else with security.cert.",
+     SETTING_BOOLEAN, FIELD(admin.listener.tls), .default_text = "false"},
+    {"cert_path", "The PEM file of the certificate and its chain.",
+     SETTING_PATH, FIELD(admin.listener.cert_path), OPTIONAL_PATH, .reloads = true},
+    {"key_path", "The PEM file of the private key.",
+     SETTING_PATH, FIELD(admin.listener.key_path), OPTIONAL_PATH, .reloads = true},
+    {"client_ca_path", "The PEM file of the authorities that sign clients' certificates.",
+     SETTING_PATH, FIELD(admin.listener.client_ca_path), OPTIONAL_PATH, .reloads = true},
+};
+
+static const struct setting metrics[] = {
+    {"prometheus_listen", "Where Prometheus finds /metrics.",
+     SETTING_ADDRESS, FIELD(metrics.prometheus_listen), .default_text = "", .max = 300},
+    {"tls", "Whether that port speaks TLS, with security.cert.",
+     SETTING_BOOLEAN, FIELD(metrics.tls), .default_text = "false"},
+};
+
+static const struct setting network_tls[] = {
+    {"port", "The port of the first listener with TLS. A new one has 5671.",
+     SETTING_NUMBER, FIELD(network.secure.port), .may_be_unset = true, .min = 1, .max = UINT16_MAX},
+    {"cert_path", "Its cert_path.",
+     SETTING_PATH, FIELD(network.secure.cert_path), OPTIONAL_PATH, .reloads = true},
+    {"key_path", "Its key_path.",
+     SETTING_PATH, FIELD(network.secure.key_path), OPTIONAL_PATH, .reloads = true},
+    {"client_ca_path", "Its client_ca_path.",
+     SETTING_PATH, FIELD(network.secure.client_ca_path), OPTIONAL_PATH, .reloads = true},
+};
+
+static const struct setting network[] = {
+    {"bind", "The host of every listener.",
+     SETTING_HOST, FIELD(network.plain.host),
+     .is_alias = true, .may_be_unset = true, .min = 1, .max = HOST_MAX_BYTES},
+    {"port", "The port of the first listener without TLS.",
+     SETTING_NUMBER, FIELD(network.plain.port),
+     .is_alias = true, .may_be_unset = true, .min = 1, .max = UINT16_MAX},
+    {"tls", "The first listener with TLS, which is added if there is none.", SECTION(network_tls),
+     .is_alias = true},
+    {"max_connections", "How many connections all ports take together; 0 leaves it to ulimit -n.",
+     SETTING_NUMBER, FIELD(network.max_connections), .default_text = "0", .max = INT32_MAX},
+};
+
+static const struct setting permission[] = {
+    {"vhost", "The virtual hosts that this entry is for, as a pattern for the whole name.",
+     SETTING_PATTERN, offsetof(struct permission_config, vhost),
+     .min = 1, .max = PATTERN_MAX_BYTES},
+    {"configure", "The names that the user may declare and delete.", PATTERN(RIGHT_CONFIGURE)},
+    {"write", "The exchanges that it may publish to, and what it may bind.", PATTERN(RIGHT_WRITE)},
+    {"read", "The queues that it may read, and what it may bind to.", PATTERN(RIGHT_READ)},
+};
+
+static const struct setting topic_permission[] = {
+    {"vhost", "The virtual hosts that this entry is for, as a pattern for the whole name.",
+     SETTING_PATTERN, offsetof(struct permission_config, vhost),
+     .min = 1, .max = PATTERN_MAX_BYTES},
+    {"exchange", "The name of a topic exchange.",
+     SETTING_NAME, offsetof(struct permission_config, exchange),
+     .default_text = "amq.topic", .min = 1, .max = 255},
+    {"write", "The routing keys that the user may publish there.", PATTERN(RIGHT_WRITE)},
+    {"read", "The keys that it may bind or subscribe with.", PATTERN(RIGHT_READ)},
+};
+
+static const struct setting tag[] = {
+    {"tag", "A tag.",
+     SETTING_NAME, offsetof(struct tag_config, tag),
+     .default_item_text = "management", .min = 1, .max = 255},
+};
+
+static const struct setting user[] = {
+    {"username", "The name to log in with, or a certificate's common name.",
+     SETTING_NAME, offsetof(struct user_config, username), .min = 1, .max = 255, .is_unique = true},
+    {"password_hash", "Without one, the user can't log in with a password.",
+     SETTING_HASH, offsetof(struct user_config, password_hash), .default_text = "", .max = 255},
+    {"password_hash_file", "A file that holds the hash instead.",
+     SETTING_PATH, offsetof(struct user_config, password_hash_file), OPTIONAL_PATH},
+    {"tags", "Such as administrator, monitoring, policymaker, management or impersonator.",
+     LIST_IN(struct user_config, tags, struct tag_config, tag),
+     .is_plain = true, .may_be_text = true, .max = 64},
+    {"permissions", "What it may do with queues and exchanges.",
+     LIST_IN(struct user_config, permissions, struct permission_config, permission), .max = 10000},
+    {"topic_permissions", "Further limits, by routing key.",
+     LIST_IN(struct user_config, topic_permissions, struct permission_config, topic_permission),
+     .max = 10000},
+};
+
+static const char *const acl_policies[] = {[ACL_DENY] = "deny", [ACL_ALLOW] = "allow", NULL};
+
+static const struct setting acl[] = {
+    {"default_policy", "Decides for a user who has no permissions for a virtual host.",
+     SETTING_CHOICE, FIELD(acl.default_policy), .default_text = "deny", .choices = acl_policies},
+    {"file_path", "A YAML file with a list of users, like security.users. It is watched.",
+     SETTING_PATH, FIELD(acl.file_path), OPTIONAL_PATH},
+};
+
+static const struct setting acl_file[] = {
+    {"users", "Who may log in.", USERS(acl.users)},
 };
 
 static const struct setting cert_pem[] = {
     {"filename", "The PEM file of the certificate and its chain.",
-     SETTING_PATH, FIELD(security.cert.filename), .default_text = "", .max = PATH_MAX_BYTES,
+     SETTING_PATH, FIELD(security.cert.filename), OPTIONAL_PATH,
      .kubemq_variable = "SECURITY_CERT_FILENAME"},
     {"data", "The PEM text itself, which wins over the file.",
      SETTING_PEM, FIELD(security.cert.data), .default_text = "", .max = MIB,
@@ -258,7 +358,7 @@ static const struct setting cert_pem[] = {
 
 static const struct setting key_pem[] = {
     {"filename", "The PEM file of the private key.",
-     SETTING_PATH, FIELD(security.key.filename), .default_text = "", .max = PATH_MAX_BYTES,
+     SETTING_PATH, FIELD(security.key.filename), OPTIONAL_PATH,
      .kubemq_variable = "SECURITY_KEY_FILENAME"},
     {"data", "The PEM text itself, which wins over the file.",
      SETTING_PEM, FIELD(security.key.data), .default_text = "", .max = MIB,
@@ -267,7 +367,7 @@ static const struct setting key_pem[] = {
 
 static const struct setting ca_pem[] = {
     {"filename", "The PEM file of the authorities.",
-     SETTING_PATH, FIELD(security.ca.filename), .default_text = "", .max = PATH_MAX_BYTES,
+     SETTING_PATH, FIELD(security.ca.filename), OPTIONAL_PATH,
      .kubemq_variable = "SECURITY_CA_FILENAME"},
     {"data", "The PEM text itself, which wins over the file.",
      SETTING_PEM, FIELD(security.ca.data), .default_text = "", .max = MIB,
@@ -275,10 +375,12 @@ static const struct setting ca_pem[] = {
 };
 
 static const struct setting security[] = {
-    {"cert", "The certificate of the STOMP TLS port.", SECTION(cert_pem)},
+    {"users", "Who may log in. With this or acl.file_path, there is no guest.",
+     USERS(security.users)},
+    {"cert", "The server-wide certificate, which opens the STOMP TLS port.", SECTION(cert_pem)},
     {"key", "Its private key.", SECTION(key_pem)},
-    {"ca", "Who must have signed the certificates of that port's clients.", SECTION(ca_pem)},
-    {"anonymous_user", "The user of STOMP connections that give no login, from any host.",
+    {"ca", "Who must have signed the certificates of its clients.", SECTION(ca_pem)},
+    {"anonymous_user", "The user of connections that give no login, from any host.",
      SETTING_NAME, FIELD(security.anonymous_user), .default_text = "", .max = 255},
 };
 
@@ -290,7 +392,8 @@ static const char *const log_formats[] = {[LOGGER_JSON] = "json", [LOGGER_PLAIN]
 
 static const struct setting logs[] = {
     {"level", "The least severe level that is logged.",
-     SETTING_CHOICE, FIELD(logs.level), .default_text = "info", .choices = log_levels},
+     SETTING_CHOICE, FIELD(logs.level), .default_text = "info", .choices = log_levels,
+     .reloads = true},
     {"format", "One JSON object to a line, or text for people.",
      SETTING_CHOICE, FIELD(logs.format), .default_text = "json", .choices = log_formats},
 };
@@ -300,11 +403,13 @@ static const struct setting sections[] = {
     {"durable", "How the log is synced, limited and compacted.", SECTION(durable)},
     {"meta", "Where checkpoints are stored.", SECTION(meta)},
     {"quota", "How much of the disk may be used.", SECTION(quota)},
-    {"flow", "When publishers are blocked for lack of memory or disk.", SECTION(flow)},
+    {"flow", "When publishers are blocked for lack of memory or disk.", SECTION(flow),
+     .reloads = true},
     {"x_death_max_entries", "How many entries the x-death header keeps.",
      SETTING_NUMBER, FIELD(x_death_max_entries), .default_text = "100", .min = 1, .max = INT32_MAX},
     {"listeners", "Where AMQP clients connect.",
      LIST(listeners, struct listener_config, listener), .min = 1, .max = 64},
+    {"network", "Another way to write listeners, and the limit on connections.", SECTION(network)},
     {"vhosts", "Virtual hosts.",
      LIST(vhosts, struct vhost_config, vhost), .min = 1, .max = 10000},
     {"heartbeat", "How dead AMQP connections are noticed.", SECTION(heartbeat)},
@@ -313,23 +418,16 @@ static const struct setting sections[] = {
      .kubemq_section = "Connectors.Stomp"},
     {"streams", "How much a stream keeps.", SECTION(streams)},
     {"admin", "Where HTTP is served.", SECTION(admin)},
-    {"security", "The server's certificate, and who gets in without a login.", SECTION(security)},
+    {"metrics", "Where metrics are served.", SECTION(metrics)},
+    {"security", "Users, and the server's certificate.", SECTION(security), .reloads = true},
+    {"acl", "Users in a file of their own, and the default permission.", SECTION(acl),
+     .reloads = true},
     {"logs", "What is logged, and how.", SECTION(logs)},
 };
 /* clang-format on */
 
 const struct setting settings_root = {.name = "", SECTION(sections)};
-
-const struct setting *setting_find_child(const struct setting *parent, struct slice key)
-{
-    for (size_t i = 0; i < parent->child_count; i++) {
-        const struct setting *child = &parent->children[i];
-        if (config_text_is_key(key, child->name) ||
-            (child->kubemq_section && slice_spells(key, child->kubemq_section)))
-            return child;
-    }
-    return NULL;
-}
+const struct setting settings_of_acl = {.name = "", SECTION(acl_file)};
 
 bool setting_needs_stomp(const struct setting *setting)
 {
@@ -338,59 +436,4 @@ bool setting_needs_stomp(const struct setting *setting)
             return setting->offset != offsetof(struct config, stomp.enable);
     }
     return false;
-}
-
-/* With memcpy, because each list's pointer has a type of its own. */
-struct setting_items setting_get_items(const struct setting *list, const void *record)
-{
-    struct setting_items items;
-    memcpy(&items.first, (const uint8_t *)record + list->offset, sizeof items.first);
-    memcpy(&items.count, (const uint8_t *)record + list->count_offset, sizeof items.count);
-    return items;
-}
-
-static void free_children(const struct setting *parent, void *record)
-{
-    for (size_t i = 0; i < parent->child_count; i++)
-        setting_free_value(&parent->children[i], record);
-}
-
-struct setting_items setting_reset_items(const struct setting *list, void *record, size_t count)
-{
-    struct setting_items old = setting_get_items(list, record);
-    for (size_t i = 0; i < old.count; i++)
-        free_children(list, old.first + i * list->item_size);
-    free(old.first);
-
-    struct setting_items items = {count > 0 ? memory_zalloc(count * list->item_size) : NULL, count};
-    memcpy((uint8_t *)record + list->offset, &items.first, sizeof items.first);
-    memcpy((uint8_t *)record + list->count_offset, &items.count, sizeof items.count);
-    return items;
-}
-
-void setting_free_value(const struct setting *setting, void *record)
-{
-    switch (setting->type) {
-    case SETTING_SECTION:
-        free_children(setting, record);
-        break;
-    case SETTING_LIST:
-        setting_reset_items(setting, record, 0);
-        break;
-    case SETTING_NAME:
-    case SETTING_PATH:
-    case SETTING_HOST:
-    case SETTING_ORIGIN:
-    case SETTING_PEM:
-        free(*(char **)((uint8_t *)record + setting->offset));
-        break;
-    case SETTING_BOOLEAN:
-    case SETTING_NUMBER:
-    case SETTING_PORT:
-    case SETTING_SIZE:
-    case SETTING_DURATION:
-    case SETTING_FRACTION:
-    case SETTING_CHOICE:
-        break;
-    }
 }

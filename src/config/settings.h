@@ -1,6 +1,6 @@
 /* The table that describes every setting once. Defaults, parsing, limits and the wording of errors
- * all come from it: a new setting is a field in config.h, a row in settings.c and a row in
- * docs/configuration.md. */
+ * all come from it: a new setting is a field in config.h and a row in settings.c. The
+ * reference, docs/settings.md, is what `stoatmq config reference` prints. */
 #pragma once
 
 #include "base/slice.h"
@@ -14,6 +14,9 @@ enum setting_type {
     SETTING_HOST,     /* char * */
     SETTING_ORIGIN,   /* char *, as a browser sends it */
     SETTING_PEM,      /* char *, which no problem ever shows: it may hold a private key */
+    SETTING_HASH,     /* char *, of a password; never shown either */
+    SETTING_PATTERN,  /* char *, a regular expression */
+    SETTING_ADDRESS,  /* char *, HOST:PORT, or empty */
     SETTING_BOOLEAN,  /* bool */
     SETTING_NUMBER,   /* uint64_t */
     SETTING_PORT,     /* uint64_t; the empty text, for no port, is 0 */
@@ -35,6 +38,8 @@ struct setting {
      * unless `may_be_unset`. */
     const char *default_text;
     bool may_be_unset;
+    bool reloads;  /* with all that is below it */
+    bool is_alias; /* another row shows what it comes to */
     /* Bounds on a quantity, on the bytes of a text, or on the items of a list. */
     uint64_t min;
     uint64_t max;
@@ -51,7 +56,8 @@ struct setting {
 
     size_t count_offset;
     size_t item_size;
-    bool is_plain; /* each item is written as the value of the only child, not as a map */
+    bool is_plain;    /* each item is written as the value of the only child, not as a map */
+    bool may_be_text; /* such items may be one text, with commas */
     /* A list that nobody sets has `min` items, where a required key has this value. */
     const char *default_item_text;
     bool is_unique; /* among the items of its list; for texts */
@@ -59,6 +65,18 @@ struct setting {
 
 /* The section that holds all others, and describes `struct config`. */
 extern const struct setting settings_root;
+/* Likewise, for the ACL file. */
+extern const struct setting settings_of_acl;
+
+static inline bool setting_is_text(const struct setting *setting)
+{
+    return setting->type >= SETTING_NAME && setting->type <= SETTING_ADDRESS;
+}
+
+static inline bool setting_is_secret(const struct setting *setting)
+{
+    return setting->type == SETTING_PEM || setting->type == SETTING_HASH;
+}
 
 /* The child that `key` spells, as in sub_buff_size or SubBuffSize, or NULL. */
 const struct setting *setting_find_child(const struct setting *parent, struct slice key);
@@ -71,6 +89,7 @@ struct setting_items {
     size_t count;
 };
 struct setting_items setting_get_items(const struct setting *list, const void *record);
+void setting_set_items(const struct setting *list, void *record, struct setting_items items);
 /* Frees the items that were there, and makes `count` zeroed ones. */
 struct setting_items setting_reset_items(const struct setting *list, void *record, size_t count);
 

@@ -40,4 +40,7 @@ struct config_tree {
 struct config_node *config_tree_add(struct config_tree *tree, enum config_node_kind kind);
 /* Copies `text`, without the spaces around it. */
 struct config_node *config_tree_add_text(struct config_tree *tree, struct slice text);
+/* Of the texts between commas. */
+struct config_node *config_tree_add_list(struct config_tree *tree, struct slice text,
+                                         struct config_place place);
 void config_tree_free(struct config_tree *tree);

@@ -4,7 +4,10 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/logger.h"
 #include "base/memory.h"
+#include "base/regex.h"
+#include "config/hash_form.h"
 #include "config/host.h"
 #include "config/problems.h"
 #include "config/quantity.h"
@@ -31,18 +34,45 @@ static bool is_pem(struct slice text)
                               memchr(text.data, '\n', text.size));
 }
 
+static bool is_pattern(struct slice text, struct error *error)
+{
+    struct regex *regex = regex_new(text, error);
+    regex_free(regex);
+    return regex != NULL;
+}
+
+/* May bring it into its usual form. */
+static bool has_its_form(enum setting_type type, char *text)
+{
+    struct error error;
+    struct host_and_port address;
+    switch (type) {
+    case SETTING_PATH:
+        /* No shell expands it here, and a directory named "~" is a trap for whoever removes it. */
+        return text[0] != '~';
+    case SETTING_HOST:
+        return host_is_valid(text);
+    case SETTING_ORIGIN:
+        return host_normalize_origin(text);
+    case SETTING_HASH:
+        return hash_form_of(slice_of_text(text)) != HASH_INVALID;
+    case SETTING_PATTERN:
+        return is_pattern(slice_of_text(text), &error);
+    case SETTING_ADDRESS:
+        return text[0] == '\0' || host_parse_with_port(text, &address);
+    default:
+        return true;
+    }
+}
+
 static bool parse_text(const struct setting *setting, struct slice text, char **field)
 {
     if (!is_in_range(setting, text.size) ||
         !(setting->type == SETTING_PEM ? is_pem(text) : is_line(text)))
         return false;
-    /* No shell expands it here, and a directory named "~" is a trap for whoever removes it. */
-    if (setting->type == SETTING_PATH && slice_starts_with(text, SLICE("~")))
-        return false;
 
     char *copy = memory_format("%.*s", SLICE_ARGS(text));
-    if ((setting->type == SETTING_HOST && !host_is_valid(copy)) ||
-        (setting->type == SETTING_ORIGIN && !host_normalize_origin(copy))) {
+    if (!has_its_form(setting->type, copy)) {
         free(copy);
         return false;
     }
@@ -102,6 +132,9 @@ bool setting_parse_value(const struct setting *setting, struct slice text, void 
     case SETTING_HOST:
     case SETTING_ORIGIN:
     case SETTING_PEM:
+    case SETTING_HASH:
+    case SETTING_PATTERN:
+    case SETTING_ADDRESS:
         return parse_text(setting, text, field);
     case SETTING_BOOLEAN:
         return parse_boolean(text, field);
@@ -187,6 +220,18 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
     case SETTING_PEM:
         put_bytes(line, SLICE("PEM text, with its -----BEGIN line and its line breaks"));
         break;
+    case SETTING_HASH:
+        buffer_printf(line,
+                      "a bcrypt hash of cost %d to %d, as `stoatmq hash-password` prints, or "
+                      "RabbitMQ's salted SHA-256 or SHA-512",
+                      BCRYPT_COST_MIN, BCRYPT_COST_MAX);
+        break;
+    case SETTING_PATTERN:
+        buffer_printf(line, "a regular expression of up to %" PRIu64 " bytes, such as .*", max);
+        break;
+    case SETTING_ADDRESS:
+        put_bytes(line, SLICE("an address and a port, such as 127.0.0.1:9090 or [::1]:9090"));
+        break;
     case SETTING_BOOLEAN:
         put_bytes(line, SLICE("true or false"));
         break;
@@ -211,4 +256,53 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
         put_choices(line, setting->choices);
         break;
     }
+}
+
+void setting_put_fault(struct buffer *line, const struct setting *setting, struct slice text)
+{
+    struct error error;
+    if (setting->type == SETTING_PATTERN && !is_pattern(text, &error))
+        buffer_printf(line, " (%s)", error.message);
+}
+
+static void put_text(struct buffer *line, const char *text)
+{
+    put_u8(line, '"');
+    logger_put_escaped(line, slice_of_text(text), LOGGER_JSON);
+    put_u8(line, '"');
+}
+
+void setting_put_value(struct buffer *line, const struct setting *setting, const void *record)
+{
+    const void *field = (const uint8_t *)record + setting->offset;
+    const uint64_t *amount = field;
+    if (setting_is_text(setting)) {
+        const char *text = *(char *const *)field;
+        put_text(line, text ? text : "");
+    } else if (setting->type == SETTING_BOOLEAN) {
+        put_bytes(line, *(const bool *)field ? SLICE("true") : SLICE("false"));
+    } else if (setting->type == SETTING_CHOICE) {
+        put_bytes(line, slice_of_text(setting->choices[*(const unsigned *)field]));
+    } else if (setting->type == SETTING_FRACTION) {
+        buffer_printf(line, "%.15g", *(const double *)field);
+    } else if (setting->type == SETTING_PORT && *amount == 0) {
+        put_text(line, "");
+    } else if (setting->type == SETTING_SIZE) {
+        quantity_put_size(line, *amount);
+    } else if (setting->type == SETTING_DURATION) {
+        quantity_put_duration(line, *amount);
+    } else {
+        buffer_printf(line, "%" PRIu64, *amount);
+    }
+}
+
+bool setting_is_equal(const struct setting *setting, const void *record, const void *other)
+{
+    struct buffer texts[2] = {0};
+    setting_put_value(&texts[0], setting, record);
+    setting_put_value(&texts[1], setting, other);
+    bool is_equal = slice_equals(buffer_slice(&texts[0]), buffer_slice(&texts[1]));
+    buffer_free(&texts[0]);
+    buffer_free(&texts[1]);
+    return is_equal;
 }

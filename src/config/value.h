@@ -12,3 +12,9 @@ bool setting_parse_value(const struct setting *setting, struct slice text, void 
 void setting_put_allowed(struct buffer *line, const struct setting *setting);
 /* Appends the names of a section's or list's children, as "a, b or c". */
 void setting_put_keys(struct buffer *line, const struct setting *parent);
+
+/* Appends, in brackets, what is wrong with a text that was refused, if there is more to say. */
+void setting_put_fault(struct buffer *line, const struct setting *setting, struct slice text);
+/* Appends it as a file could have it, even if it is a secret. Not for sections and lists. */
+void setting_put_value(struct buffer *line, const struct setting *setting, const void *record);
+bool setting_is_equal(const struct setting *setting, const void *record, const void *other);

@@ -1,5 +1,6 @@
 #include <stdlib.h>
 
+#include "http/authorization.h"
 #include "http/response.h"
 #include "http/service.h"
 
@@ -15,7 +16,9 @@ struct connection {
     struct transport *transport;
     struct http_parser *parser; /* NULL between requests */
     bool has_answered;
-    struct session *successor; /* after an upgrade, every call is passed on to it */
+    struct login login;
+    const struct http_route *route; /* while that is pending */
+    struct session *successor;      /* after an upgrade, every call is passed on to it */
 };
 
 static struct connection *connection_of(struct session *session)
@@ -31,6 +34,7 @@ static void set_timer(struct connection *connection, uint64_t delay_ms)
 
 static void end(struct connection *connection)
 {
+    login_end(&connection->login);
     connection->transport->is_closing = true;
     transport_touch(connection->transport);
 }
@@ -53,20 +57,25 @@ static void fail(struct connection *connection, enum http_status status, const c
     http_refuse(&call, status, cause);
 }
 
-static void route(const struct http_service *service, struct http_call *call)
+static const struct http_route *find_route(const struct http_service *service,
+                                           const struct http_request *request)
 {
-    struct buffer allowed = {0};
     for (size_t i = 0; i < service->route_count; i++) {
         const struct http_route *row = &service->routes[i];
-        if (!slice_equals(call->request->path, slice_of_text(row->path)))
-            continue;
-        if (slice_equals(call->request->method, slice_of_text(row->method))) {
-            buffer_free(&allowed);
-            row->handle(row->context, call);
-            return;
-        }
-        buffer_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "", row->method);
+        if (slice_equals(request->path, slice_of_text(row->path)) &&
+            slice_equals(request->method, slice_of_text(row->method)))
+            return row;
     }
+    return NULL;
+}
+
+static void refuse_unrouted(const struct http_service *service, struct http_call *call)
+{
+    struct buffer allowed = {0};
+    for (size_t i = 0; i < service->route_count; i++)
+        if (slice_equals(call->request->path, slice_of_text(service->routes[i].path)))
+            buffer_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "",
+                          service->routes[i].method);
     if (allowed.size == 0) {
         http_refuse(call, HTTP_NOT_FOUND, "there is nothing at this path");
         return;
@@ -77,17 +86,67 @@ static void route(const struct http_service *service, struct http_call *call)
     buffer_free(&allowed);
 }
 
-static void answer(struct connection *connection)
+static struct http_call begin_answer(struct connection *connection)
 {
     struct http_call call = call_of(connection);
-    if (!call.request->keeps_alive)
-        end(connection);
+    connection->transport->is_closing |= !call.request->keeps_alive;
     set_timer(connection, IDLE_TIMEOUT_MS);
-    route(connection->service, &call);
-    connection->successor = call.successor;
+    return call;
+}
+
+static void end_answer(struct connection *connection, const struct http_call *call)
+{
+    login_end(&connection->login);
+    connection->successor = call->successor;
     connection->has_answered = true;
     http_parser_free(connection->parser);
     connection->parser = NULL;
+}
+
+static void on_verdict(struct login *login, const struct error *refusal)
+{
+    struct connection *connection = CONTAINER_OF(login, struct connection, login);
+    struct http_call call = begin_answer(connection);
+    call.login = login;
+    if (http_admit(&call, login, refusal))
+        connection->route->handle(connection->route->context, &call);
+    end_answer(connection, &call);
+    transport_resume(connection->transport);
+}
+
+/* A login lasts for one answer, so none is ever reviewed. */
+static void log_in(struct connection *connection)
+{
+    static const struct login_calls calls = {"HTTP", on_verdict, NULL};
+    struct http_call call = call_of(connection);
+    connection->login = (struct login){
+        .gate = connection->service->gate,
+        .calls = &calls,
+        .peer = call.transport->peer,
+        .is_loopback = call.transport->is_loopback,
+    };
+    http_log_in(&connection->login, &call);
+}
+
+static void answer(struct connection *connection)
+{
+    if (connection->transport->refusal) {
+        fail(connection, HTTP_UNAVAILABLE, connection->transport->refusal);
+        return;
+    }
+    const struct http_route *route =
+        find_route(connection->service, http_parser_request(connection->parser));
+    if (route && route->needs_login) {
+        connection->route = route;
+        log_in(connection);
+        return;
+    }
+    struct http_call call = begin_answer(connection);
+    if (route)
+        route->handle(route->context, &call);
+    else
+        refuse_unrouted(connection->service, &call);
+    end_answer(connection, &call);
 }
 
 static void read_request(struct connection *connection, struct reader *input)
@@ -115,13 +174,16 @@ static size_t receive(struct session *session, struct slice bytes)
     struct connection *connection = connection_of(session);
     struct transport *transport = connection->transport;
     struct reader input = reader_of(bytes);
-    while (!connection->successor && input.left > 0 && !transport->is_closing) {
+    while (!connection->successor && input.left > 0 && !transport->is_closing &&
+           !login_is_pending(&connection->login)) {
         if (output_size(&transport->output) > BACKLOG_MAX_BYTES) {
             transport->is_paused = transport->wants_sent_calls = true;
             break;
         }
         read_request(connection, &input);
     }
+    if (login_is_pending(&connection->login))
+        transport->is_paused = true;
     size_t used = bytes.size - input.left;
     if (connection->successor)
         used += connection->successor->calls->receive(connection->successor, read_rest(&input));
@@ -165,6 +227,7 @@ static void free_session(struct session *session)
     struct connection *connection = connection_of(session);
     if (connection->successor)
         connection->successor->calls->free(connection->successor);
+    login_end(&connection->login);
     http_parser_free(connection->parser);
     free(connection);
 }

@@ -8,13 +8,16 @@ static const struct {
 } reasons[] = {
     {HTTP_CONTINUE, "Continue"},
     {HTTP_SWITCHING_PROTOCOLS, "Switching Protocols"},
+    {HTTP_OK, "OK"},
     {HTTP_BAD_REQUEST, "Bad Request"},
+    {HTTP_UNAUTHORIZED, "Unauthorized"},
     {HTTP_NOT_FOUND, "Not Found"},
     {HTTP_METHOD_NOT_ALLOWED, "Method Not Allowed"},
     {HTTP_REQUEST_TIMEOUT, "Request Timeout"},
     {HTTP_CONTENT_TOO_LARGE, "Content Too Large"},
     {HTTP_UPGRADE_REQUIRED, "Upgrade Required"},
     {HTTP_HEADERS_TOO_LARGE, "Request Header Fields Too Large"},
+    {HTTP_UNAVAILABLE, "Service Unavailable"},
     {HTTP_VERSION_NOT_SUPPORTED, "HTTP Version Not Supported"},
 };
 

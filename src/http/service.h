@@ -1,6 +1,7 @@
 /* The server's side of HTTP/1.1: a table of routes, and what a route can do. */
 #pragma once
 
+#include "auth/login.h"
 #include "base/clock.h"
 #include "base/logger.h"
 #include "http/request.h"
@@ -11,6 +12,7 @@ struct http_call {
     const struct http_request *request;
     struct transport *transport;
     const struct clock *clock;
+    const struct login *login; /* if the route needs one */
     /* A route that has answered 101 sets this. It then gets the transport, and all further input.
      */
     struct session *successor;
@@ -22,6 +24,7 @@ struct http_route {
     /* Answers before it returns. */
     void (*handle)(void *context, struct http_call *call);
     void *context;
+    bool needs_login; /* of a user with a management tag */
 };
 
 struct http_service {
@@ -30,6 +33,7 @@ struct http_service {
     const struct logger *logger;
     const struct http_route *routes;
     size_t route_count;
+    struct gate *gate; /* if a route needs a login */
 };
 
 /* For `service->protocol.open`. */

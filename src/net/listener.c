@@ -10,6 +10,7 @@
 
 enum {
     ACCEPTS_PER_TURN = 64,
+    REFUSALS_MAX = 8, /* at a time, since each takes a descriptor */
     WARNING_INTERVAL_MS = 60000,
 };
 
@@ -22,14 +23,17 @@ struct listener {
     struct list link;
 };
 
-/* New clients wait in the kernel's backlog meanwhile. */
-static void pause_accepting(struct network *network, const char *reason)
+static void warn_of_crowding(struct network *network, const char *reason)
 {
-    if (network->clock->now_ms >= network->next_warning_ms) {
-        log_warn(network->logger, "not accepting connections beyond the current %zu: %s",
-                 network->connection_count, reason);
-        network->next_warning_ms = network->clock->now_ms + WARNING_INTERVAL_MS;
-    }
+    if (network->clock->now_ms < network->next_warning_ms)
+        return;
+    log_warn(network->logger, "not accepting connections: %s", reason);
+    network->next_warning_ms = network->clock->now_ms + WARNING_INTERVAL_MS;
+}
+
+/* New clients wait in the kernel's backlog meanwhile. */
+static void pause_accepting(struct network *network)
+{
     list_for_each(link, &network->listeners)
         uv_poll_stop(&CONTAINER_OF(link, struct listener, link)->poll);
     network->has_paused_accepting = true;
@@ -43,19 +47,25 @@ static void on_connectable(uv_poll_t *poll, int status, int events)
     struct network *network = listener->network;
     clock_update(network->clock);
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        if (network->connection_count >= network->connection_limit) {
-            pause_accepting(network, "the limit on open files (ulimit -n) allows no more");
+        bool is_full =
+            network->connection_count - network->refused_count >= network->connection_limit;
+        if (is_full && network->refused_count >= REFUSALS_MAX) {
+            pause_accepting(network);
             return;
         }
         struct sockaddr_storage peer;
         int fd = accept4(listener->fd, (struct sockaddr *)&peer, &(socklen_t){sizeof peer},
                          SOCK_NONBLOCK | SOCK_CLOEXEC);
-        if (fd < 0) {
-            if (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)
-                pause_accepting(network, uv_strerror(-errno));
-            return;
+        if (fd < 0 && (errno == EMFILE || errno == ENFILE || errno == ENOBUFS || errno == ENOMEM)) {
+            warn_of_crowding(network, uv_strerror(-errno));
+            pause_accepting(network);
         }
-        socket_open(network, fd, (struct sockaddr *)&peer, listener->tls, listener->protocol);
+        if (fd < 0)
+            return;
+        if (is_full)
+            warn_of_crowding(network, network->refusal);
+        socket_open(network, fd, (struct sockaddr *)&peer, listener->tls, listener->protocol,
+                    is_full);
     }
 }
 

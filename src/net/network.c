@@ -20,7 +20,7 @@ static size_t raise_descriptor_limit(void)
 }
 
 void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
-                  const struct logger *logger)
+                  const struct logger *logger, size_t max_connections)
 {
     size_t descriptors = raise_descriptor_limit();
     *network = (struct network){
@@ -29,6 +29,12 @@ void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
         .logger = logger,
         .connection_limit = MAX(descriptors, RESERVED_DESCRIPTORS + 1) - RESERVED_DESCRIPTORS,
     };
+    bool is_chosen = max_connections > 0 && max_connections <= network->connection_limit;
+    if (is_chosen)
+        network->connection_limit = max_connections;
+    snprintf(network->refusal, sizeof network->refusal,
+             "the broker has %zu connections, and %s allows no more", network->connection_limit,
+             is_chosen ? "network.max_connections" : "the limit on open files (ulimit -n)");
     list_init(&network->listeners);
     list_init(&network->connections);
     list_init(&network->touched);
@@ -52,6 +58,8 @@ void network_schedule_sweep(struct network *network)
 void network_flush(struct network *network)
 {
     struct list due;
+    size_t count_before = network->connection_count;
+    network->handshake_count = 0;
     list_move_all(&due, &network->touched);
     while (!list_is_empty(&due)) {
         struct transport *transport = LIST_POP(&due, struct transport, touched_link);
@@ -61,6 +69,8 @@ void network_flush(struct network *network)
         }
         socket_flush(transport);
     }
+    if (network->connection_count < count_before)
+        listeners_resume(network);
 }
 
 bool network_is_pending(const struct network *network)

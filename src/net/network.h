@@ -18,6 +18,9 @@ struct network {
     struct list connections;
     size_t connection_count;
     size_t connection_limit;
+    char refusal[128];      /* for those beyond the limit */
+    size_t refused_count;   /* among the connections */
+    size_t handshake_count; /* steps of TLS handshakes in this turn */
     bool has_paused_accepting;
     uint64_t next_warning_ms;
 
@@ -29,8 +32,9 @@ struct network {
     uv_timer_t sweep_timer;
 };
 
+/* With a `max_connections` of 0, only the limit on open files counts. */
 void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
-                  const struct logger *logger);
+                  const struct logger *logger, size_t max_connections);
 /* Binds now, and serves once the loop runs. Appends the bound address to `address`.
  * `tls` is NULL for plain TCP, and otherwise must last until network_close. */
 bool network_listen(struct network *network, const char *host, uint16_t port,

@@ -17,6 +17,9 @@ enum {
      * words. So we read on until it closes, or has taken nothing for this long. */
     LINGER_MS = 5000,
     COURTESY_MS = 500, /* for a peer that is to hang up first */
+    REFUSAL_MS = 1000,
+    /* Each can take a millisecond, and a crowd of them must not hold up the messages. */
+    HANDSHAKES_PER_TURN = 2,
 };
 
 struct socket {
@@ -30,6 +33,7 @@ struct socket {
     uv_poll_t poll;
     uv_timer_t timer;
     uint64_t timer_ms;
+    uint64_t ends_ms;    /* whatever happens, if it is refused */
     struct buffer input; /* what the session has not used yet */
     bool was_paused;
     bool has_input_ended;
@@ -83,6 +87,7 @@ static void destroy(struct socket *socket)
     list_remove(&socket->transport.touched_link);
     list_remove(&socket->link);
     socket->network->connection_count--;
+    socket->network->refused_count -= socket->transport.refusal != NULL;
     uv_timer_stop(&socket->timer);
     uv_close((uv_handle_t *)&socket->poll, on_poll_closed);
     close(socket->fd);
@@ -155,6 +160,9 @@ static void read_some(struct socket *socket)
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct socket *socket = CONTAINER_OF(poll, struct socket, poll);
+    if (status == 0 && socket->tls && tls_state(socket->tls) < TLS_OPEN &&
+        socket->network->handshake_count++ >= HANDSHAKES_PER_TURN)
+        return;
     clock_update(socket->network->clock);
     /* What a peer sent before it reset the connection can still be read, and may say why. */
     if ((status < 0 ? socket->events : events) & UV_READABLE)
@@ -174,17 +182,26 @@ static void note_unread_input(struct socket *socket)
         socket->transport.last_read_ms = socket->network->clock->now_ms;
 }
 
+static void stop_waiting_for_peer(struct socket *socket)
+{
+    socket->transport.peer_ends_first = false;
+    start_lingering(socket);
+}
+
 static void on_timer(uv_timer_t *timer)
 {
     struct socket *socket = CONTAINER_OF(timer, struct socket, timer);
     struct clock *clock = socket->network->clock;
     clock_update(clock);
     socket->timer_ms = 0;
+    socket->is_broken |= clock->now_ms >= socket->ends_ms;
     if (socket->transport.timer_ms != 0 && clock->now_ms >= socket->transport.timer_ms) {
         socket->transport.timer_ms = 0;
         note_unread_input(socket);
         if (socket->session)
             socket->session->calls->on_timer(socket->session);
+        else if (socket->transport.peer_ends_first)
+            stop_waiting_for_peer(socket);
         else
             socket->is_broken = true;
     }
@@ -279,9 +296,10 @@ static void watch(struct socket *socket)
 
     /* A timer that is too early costs one spare call, and spares moving it on every turn. */
     uint64_t now_ms = socket->network->clock->now_ms;
-    if (transport->timer_ms != 0 &&
-        (socket->timer_ms == 0 || transport->timer_ms < socket->timer_ms)) {
-        socket->timer_ms = transport->timer_ms;
+    uint64_t due_ms =
+        transport->timer_ms != 0 ? MIN(transport->timer_ms, socket->ends_ms) : socket->ends_ms;
+    if (due_ms < UINT64_MAX && (socket->timer_ms == 0 || due_ms < socket->timer_ms)) {
+        socket->timer_ms = due_ms;
         uv_timer_start(&socket->timer, on_timer, MAX(socket->timer_ms, now_ms + 1) - now_ms, 0);
     }
 }
@@ -330,10 +348,15 @@ static bool attach(struct socket *socket, const struct tls_context *tls, struct 
 }
 
 void socket_open(struct network *network, int fd, const struct sockaddr *peer,
-                 const struct tls_context *tls, struct protocol *protocol)
+                 const struct tls_context *tls, struct protocol *protocol, bool is_refused)
 {
     struct socket *socket = memory_alloc(sizeof *socket);
-    *socket = (struct socket){.network = network, .wire = &socket->transport.output, .fd = fd};
+    *socket = (struct socket){
+        .network = network,
+        .wire = &socket->transport.output,
+        .fd = fd,
+        .ends_ms = is_refused ? network->clock->now_ms + REFUSAL_MS : UINT64_MAX,
+    };
     struct error error;
     if (!attach(socket, tls, &error)) {
         log_warn(network->logger, "dropped a new connection: %s", error.message);
@@ -346,9 +369,12 @@ void socket_open(struct network *network, int fd, const struct sockaddr *peer,
     list_init(&socket->warm_link);
     list_append(&network->connections, &socket->link);
     network->connection_count++;
+    network->refused_count += is_refused;
 
     struct transport *transport = &socket->transport;
     address_format(peer, transport->peer, sizeof transport->peer);
+    log_trace(network->logger, "accepted a connection from %s", transport->peer);
+    transport->refusal = is_refused ? network->refusal : NULL;
     transport->is_loopback = address_is_loopback(peer);
     transport->last_read_ms = transport->last_write_ms = network->clock->now_ms;
     transport->touched = &network->touched;

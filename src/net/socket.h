@@ -3,9 +3,9 @@
 
 #include "net/network.h"
 
-/* Takes over `fd`. `tls` is NULL for plain TCP. */
+/* Takes over `fd`. `tls` is NULL for plain TCP. One that is refused has a second to hear why. */
 void socket_open(struct network *network, int fd, const struct sockaddr *peer,
-                 const struct tls_context *tls, struct protocol *protocol);
+                 const struct tls_context *tls, struct protocol *protocol, bool is_refused);
 void socket_flush(struct transport *transport);
 void sockets_stop(struct network *network);
 void sockets_close(struct network *network);

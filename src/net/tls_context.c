@@ -178,6 +178,13 @@ void tls_context_free(struct tls_context *context)
     free(context);
 }
 
+void tls_context_swap(struct tls_context *a, struct tls_context *b)
+{
+    struct tls_context held = *a;
+    *a = *b;
+    *b = held;
+}
+
 SSL *tls_context_new_ssl(const struct tls_context *context)
 {
     return SSL_new(context->ssl);

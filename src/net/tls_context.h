@@ -26,6 +26,9 @@ struct tls_context *tls_context_new(const struct tls_options *options, struct er
 /* Connections that began with it may outlive it. Accepts NULL. */
 void tls_context_free(struct tls_context *context);
 
+/* Exchanges what the two hold, so that a listener gets a renewed certificate. */
+void tls_context_swap(struct tls_context *a, struct tls_context *b);
+
 /* For tls.c. */
 struct ssl_st *tls_context_new_ssl(const struct tls_context *context);
 /* OpenSSL's words for the first failure that it has noted. Clears its notes. */

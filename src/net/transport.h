@@ -32,6 +32,7 @@ struct transport {
     bool is_loopback;
     bool is_foreign_page;         /* a web page whose origin is neither loopback nor listed */
     const char *certificate_user; /* the common name of a verified client certificate, or NULL */
+    const char *refusal; /* why there is no room for it, which is all that it is to say; or NULL */
     uint64_t last_read_ms;
     uint64_t last_write_ms;
 

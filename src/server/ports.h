@@ -1,29 +1,33 @@
 /* Which port speaks what, and with which certificate. */
 #pragma once
 
-#include "config/config.h"
+#include "admin/metrics.h"
 #include "http/upgrade.h"
 #include "net/network.h"
+#include "server/certificates.h"
 
-DEFINE_DEQUE(tls_contexts, struct tls_context *);
-
-/* Set the first four fields, and leave the rest zero. The protocols need not be ready to open a
- * session until the loop runs. */
+/* Set the fields above the gap, and leave the rest zero. What they point to need not be ready to
+ * serve until the loop runs. */
 struct ports {
     const struct config *config;
+    const struct certificates *certificates;
     struct network *network;
+    struct gate *gate;
     struct protocol *amqp;
     struct protocol *stomp; /* NULL if it is off */
+    struct metrics_sources *metrics_sources;
 
     struct buffer urls; /* of every port that is open, for people */
-    struct tls_contexts tls_contexts;
-    struct http_service http;
-    struct http_route routes[1];
     struct http_upgrade stomp_upgrade;
+    struct http_route admin_routes[2];
+    struct http_route metrics_route;
+    struct http_service admin;
+    struct http_service websocket;
+    struct http_service metrics;
 };
 
 bool ports_open(struct ports *ports, struct error *error);
 /* Logs where to connect, and what was left closed. */
 void ports_announce(const struct ports *ports);
-/* After network_close. Accepts one that is all zeros, or that failed to open. */
+/* Accepts one that is all zeros, or that failed to open. */
 void ports_free(struct ports *ports);

@@ -4,10 +4,12 @@
 #include <unistd.h>
 
 #include "amqp/service.h"
+#include "base/log_sink.h"
 #include "broker/vhost.h"
 #include "net/network.h"
 #include "server/memory_gauge.h"
 #include "server/ports.h"
+#include "server/reloader.h"
 #include "server/worker.h"
 #include "stomp/service.h"
 
@@ -19,20 +21,27 @@ enum worker_role {
     WORKER_WRITING,
     WORKER_READING,
     WORKER_UPKEEP,
+    WORKER_HASHING,
+    WORKER_RELOADING,
     WORKER_COUNT,
 };
 
-static const char *const worker_names[WORKER_COUNT] = {"stoatmq-write", "stoatmq-read",
-                                                       "stoatmq-upkeep"};
-static const int stop_signals[] = {SIGTERM, SIGINT};
+static const char *const worker_names[WORKER_COUNT] = {
+    "stoatmq-write", "stoatmq-read", "stoatmq-upkeep", "stoatmq-hash", "stoatmq-reload"};
+static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct server {
     const struct config *config;
+    struct setup *setup;
+    const struct config_sources *sources;
     struct logger logger;
     struct clock clock;
     struct disk disk;
     struct store *store;
     struct broker *broker;
+    struct gate gate;
+    struct reloader reloader;
+    struct metrics_sources metrics_sources;
     struct amqp_service amqp;
     struct stomp_service stomp;
     struct network network;
@@ -43,7 +52,8 @@ struct server {
 
     uv_loop_t loop;
     uv_timer_t alarm; /* only wakes the loop */
-    uv_signal_t signals[COUNT_OF(stop_signals)];
+    uv_signal_t signals[COUNT_OF(handled_signals)];
+    bool is_serving;
     bool must_stop;
 };
 
@@ -73,6 +83,7 @@ static uint64_t flush_store(struct server *server)
     const struct error *failure = store_failure(server->store);
     if (failure) {
         log_error(&server->logger, "%s; exiting, since no more can be confirmed", failure->message);
+        log_sink_drain(server->logger.sink);
         _exit(EXIT_FAILURE);
     }
     return deadline_ms;
@@ -92,17 +103,26 @@ static void take_turn(struct server *server, uint64_t deadline_ms)
     await_events(server, network_is_pending(&server->network) ? 0 : deadline_ms);
 }
 
-static void on_stop_signal(uv_signal_t *handle, int number)
+static void on_signal(uv_signal_t *handle, int number)
 {
-    (void)number;
-    ((struct server *)handle->data)->must_stop = true;
+    struct server *server = handle->data;
+    if (number != SIGHUP)
+        server->must_stop = true;
+    else if (server->is_serving)
+        reloader_request(&server->reloader);
+}
+
+static bool start_workers(struct server *server, struct error *error)
+{
+    for (size_t i = 0; i < WORKER_COUNT; i++, server->worker_count++)
+        if (!worker_start(&server->workers[i], &server->loop, worker_names[i], i == WORKER_HASHING,
+                          error))
+            return false;
+    return true;
 }
 
 static bool open_store(struct server *server, struct error *error)
 {
-    for (size_t i = 0; i < WORKER_COUNT; i++, server->worker_count++)
-        if (!worker_start(&server->workers[i], &server->loop, worker_names[i], error))
-            return false;
     const struct config *config = server->config;
     struct store_options options = {
         .disk = &server->disk,
@@ -141,16 +161,36 @@ static bool open_broker(struct server *server, struct error *error)
     server->broker->x_death_max_entries = config->x_death_max_entries;
     for (size_t i = 0; i < config->vhosts.count; i++)
         vhost_declare(server->broker, slice_of_text(config->vhosts.items[i].name));
+    return true;
+}
+
+static void open_services(struct server *server)
+{
+    const struct config *config = server->config;
+    server->gate = (struct gate){
+        .logger = &server->logger, .clock = &server->clock, .timers = &server->broker->timers};
+    gate_open(&server->gate, users_new(config, &config->acl.users),
+              &server->workers[WORKER_HASHING].executor);
+    server->metrics_sources = (struct metrics_sources){server->broker, &server->gate};
     server->amqp = (struct amqp_service){
         .protocol = {amqp_session_open},
         .broker = server->broker,
+        .gate = &server->gate,
         .heartbeat_interval_ms = config->heartbeat.server_interval_ms,
         .heartbeat_timeout_ms = config->heartbeat.timeout_ms,
         .max_message_size_bytes = config->amqp.max_message_size_bytes,
     };
     if (config->stomp.enable)
-        stomp_service_init(&server->stomp, server->broker, config);
-    return true;
+        stomp_service_init(&server->stomp, server->broker, &server->gate, config);
+    server->reloader = (struct reloader){
+        .sources = server->sources,
+        .running = server->setup,
+        .executor = &server->workers[WORKER_RELOADING].executor,
+        .logger = &server->logger,
+        .broker = server->broker,
+        .gate = &server->gate,
+    };
+    reloader_start(&server->reloader);
 }
 
 /* Ports come first, so that a second broker started by mistake touches no data. */
@@ -158,13 +198,17 @@ static bool start(struct server *server, struct error *error)
 {
     server->ports = (struct ports){
         .config = server->config,
+        .certificates = &server->setup->certificates,
         .network = &server->network,
+        .gate = &server->gate,
+        .metrics_sources = &server->metrics_sources,
         .amqp = &server->amqp.protocol,
         .stomp = server->config->stomp.enable ? &server->stomp.protocol : NULL,
     };
-    if (!ports_open(&server->ports, error) || !open_store(server, error) ||
-        !open_broker(server, error))
+    if (!ports_open(&server->ports, error) || !start_workers(server, error) ||
+        !open_store(server, error) || !open_broker(server, error))
         return false;
+    open_services(server);
     log_info(&server->logger, "StoatMQ %s, with its data in %s", STOATMQ_VERSION,
              server->config->database.data_dir);
     ports_announce(&server->ports);
@@ -181,6 +225,18 @@ static void dismiss_clients(struct server *server)
         take_turn(server, deadline_ms);
 }
 
+static void close_services(struct server *server)
+{
+    network_close(&server->network);
+    while (gate_is_busy(&server->gate) || server->reloader.is_busy)
+        await_events(server, UINT64_MAX);
+    server->is_serving = false;
+    ports_free(&server->ports);
+    stomp_service_free(&server->stomp);
+    gate_close(&server->gate);
+    reloader_free(&server->reloader);
+}
+
 static void stop_store(struct server *server)
 {
     store_stop(server->store);
@@ -195,12 +251,13 @@ static void open_loop(struct server *server)
     signal(SIGPIPE, SIG_IGN); /* for the log's reader; sockets say so themselves */
     signal(SIGXFSZ, SIG_IGN); /* the write fails instead, with a message */
     uv_timer_init(&server->loop, &server->alarm);
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++) {
+    for (size_t i = 0; i < COUNT_OF(handled_signals); i++) {
         uv_signal_init(&server->loop, &server->signals[i]);
         server->signals[i].data = server;
-        uv_signal_start(&server->signals[i], on_stop_signal, stop_signals[i]);
+        uv_signal_start(&server->signals[i], on_signal, handled_signals[i]);
     }
-    network_init(&server->network, &server->loop, &server->clock, &server->logger);
+    network_init(&server->network, &server->loop, &server->clock, &server->logger,
+                 server->config->network.max_connections);
     clock_update(&server->clock);
 }
 
@@ -208,18 +265,21 @@ static void close_loop(struct server *server)
 {
     for (size_t i = 0; i < server->worker_count; i++)
         worker_stop(&server->workers[i]);
-    for (size_t i = 0; i < COUNT_OF(stop_signals); i++)
+    for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     uv_close((uv_handle_t *)&server->alarm, NULL);
     while (uv_loop_close(&server->loop) == UV_EBUSY)
         uv_run(&server->loop, UV_RUN_NOWAIT);
 }
 
-bool server_run(const struct config *config, struct error *error)
+bool server_run(struct setup *setup, const struct config_sources *sources, struct error *error)
 {
+    const struct config *config = setup->config;
     struct server server = {
         .config = config,
-        .logger = {STDERR_FILENO, config->logs.level, config->logs.format},
+        .setup = setup,
+        .sources = sources,
+        .logger = {.fd = STDERR_FILENO, .level = config->logs.level, .format = config->logs.format},
         .disk = disk_of_system(),
     };
     int result = uv_loop_init(&server.loop);
@@ -228,15 +288,14 @@ bool server_run(const struct config *config, struct error *error)
     open_loop(&server);
     memory_gauge_open(&server.memory_gauge, &server.logger);
 
-    bool has_started = start(&server, error);
+    bool has_started = log_sink_start(&server.logger, error) && start(&server, error);
+    server.is_serving = has_started;
     while (has_started && !server.must_stop)
         take_turn(&server, UINT64_MAX);
     if (has_started)
         dismiss_clients(&server);
 
-    network_close(&server.network);
-    ports_free(&server.ports);
-    stomp_service_free(&server.stomp);
+    close_services(&server);
     if (server.broker)
         broker_free(server.broker);
     if (has_started)
@@ -245,5 +304,7 @@ bool server_run(const struct config *config, struct error *error)
         store_free(server.store);
     memory_gauge_close(&server.memory_gauge);
     close_loop(&server);
+    if (server.logger.sink)
+        log_sink_stop(&server.logger);
     return has_started;
 }

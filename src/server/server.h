@@ -2,8 +2,9 @@
 #pragma once
 
 #include "base/error.h"
-#include "config/config.h"
+#include "server/setup.h"
 
-/* Serves until SIGTERM or SIGINT, and then stops cleanly. Returns false if it can't start.
- * If the log can't be written, it ends the process with status 1. */
-bool server_run(const struct config *config, struct error *error);
+/* Serves until SIGTERM or SIGINT, and then stops cleanly. SIGHUP has it read `sources` again.
+ * Returns false if it can't start. If the log can't be written, it ends the process with status 1.
+ */
+bool server_run(struct setup *setup, const struct config_sources *sources, struct error *error);

@@ -1,10 +1,19 @@
 #include "server/worker.h"
 
-#include <signal.h>
+#include <sys/resource.h>
+#include <unistd.h>
+
+#include "base/thread.h"
+
+enum {
+    YIELDING_NICENESS = 5
+};
 
 static void *work(void *argument)
 {
     struct worker *worker = argument;
+    if (worker->yields)
+        setpriority(PRIO_PROCESS, (id_t)gettid(), getpriority(PRIO_PROCESS, 0) + YIELDING_NICENESS);
     pthread_mutex_lock(&worker->mutex);
     while (!worker->must_stop) {
         if (list_is_empty(&worker->waiting)) {
@@ -47,31 +56,19 @@ static void on_finished(uv_async_t *async)
     }
 }
 
-/* With signals blocked, so that they go to the loop and interrupt no I/O. */
-static int start_thread(struct worker *worker)
-{
-    sigset_t all;
-    sigset_t previous;
-    sigfillset(&all);
-    pthread_sigmask(SIG_SETMASK, &all, &previous);
-    int result = pthread_create(&worker->thread, NULL, work, worker);
-    pthread_sigmask(SIG_SETMASK, &previous, NULL);
-    return result;
-}
-
-bool worker_start(struct worker *worker, uv_loop_t *loop, const char *name, struct error *error)
+bool worker_start(struct worker *worker, uv_loop_t *loop, const char *name, bool yields,
+                  struct error *error)
 {
     *worker = (struct worker){
         .executor = {submit},
+        .yields = yields,
         .mutex = PTHREAD_MUTEX_INITIALIZER,
         .has_work = PTHREAD_COND_INITIALIZER,
     };
     list_init(&worker->waiting);
     list_init(&worker->finished);
-    int result = start_thread(worker);
-    if (result != 0)
-        return error_set_errno(error, result, "can't start a thread");
-    pthread_setname_np(worker->thread, name);
+    if (!thread_start(&worker->thread, name, work, worker, error))
+        return false;
     uv_async_init(loop, &worker->has_finished, on_finished);
     return true;
 }

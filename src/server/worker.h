@@ -10,6 +10,7 @@
 struct worker {
     struct executor executor;
     pthread_t thread;
+    bool yields;
     uv_async_t has_finished;
     pthread_mutex_t mutex; /* guards the rest */
     pthread_cond_t has_work;
@@ -18,7 +19,8 @@ struct worker {
     bool must_stop;
 };
 
-/* `name` shows in `top` and `perf`. */
-bool worker_start(struct worker *worker, uv_loop_t *loop, const char *name, struct error *error);
+/* `name` shows in `top` and `perf`. One that `yields` gets less of a busy processor. */
+bool worker_start(struct worker *worker, uv_loop_t *loop, const char *name, bool yields,
+                  struct error *error);
 /* It must have no jobs. The loop must run once more before `worker` is freed. */
 void worker_stop(struct worker *worker);

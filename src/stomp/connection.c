@@ -90,6 +90,7 @@ static void end(struct stomp_connection *connection)
         log_debug(connection->broker->logger, "STOMP connection from %s closed",
                   connection->transport->peer);
     }
+    login_end(&connection->login);
     waiter_cancel(&connection->relief);
     connection->blocked_reason = NULL;
     timer_stop(&connection->broker->timers, &connection->cancellation);
@@ -97,8 +98,8 @@ static void end(struct stomp_connection *connection)
     stomp_connection_note_receipts(connection);
 }
 
-static void fail(struct stomp_connection *connection, const struct error *error,
-                 const struct slice *receipt)
+void stomp_connection_fail(struct stomp_connection *connection, const struct error *error,
+                           const struct slice *receipt)
 {
     if (connection->state == STOMP_ENDING)
         return;
@@ -128,7 +129,7 @@ static void on_cancellation(struct timer *timer)
 {
     struct stomp_connection *connection =
         CONTAINER_OF(timer, struct stomp_connection, cancellation);
-    fail(connection, connection->cancellation_error, NULL);
+    stomp_connection_fail(connection, connection->cancellation_error, NULL);
 }
 
 void stomp_connection_fail_soon(struct stomp_connection *connection, const struct error *error)
@@ -218,7 +219,8 @@ static void retry_deferred(struct stomp_connection *connection)
     struct error error;
     struct slice receipt = buffer_slice(&connection->deferred_receipt);
     if (!stomp_commit_deferred(&(struct stomp_call){connection, NULL, &error}))
-        fail(connection, &error, connection->has_deferred_receipt ? &receipt : NULL);
+        stomp_connection_fail(connection, &error,
+                              connection->has_deferred_receipt ? &receipt : NULL);
     else if (!connection->deferred && connection->has_deferred_receipt)
         send_receipt(connection, receipt);
     if (!connection->deferred)
@@ -245,6 +247,12 @@ static bool has_receipt_backlog(struct stomp_connection *connection)
     return receipts->unread_bytes > RECEIPT_BACKLOG_MAX_BYTES;
 }
 
+static bool must_pause(struct stomp_connection *connection)
+{
+    return waiter_is_waiting(&connection->relief) || has_receipt_backlog(connection) ||
+           login_is_pending(&connection->login);
+}
+
 static void receive_frames(struct stomp_connection *connection, struct reader *input)
 {
     struct stomp_frame frame;
@@ -252,7 +260,7 @@ static void receive_frames(struct stomp_connection *connection, struct reader *i
     const struct stomp_call call = {connection, &frame, &error};
     while (connection->state != STOMP_ENDING) {
         heed_memory_alarm(connection, *input);
-        if (waiter_is_waiting(&connection->relief) || has_receipt_backlog(connection)) {
+        if (must_pause(connection)) {
             connection->transport->is_paused = true;
             connection->transport->wants_sent_calls = true;
             return;
@@ -262,11 +270,22 @@ static void receive_frames(struct stomp_connection *connection, struct reader *i
             return;
         const struct slice *receipt = stomp_header(&frame, SLICE("receipt"));
         if (result == STOMP_FAILED || !handle_frame(&call, receipt))
-            fail(connection, &error, receipt);
+            stomp_connection_fail(connection, &error, receipt);
         stomp_parser_end_frame(&connection->parser);
     }
     stomp_parser_free(&connection->parser);
     read_rest(input);
+}
+
+static void count_unvouched(struct stomp_connection *connection, size_t size)
+{
+    connection->unvouched_bytes += size;
+    if (connection->unvouched_bytes <= BEFORE_LOGIN_MAX_BYTES)
+        return;
+    struct error error;
+    error_format(&error, STOMP_LIMIT_REACHED, "more than %d bytes came before the login",
+                 BEFORE_LOGIN_MAX_BYTES);
+    stomp_connection_fail(connection, &error, NULL);
 }
 
 static size_t receive(struct session *session, struct slice bytes)
@@ -276,6 +295,8 @@ static size_t receive(struct session *session, struct slice bytes)
     if (connection->deferred && !waiter_is_waiting(&connection->relief))
         retry_deferred(connection);
     receive_frames(connection, &input);
+    if (connection->state == STOMP_AWAITS_CONNECT)
+        count_unvouched(connection, bytes.size - input.left);
     note_blocking(connection);
     return bytes.size - input.left;
 }
@@ -284,8 +305,7 @@ static void on_sent(struct session *session)
 {
     struct stomp_connection *connection = connection_of(session);
     struct transport *transport = connection->transport;
-    if (transport->is_paused && !waiter_is_waiting(&connection->relief) &&
-        !has_receipt_backlog(connection))
+    if (transport->is_paused && !must_pause(connection))
         transport_resume(connection->transport);
     if (output_size(&transport->output) > DELIVERY_BACKLOG_MAX_BYTES / 2)
         return;
@@ -322,7 +342,7 @@ static void keep_heartbeats(struct stomp_connection *connection)
         struct error error;
         error_format(&error, STOMP_TIMED_OUT, "no heart-beat came for %" PRIu64 " ms",
                      silence_max_ms);
-        fail(connection, &error, NULL);
+        stomp_connection_fail(connection, &error, NULL);
         return;
     }
     uint64_t beat_at_ms = send_heartbeat(connection, now_ms);
@@ -334,8 +354,7 @@ void stomp_connection_set_open(struct stomp_connection *connection, struct vhost
 {
     connection->state = STOMP_OPEN;
     connection->parser.body_max_bytes = connection->service->config->max_body_size_bytes;
-    client_init(&connection->client, vhost);
-    connection->client.user = connection->user;
+    client_init(&connection->client, vhost, &connection->login);
     keep_heartbeats(connection);
 }
 
@@ -347,15 +366,18 @@ static void on_timer(struct session *session)
         return;
     }
     struct error error;
-    error_format(&error, STOMP_TIMED_OUT, "no CONNECT came within %d s", CONNECT_TIMEOUT_MS / 1000);
-    fail(connection, &error, NULL);
+    error_format(&error, STOMP_TIMED_OUT, "%s within %d s",
+                 login_is_pending(&connection->login) ? "the password could not be checked"
+                                                      : "no CONNECT came",
+                 CONNECT_TIMEOUT_MS / 1000);
+    stomp_connection_fail(connection, &error, NULL);
 }
 
 static void on_stop(struct session *session)
 {
     struct error error;
     error_format(&error, STOMP_SHUTTING_DOWN, "the broker is stopping");
-    fail(connection_of(session), &error, NULL);
+    stomp_connection_fail(connection_of(session), &error, NULL);
 }
 
 static void free_session(struct session *session)
@@ -369,6 +391,7 @@ static void free_session(struct session *session)
     buffer_free(&connection->client_id);
     buffer_free(&connection->deferred_receipt);
     free(connection->cancellation_error);
+    free(connection->greeting);
     free(connection);
 }
 
@@ -383,7 +406,8 @@ static void admit(struct stomp_connection *connection)
 {
     struct stomp_service *service = connection->service;
     uint64_t limit = service->config->max_connections;
-    connection->is_counted = limit == 0 || service->connection_count < limit;
+    const char *refusal = connection->transport->refusal;
+    connection->is_counted = !refusal && (limit == 0 || service->connection_count < limit);
     if (connection->is_counted) {
         service->connection_count++;
         transport_set_timer(connection->transport,
@@ -391,8 +415,12 @@ static void admit(struct stomp_connection *connection)
         return;
     }
     struct error error;
-    error_format(&error, STOMP_TOO_MANY_CONNECTIONS, "stomp.max_connections is %" PRIu64, limit);
-    fail(connection, &error, NULL);
+    if (refusal)
+        error_format(&error, STOMP_TOO_MANY_CONNECTIONS, "%s", refusal);
+    else
+        error_format(&error, STOMP_TOO_MANY_CONNECTIONS, "stomp.max_connections is %" PRIu64,
+                     limit);
+    stomp_connection_fail(connection, &error, NULL);
 }
 
 struct session *stomp_session_open(struct protocol *protocol, struct transport *transport)

@@ -43,7 +43,9 @@ struct stomp_connection {
     } state;
     bool is_counted;
     struct stomp_parser parser;
-    struct slice user;
+    struct login login;
+    struct greeting *greeting; /* while that is pending */
+    size_t unvouched_bytes;    /* that it has sent before its login */
     struct client client;
     char name[STOMP_SESSION_NAME_BYTES];
     struct buffer client_id;
@@ -106,5 +108,8 @@ void stomp_await_flow(struct stomp_connection *connection, const char *reason);
 void stomp_connection_set_open(struct stomp_connection *connection, struct vhost *vhost);
 /* For when held receipts have gone into the output. */
 void stomp_connection_note_receipts(struct stomp_connection *connection);
+/* Sends an ERROR, and ends the connection. `receipt` may be NULL. */
+void stomp_connection_fail(struct stomp_connection *connection, const struct error *error,
+                           const struct slice *receipt);
 /* Fails the connection once the broker is done with what it is doing. */
 void stomp_connection_fail_soon(struct stomp_connection *connection, const struct error *error);

@@ -2,10 +2,10 @@
 
 #include <inttypes.h>
 
-#include "auth/login.h"
 #include "base/decimal.h"
 #include "base/random.h"
 #include "stomp/fields.h"
+#include "stomp/subscribing.h"
 
 static const char *const version_names[] = {
     [STOMP_1_0] = "1.0",
@@ -60,73 +60,30 @@ static bool negotiate_heartbeats(const struct stomp_call *call)
     return true;
 }
 
-/* Any web page can reach a port on its reader's machine, so loopback alone doesn't vouch for one.
- */
-static bool check_nameless(const struct stomp_call *call)
-{
-    const struct transport *transport = call->connection->transport;
-    if (transport->is_foreign_page)
-        return error_set_code(call->error, STOMP_BAD_LOGIN,
-                              "a page from this origin must log in; see stomp.ws_origins");
-    return *call->connection->service->anonymous_user != '\0' || transport->is_loopback ||
-           error_set_code(call->error, STOMP_BAD_LOGIN,
-                          "give login and passcode; without them, only loopback may connect "
-                          "unless security.anonymous_user is set");
-}
-
-static bool log_in(const struct stomp_call *call)
-{
-    const struct transport *transport = call->connection->transport;
-    struct login login = {
-        .user = stomp_text(call, SLICE("login")),
-        .password = stomp_text(call, SLICE("passcode")),
-        .is_from_loopback = transport->is_loopback,
-    };
-    if (login.user.size == 0 && !transport->certificate_user) {
-        const char *anonymous_user = call->connection->service->anonymous_user;
-        call->connection->user = slice_of_text(*anonymous_user ? anonymous_user : GUEST_USER);
-        return check_nameless(call);
-    }
-    if (login.user.size == 0) {
-        login.user = slice_of_text(transport->certificate_user);
-        login.is_by_certificate = true;
-    }
-    if (transport->is_foreign_page && slice_equals(login.user, SLICE(GUEST_USER)))
-        return error_set_code(call->error, STOMP_BAD_LOGIN,
-                              "a page from this origin can't be guest; see stomp.ws_origins");
-    if (login_check(&login, call->error)) {
-        call->connection->user = login.user;
-        return true;
-    }
-    log_warn(call->connection->broker->logger, "login from %s refused: %s", transport->peer,
-             call->error->message);
-    return error_set_code(call->error, STOMP_BAD_LOGIN, "Access refused for user '%.*s'",
-                          SLICE_ARGS(login.user));
-}
+/* What the answer to CONNECT needs of it, once the login has its verdict. */
+struct greeting {
+    enum stomp_version version;
+    struct slice host;
+    struct slice receipt; /* has no data if there was none */
+    uint8_t bytes[];
+};
 
 /* Most clients put a DNS name in `host`. */
-static struct vhost *choose_vhost(const struct stomp_call *call)
+static struct vhost *enter_vhost(struct stomp_connection *connection, struct slice host,
+                                 struct error *error)
 {
-    struct slice host = stomp_text(call, SLICE("host"));
-    struct vhost *vhost = vhost_find(call->connection->broker, host);
-    if (!vhost && !(vhost = vhost_find(call->connection->broker, SLICE("/"))))
-        error_format(call->error, STOMP_BAD_LOGIN, "there is no vhost '%.*s', and no vhost '/'",
-                     SLICE_ARGS(host));
-    return vhost;
+    struct vhost *vhost = vhost_find(connection->broker, host);
+    if (vhost || (vhost = vhost_find(connection->broker, SLICE("/"))))
+        return login_enter(&connection->login, vhost->name, error) ? vhost : NULL;
+    error_format(error, 0, "there is no vhost '%.*s', and no vhost '/'", SLICE_ARGS(host));
+    login_audit_refusal(&connection->login, connection->login.user->name, error->message);
+    return NULL;
 }
 
-bool stomp_on_connect(const struct stomp_call *call)
+static void welcome(struct stomp_connection *connection, enum stomp_version version,
+                    struct vhost *vhost)
 {
-    struct stomp_connection *connection = call->connection;
-    enum stomp_version version;
-    if (!negotiate_version(call, &version) || !negotiate_heartbeats(call) || !log_in(call))
-        return false;
-    struct vhost *vhost = choose_vhost(call);
-    if (!vhost)
-        return false;
-
     connection->parser.version = version;
-    put_bytes(&connection->client_id, stomp_text(call, SLICE("client-id")));
     random_fill_name(connection->name, sizeof connection->name);
     uint64_t heartbeat_ms = connection->service->config->heartbeat_ms;
     struct buffer *out = stomp_output(connection);
@@ -140,5 +97,73 @@ bool stomp_on_connect(const struct stomp_call *call)
     log_debug(connection->broker->logger, "STOMP connection from %s opened on vhost '%.*s'",
               connection->transport->peer, SLICE_ARGS(vhost->name));
     stomp_connection_set_open(connection, vhost);
+    transport_resume(connection->transport);
+}
+
+static void on_verdict(struct login *login, const struct error *refusal)
+{
+    struct stomp_connection *connection = CONTAINER_OF(login, struct stomp_connection, login);
+    struct greeting *greeting = connection->greeting;
+    struct error error = refusal ? *refusal : (struct error){0};
+    struct vhost *vhost = refusal ? NULL : enter_vhost(connection, greeting->host, &error);
+    error.code = error.code == LOGIN_BUSY ? STOMP_LIMIT_REACHED : STOMP_BAD_LOGIN;
+    if (vhost)
+        welcome(connection, greeting->version, vhost);
+    else
+        stomp_connection_fail(connection, &error,
+                              greeting->receipt.data ? &greeting->receipt : NULL);
+    connection->greeting = NULL;
+    free(greeting);
+}
+
+static void on_review(struct login *login, const struct error *revocation)
+{
+    struct stomp_connection *connection = CONTAINER_OF(login, struct stomp_connection, login);
+    struct error error = revocation ? *revocation : (struct error){0};
+    if (!revocation && stomp_review_subscriptions(connection, &error))
+        return;
+    error.code = REFUSED_ACCESS;
+    stomp_connection_fail(connection, &error, NULL);
+}
+
+static void log_in(const struct stomp_call *call)
+{
+    static const struct login_calls calls = {"STOMP", on_verdict, on_review};
+    struct stomp_connection *connection = call->connection;
+    const struct transport *transport = connection->transport;
+    struct credentials credentials = {LOGIN_BY_PASSWORD, stomp_text(call, SLICE("login")),
+                                      stomp_text(call, SLICE("passcode"))};
+    if (credentials.user.size == 0 && transport->certificate_user)
+        credentials = (struct credentials){.method = LOGIN_BY_CERTIFICATE,
+                                           .user = slice_of_text(transport->certificate_user)};
+    else if (credentials.user.size == 0)
+        credentials.method = LOGIN_WITHOUT_NAME;
+    connection->login = (struct login){
+        .gate = connection->service->gate,
+        .calls = &calls,
+        .peer = transport->peer,
+        .is_loopback = transport->is_loopback,
+        .is_foreign_page = transport->is_foreign_page,
+    };
+    login_begin(&connection->login, &credentials);
+}
+
+bool stomp_on_connect(const struct stomp_call *call)
+{
+    enum stomp_version version;
+    if (!negotiate_version(call, &version) || !negotiate_heartbeats(call))
+        return false;
+    struct slice host = stomp_text(call, SLICE("host"));
+    const struct slice *receipt = stomp_header(call->frame, SLICE("receipt"));
+    struct greeting *greeting =
+        memory_alloc(sizeof *greeting + host.size + (receipt ? receipt->size : 0));
+    uint8_t *cursor = greeting->bytes;
+    *greeting = (struct greeting){.version = version};
+    greeting->host = slice_copy_to(&cursor, host);
+    if (receipt)
+        greeting->receipt = slice_copy_to(&cursor, *receipt);
+    call->connection->greeting = greeting;
+    put_bytes(&call->connection->client_id, stomp_text(call, SLICE("client-id")));
+    log_in(call);
     return true;
 }

@@ -1,6 +1,9 @@
 #include "stomp/request.h"
 
+#include <inttypes.h>
+
 #include "base/random.h"
+#include "broker/access.h"
 #include "message/properties.h"
 #include "message/table.h"
 #include "stomp/fields.h"
@@ -79,7 +82,8 @@ static void conclude(struct stomp_request *request, const struct message *answer
     }
     slice_copy_to(&(uint8_t *){message_body_space(message)}, body);
     message->persistent = properties_are_persistent(message_properties(message));
-    if (!client_publish(&connection->client, message, publication, &error))
+    if (!access_to_publish(&connection->client, message, &error) ||
+        !client_publish(&connection->client, message, publication, &error))
         stomp_connection_fail_soon(connection, &error);
     message_unref(message);
 }
@@ -92,8 +96,10 @@ static void on_answer(struct reply_address *address, struct message *answer,
 
 static void on_timeout(struct timer *timer)
 {
-    conclude(CONTAINER_OF(timer, struct stomp_request, timer), NULL, "timeout",
-             &(struct publication){0});
+    struct stomp_request *request = CONTAINER_OF(timer, struct stomp_request, timer);
+    login_audit(&request->connection->login, LOGGER_INFO, "rpc_timeout",
+                "a request got no answer within %" PRIu64 " ms", request->timeout_ms);
+    conclude(request, NULL, "timeout", &(struct publication){0});
 }
 
 static bool prepare_reply_to(const struct stomp_call *call, struct stomp_destination *reply_to)
@@ -105,7 +111,10 @@ static bool prepare_reply_to(const struct stomp_call *call, struct stomp_destina
         return false;
     if (pattern_is_request(reply_to->pattern) || reply_to->pattern == PATTERN_REPLY_QUEUE)
         return stomp_refuse_header(call, SLICE("reply-to"), "/reply/NAME or /temp-queue/NAME");
-    return (!pattern_is_inbox(reply_to->pattern) || stomp_open_reply_inbox(call, reply_to)) &&
+    /* The answer is published in the name of whoever asked. */
+    return access_to_key(&call->connection->client, RIGHT_WRITE, reply_to->exchange, reply_to->key,
+                         call->error) &&
+           (!pattern_is_inbox(reply_to->pattern) || stomp_open_reply_inbox(call, reply_to)) &&
            stomp_prepare_destination(call, reply_to, &reply_to->key);
 }
 

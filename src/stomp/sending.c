@@ -1,5 +1,6 @@
 #include "stomp/sending.h"
 
+#include "broker/access.h"
 #include "message/properties.h"
 #include "stomp/fields.h"
 #include "stomp/inbox.h"
@@ -11,14 +12,16 @@
 bool stomp_prepare_destination(const struct stomp_call *call,
                                const struct stomp_destination *destination, struct slice *key)
 {
+    const struct client *client = &call->connection->client;
     *key = destination->key;
     if (destination->has_wildcard)
         return error_set_code(call->error, STOMP_INVALID_DESTINATION,
                               "nothing can be sent to '%.*s': wildcards are for subscribing",
                               SLICE_ARGS(destination->text));
     if (destination->pattern == PATTERN_QUEUE || destination->pattern == PATTERN_STORE)
-        return vhost_find_queue(call->connection->client.vhost, destination->key) ||
-               stomp_open_durable_queue(call, destination);
+        return vhost_find_queue(client->vhost, destination->key) ||
+               (access_to_exchange(client, RIGHT_WRITE, destination->exchange, call->error) &&
+                stomp_open_durable_queue(call, destination));
     if (!pattern_is_inbox(destination->pattern))
         return true;
     const struct queue *inbox = stomp_open_inbox(call, destination);
@@ -107,6 +110,8 @@ bool outgoing_check(const struct stomp_call *call, const struct outgoing *outgoi
 {
     const struct client *client = &call->connection->client;
     struct slice key = message_routing_key(outgoing->message);
+    if (!access_to_publish(client, outgoing->message, call->error))
+        return false;
     if (!outgoing->needs_queue)
         return client_may_publish(client, message_exchange(outgoing->message), call->error);
     return vhost_find_queue(client->vhost, key) ||

@@ -2,14 +2,14 @@
 
 #include "stomp/connection.h"
 
-void stomp_service_init(struct stomp_service *service, struct broker *broker,
+void stomp_service_init(struct stomp_service *service, struct broker *broker, struct gate *gate,
                         const struct config *config)
 {
     *service = (struct stomp_service){
         .protocol = {.open = stomp_session_open},
         .broker = broker,
         .config = &config->stomp,
-        .anonymous_user = config->security.anonymous_user,
+        .gate = gate,
     };
 }
 

@@ -1,6 +1,7 @@
 /* The server's side of STOMP 1.0, 1.1 and 1.2. */
 #pragma once
 
+#include "auth/gate.h"
 #include "broker/broker.h"
 #include "config/config.h"
 #include "net/transport.h"
@@ -20,7 +21,7 @@ struct stomp_service {
     struct protocol protocol;
     struct broker *broker;
     const struct stomp_config *config;
-    const char *anonymous_user; /* empty if there is none */
+    struct gate *gate;
     size_t connection_count;
     size_t pending_request_count;
     struct stomp_destination recent; /* of the last SEND, since they come in runs; or has no text */
@@ -32,7 +33,7 @@ struct stomp_service {
 };
 
 /* `config` must outlive the service. */
-void stomp_service_init(struct stomp_service *service, struct broker *broker,
+void stomp_service_init(struct stomp_service *service, struct broker *broker, struct gate *gate,
                         const struct config *config);
 /* Every connection must be gone. Accepts one that is all zeros. */
 void stomp_service_free(struct stomp_service *service);

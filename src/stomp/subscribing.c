@@ -1,10 +1,18 @@
 #include "stomp/subscribing.h"
 
+#include "base/random.h"
+#include "broker/access.h"
 #include "stomp/durable.h"
 #include "stomp/fields.h"
 #include "stomp/inbox.h"
 #include "stomp/queues.h"
 #include "stomp/subscription.h"
+
+#define PRIVATE_PREFIX "stomp-subscription-" /* as in RabbitMQ, so that its permissions fit */
+
+enum {
+    PRIVATE_RANDOM_BYTES = 22
+};
 
 static bool read_ack_mode(const struct stomp_call *call, enum ack_mode *mode)
 {
@@ -88,7 +96,8 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
     struct client *client = &call->connection->client;
     const struct stomp_destination *destination = terms->destination;
     struct durable_identity identity;
-    if (!client_find_exchange(client, destination->exchange, call->error) ||
+    if (!access_to_key(client, RIGHT_READ, destination->exchange, destination->key, call->error) ||
+        !client_find_exchange(client, destination->exchange, call->error) ||
         !durable_identity_read(call, destination->text, &identity))
         return NULL;
 
@@ -100,12 +109,18 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
         return NULL;
 
     bool is_private = identity.queue_name.size == 0;
+    char private_name[sizeof PRIVATE_PREFIX + PRIVATE_RANDOM_BYTES] = PRIVATE_PREFIX;
+    if (is_private)
+        random_fill_name(private_name + strlen(PRIVATE_PREFIX), PRIVATE_RANDOM_BYTES);
     struct queue_declaration declaration = {
-        .name = identity.queue_name,
+        .name = is_private ? slice_of_text(private_name) : identity.queue_name,
         .is_durable = identity.kind != NOT_DURABLE,
         .is_auto_delete = identity.kind == NOT_DURABLE,
         .owner = is_private ? client : NULL,
     };
+    if (!access_to_queue(client, RIGHT_WRITE, declaration.name, call->error) ||
+        !access_to_queue(client, RIGHT_READ, declaration.name, call->error))
+        return NULL;
     struct queue *queue = stomp_open_queue(call, declaration, false);
     struct binding_request binding = {
         .source = destination->exchange, .leads_to_queue = true, .key = destination->key};
@@ -127,6 +142,11 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
 static struct queue *find_queue(const struct stomp_call *call, struct subscription_terms *terms)
 {
     const struct stomp_destination *destination = terms->destination;
+    /* Before the queue is made, so that a refusal leaves none behind. */
+    bool names_queue = destination->exchange.size == 0 && !pattern_is_inbox(destination->pattern);
+    if (names_queue &&
+        !access_to_queue(&call->connection->client, RIGHT_READ, destination->key, call->error))
+        return NULL;
     switch (destination->pattern) {
     case PATTERN_QUEUE:
         return open_work_queue(call, destination);
@@ -176,6 +196,23 @@ bool stomp_on_subscribe(const struct stomp_call *call)
     if (queue->stream)
         terms.discards = terms.options.group.size == 0;
     return subscription_start(call, queue, &terms);
+}
+
+bool stomp_review_subscriptions(const struct stomp_connection *connection, struct error *error)
+{
+    list_for_each(link, &connection->subscriptions) {
+        const struct subscription *subscription = CONTAINER_OF(link, struct subscription, link);
+        const struct queue *queue = subscription->consumer.queue;
+        struct stomp_destination destination;
+        if (!destination_parse(&destination, subscription->destination,
+                               connection->service->config->default_pattern, error) ||
+            (queue && !access_to_consume(&connection->client, queue, error)) ||
+            (destination.exchange.size > 0 &&
+             !access_to_key(&connection->client, RIGHT_READ, destination.exchange, destination.key,
+                            error)))
+            return false;
+    }
+    return true;
 }
 
 bool stomp_on_unsubscribe(const struct stomp_call *call)

@@ -1,5 +1,7 @@
 #include "stomp/subscription.h"
 
+#include "broker/access.h"
+
 #include "base/decimal.h"
 #include "message/properties.h"
 #include "stomp/translation.h"
@@ -266,7 +268,8 @@ bool subscription_start(const struct stomp_call *call, struct queue *queue,
                         const struct subscription_terms *terms)
 {
     struct stomp_connection *connection = call->connection;
-    if (!subscription_check_id(call, terms->id))
+    if (!subscription_check_id(call, terms->id) ||
+        !access_to_consume(&connection->client, queue, call->error))
         return false;
     struct subscription *subscription = subscription_new(connection, terms);
     struct consume_options options = terms->options;

@@ -1,5 +1,7 @@
 #include "stomp/translation.h"
 
+#include "broker/access.h"
+
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -109,7 +111,7 @@ static bool vet(const struct stomp_call *call, const struct known_header *known,
 {
     if (known->role == ROLE_TEXT)
         return known->property != PROPERTY_USER_ID ||
-               client_may_claim_user(&call->connection->client, value, call->error);
+               access_to_claim_user(&call->connection->client, value, call->error);
     int64_t delay_ms;
     return stomp_read_integer(call, known->name, &delay_ms);
 }

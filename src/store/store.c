@@ -97,6 +97,12 @@ log_position store_committed(const struct store *store)
     return store->flush.mode == FLUSH_ALWAYS ? store->writer.synced : store->writer.written;
 }
 
+void store_set_disk_mark(struct store *store, uint64_t free_bytes)
+{
+    store->upkeep.supply.next_mark_bytes = free_bytes;
+    store->upkeep.supply.gauge_at_ms = 0;
+}
+
 bool store_is_congested(const struct store *store)
 {
     return store->writer.unwritten_bytes >= CONGESTED_BYTES;

@@ -85,6 +85,8 @@ bool store_has_staged_body(const struct store *store, const struct message *mess
 /* On a full disk it takes only a few, so that the reserve is left for draining. */
 bool store_has_room_for_definitions(const struct store *store);
 struct store_space store_space(const struct store *store);
+/* Counts from the next look at the disk. */
+void store_set_disk_mark(struct store *store, uint64_t free_bytes);
 /* The bodies that durable lanes have yet to settle, streams' aside. */
 uint64_t store_backlog_bytes(const struct store *store);
 

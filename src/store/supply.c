@@ -184,6 +184,9 @@ static void write_order(struct supply *supply, const struct segment *segment, ui
     if (supply->seen_closed_bytes != workshop->writer->closed_bytes)
         supply->active_at_ms = workshop->now_ms;
     supply->seen_closed_bytes = workshop->writer->closed_bytes;
+    if (supply->mark_bytes != supply->next_mark_bytes)
+        supply->is_short &= supply->free_bytes < supply->next_mark_bytes;
+    supply->mark_bytes = supply->next_mark_bytes;
     supply->order = (struct supply_order){
         .is_idle = workshop->now_ms >= supply->active_at_ms + SPARE_IDLE_MS,
         .log_reserve_bytes = supply_settlement_bytes(supply) + supply_compaction_bytes(supply),
@@ -229,7 +232,7 @@ bool supply_start(struct supply *supply, const struct workshop *workshop, uint64
                   struct error *error)
 {
     chore_init(&supply->chore, workshop, run_order, finish_order);
-    supply->mark_bytes = mark_bytes;
+    supply->mark_bytes = supply->next_mark_bytes = mark_bytes;
     write_order(supply, workshop->writer->segment, 0);
     run_order(&supply->chore.job);
     take_delivery(supply);

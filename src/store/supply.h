@@ -32,6 +32,7 @@ struct supply {
     struct chore chore;
     struct supply_order order;
     uint64_t mark_bytes;
+    uint64_t next_mark_bytes;  /* since the job reads the other */
     uint64_t checkpoint_bytes; /* the caller keeps it current */
     uint64_t wanted_bytes;
     uint64_t wanted_at_ms; /* what was refused isn't asked for again before this */

@@ -1,6 +1,7 @@
 """A confirmed message that is between two queues gets there, whatever happens at either end."""
 
 import threading
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -19,7 +20,7 @@ TO_DEAD = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": "dead"}
 
 
 @pytest.fixture
-def stoatmq(start_stoatmq) -> StoatMQ:
+def stoatmq(start_stoatmq: Callable[..., StoatMQ]) -> StoatMQ:
     return start_stoatmq()
 
 
@@ -45,7 +46,9 @@ def delayed_exchange(channel: Channel) -> str:
     ],
     ids=["cancel", "channel", "connection", "delete"],
 )
-def test_a_rejection_outlives_its_queue(stoatmq: StoatMQ, channel: Channel, flags, ending) -> None:
+def test_a_rejection_outlives_its_queue(
+    stoatmq: StoatMQ, channel: Channel, flags: dict[str, bool], ending: bytes
+) -> None:
     worker = stoatmq.connect().channel(confirm=True)
     worker.declare_queue("queue", durable=True, arguments=TO_DEAD, **flags)
     for body in (b"rejected", b"deleted"):

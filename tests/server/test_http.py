@@ -85,13 +85,14 @@ def test_the_ready_line_has_every_address(make_stoatmq: Callable[..., StoatMQ]) 
     server.wait_for_log("needs security.cert and security.key")
 
 
-def test_nothing_more_listens_while_stomp_is_off(make_stoatmq: Callable[..., StoatMQ]) -> None:
+def test_nothing_serves_stomp_while_it_is_off(make_stoatmq: Callable[..., StoatMQ]) -> None:
     server = make_stoatmq(stomp={"enable": True})
     ws_port = server.reserve_port()
     server.settings["stomp"] |= {"enable": False, "ws_port": ws_port}
     server.start()
-    ports = [server.stomp_port, server.stomp_tls_port, ws_port, server.http_port]
+    ports = [server.stomp_port, server.stomp_tls_port, ws_port]
     assert not any(map(is_listening, ports))
+    assert "/ws" not in server.wait_for_log("ready")
 
 
 def test_a_port_in_use_is_named_by_its_setting(make_stoatmq: Callable[..., StoatMQ]) -> None:

@@ -11,9 +11,9 @@ from tests.harness.stoatmq import StoatMQ
 pytestmark = pytest.mark.stoatmq_only
 
 
-def refusal_of(server: StoatMQ) -> str:
+def refusal_of(server: StoatMQ, status: int = 1) -> str:
     result = server.run_to_exit()
-    assert result.returncode == 1, result
+    assert result.returncode == status, result
     assert len(result.stderr.splitlines()) == 1, result
     return result.stderr
 

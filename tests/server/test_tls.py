@@ -1,6 +1,7 @@
 """TLS, under AMQP: certificates, failed handshakes, slow peers and the close."""
 
 import contextlib
+import os
 import socket
 import ssl
 import subprocess
@@ -304,7 +305,7 @@ def test_a_bad_file_stops_the_start(
     make_secured: MakeSecured, bad_files: Path, setting: str, name: str, cause: str
 ) -> None:
     server = make_secured(start=False, **{setting: bad_files / name}).server
-    refusal = refusal_of(server)
+    refusal = refusal_of(server, os.EX_CONFIG)
     assert f"listener 'secure': {setting} ({bad_files / name})" in refusal
     assert cause in refusal.lower()
     assert not server.data_dir.exists()

@@ -1,6 +1,7 @@
 """STOMP's TLS port, and the server-wide certificate."""
 
 import contextlib
+import os
 import socket
 import ssl
 from collections.abc import Callable
@@ -43,7 +44,7 @@ def test_a_bad_key_is_named_but_not_shown(
 ) -> None:
     key = authority.issue("another").key.read_text()
     security = authority.security_settings() | {"key": {"data": key}}
-    refusal = refusal_of(make_stoatmq(stomp={"enable": True}, security=security))
+    refusal = refusal_of(make_stoatmq(stomp={"enable": True}, security=security), os.EX_CONFIG)
     assert refusal.endswith("security.key.data: the key doesn't match the certificate\n")
 
 

@@ -34,44 +34,44 @@ void filler_leave(struct world *world)
     world->machine.disk.outside_bytes = 0;
 }
 
-static bool is_answered(const struct user *user)
+static bool is_answered(const struct actor *actor)
 {
-    return user->pending == CHANGE_NONE && user->awaited_receipts == 0;
+    return actor->pending == CHANGE_NONE && actor->awaited_receipts == 0;
 }
 
-static bool await_receipts(struct world *world, const struct user *user, uint64_t patience_ms)
+static bool await_receipts(struct world *world, const struct actor *actor, uint64_t patience_ms)
 {
     uint64_t limit_ms = world->machine.clock.now_ms + patience_ms;
     world_settle(world, ALL_THREADS);
-    while (!is_answered(user) && world->machine.clock.now_ms < limit_ms)
+    while (!is_answered(actor) && world->machine.clock.now_ms < limit_ms)
         world_wait(world, 1);
     const struct error *failure = store_failure(world->machine.store);
     require(!failure, "a full disk ends the broker: %s", failure->message);
-    if (!is_answered(user))
+    if (!is_answered(actor))
         world_trace_files(world);
-    return is_answered(user);
+    return is_answered(actor);
 }
 
 static bool publish(struct world *world, size_t body_size, uint64_t patience_ms)
 {
-    struct user *user = &world->users[0];
+    struct actor *actor = &world->actors[0];
     if (!world->model.current[SLOT_PLAIN])
         topology_declare(world, SLOT_PLAIN);
-    user_make_ready(world, user);
-    struct request request = request_begin(world, user, false, true);
+    actor_make_ready(world, actor);
+    struct request request = request_begin(world, actor, false, true);
     request_publish(
         &request,
         &(struct publish){.target = SLOT_PLAIN, .body_size = body_size, .is_persistent = true});
     request_end(&request);
-    return await_receipts(world, user, patience_ms);
+    return await_receipts(world, actor, patience_ms);
 }
 
 static void drain(struct world *world, enum slot slot)
 {
-    struct user *user = &world->users[1];
+    struct actor *actor = &world->actors[1];
     const struct copies *copies = &world->model.current[slot]->copies;
-    require(user_make_ready(world, user), "a consumer is paused on a full disk");
-    request_subscribe(world, user, slot, 0);
+    require(actor_make_ready(world, actor), "a consumer is paused on a full disk");
+    request_subscribe(world, actor, slot, 0);
     world_settle(world, ALL_THREADS);
     if (slot == SLOT_RULED)
         ruled_make_all_due(world);
@@ -79,10 +79,10 @@ static void drain(struct world *world, enum slot slot)
     for (size_t i = 0; i < copies_count(copies); i++) {
         struct copy *copy = copies_at(copies, i);
         require(copy->is_held, "%s doesn't deliver on a full disk", slot_name(slot));
-        struct request request = request_begin(world, user, false, one_in(receipt_odds));
+        struct request request = request_begin(world, actor, false, one_in(receipt_odds));
         request_acknowledge(&request, slot, copy);
         request_end(&request);
-        require(await_receipts(world, user, PATIENCE_MS), "an ACK gets no receipt on a full disk");
+        require(await_receipts(world, actor, PATIENCE_MS), "an ACK gets no receipt on a full disk");
     }
 }
 

@@ -64,7 +64,8 @@ void machine_init(struct machine *machine, struct tally *tally, bool logs)
     static char nobody[] = "";
     *machine = (struct machine){
         .clock = {.now_ms = 1, .wall_ms = 1},
-        .logger = {logs ? STDERR_FILENO : -1, logs ? LOGGER_TRACE : LOGGER_ERROR, LOGGER_PLAIN},
+        .logger = {logs ? STDERR_FILENO : -1, logs ? LOGGER_TRACE : LOGGER_ERROR, LOGGER_PLAIN,
+                   NULL},
         .config.security.anonymous_user = nobody,
         .config.stomp = {.sub_buff_size = 1,
                          .max_body_size_bytes = BODY_MAX_BYTES,
@@ -107,8 +108,11 @@ bool machine_start(struct machine *machine, struct error *error)
         return false;
     machine->broker = broker_new(machine->store, &machine->logger, &machine->clock, error);
     require(machine->broker, "the broker refuses what the store recovered: %s", error->message);
-    client_init(&machine->admin, vhost_declare(machine->broker, SLICE("/")));
-    stomp_service_init(&machine->service, machine->broker, &machine->config);
+    client_init(&machine->admin, vhost_declare(machine->broker, SLICE("/")), &login_of_broker);
+    machine->gate = (struct gate){
+        .logger = &machine->logger, .clock = &machine->clock, .timers = &machine->broker->timers};
+    gate_open(&machine->gate, users_new(&machine->config, &machine->config.acl.users), NULL);
+    stomp_service_init(&machine->service, machine->broker, &machine->gate, &machine->config);
     return true;
 }
 
@@ -120,6 +124,7 @@ void machine_end_broker(struct machine *machine)
     broker_begin_stop(machine->broker);
     client_leave(&machine->admin);
     stomp_service_free(&machine->service);
+    gate_close(&machine->gate);
     broker_free(machine->broker);
     machine->broker = NULL;
 }

@@ -21,6 +21,7 @@ struct machine {
 
     struct store *store;   /* NULL while no process runs */
     struct broker *broker; /* NULL also while it stops */
+    struct gate gate;
     struct stomp_service service;
     struct client admin;
     struct list touched;

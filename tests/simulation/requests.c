@@ -5,14 +5,14 @@
 #include "base/decimal.h"
 #include "bodies.h"
 
-bool user_make_ready(struct world *world, struct user *user)
+bool actor_make_ready(struct world *world, struct actor *actor)
 {
-    if (!user->client.session) {
-        stomp_client_connect(&user->client, &world->machine.service.protocol,
+    if (!actor->client.session) {
+        stomp_client_connect(&actor->client, &world->machine.service.protocol,
                              &world->machine.touched);
         world_exchange(world);
     }
-    return stomp_client_is_heard(&user->client) && user->pending == CHANGE_NONE;
+    return stomp_client_is_heard(&actor->client) && actor->pending == CHANGE_NONE;
 }
 
 static bool is_bound(const struct world *world, enum slot slot)
@@ -65,14 +65,14 @@ static void end_frame(struct buffer *out, struct slice body)
 static void ask_for_receipt(const struct request *request)
 {
     if (request->wants_receipt) {
-        put_number_header(&request->user->client.unsent, "\nreceipt:", request->change);
-        request->user->awaited_receipts++;
+        put_number_header(&request->actor->client.unsent, "\nreceipt:", request->change);
+        request->actor->awaited_receipts++;
     }
 }
 
 static struct buffer *begin_frame(const struct request *request, const char *command)
 {
-    struct buffer *out = &request->user->client.unsent;
+    struct buffer *out = &request->actor->client.unsent;
     put_text(out, command);
     if (request->is_transaction)
         put_text(out, "\ntransaction:t");
@@ -81,11 +81,12 @@ static struct buffer *begin_frame(const struct request *request, const char *com
     return out;
 }
 
-struct request request_begin(struct world *world, struct user *user, bool is_transaction,
+struct request request_begin(struct world *world, struct actor *actor, bool is_transaction,
                              bool wants_receipt)
 {
-    user->pending = model_begin_change(&world->model, is_transaction ? "a transaction" : "a frame");
-    struct request request = {world, user, user->pending, is_transaction, wants_receipt};
+    actor->pending =
+        model_begin_change(&world->model, is_transaction ? "a transaction" : "a frame");
+    struct request request = {world, actor, actor->pending, is_transaction, wants_receipt};
     if (is_transaction) {
         end_frame(begin_frame(&request, "BEGIN"), SLICE(""));
         world_count(world, EVENT_TRANSACTION);
@@ -121,7 +122,7 @@ void request_publish(const struct request *request, const struct publish *publis
         if (slots & (1U << slot))
             is_stored |= model_add(model, slot, copy);
     model_change(model, request->change)->message_count += is_stored;
-    request->user->pending_slots |= slots;
+    request->actor->pending_slots |= slots;
     trace(request->world, "change %" PRIu32 " sends %s %" PRIu64 ", %zu bytes, to slots %#x",
           request->change, copy.is_durable ? "persistent" : "transient", copy.number,
           copy.body_size, slots);
@@ -144,7 +145,7 @@ void request_duplicate(const struct request *request, const struct copy *origina
 {
     trace(request->world, "change %" PRIu32 " repeats %" PRIu64, request->change, original->number);
     model_change(&request->world->model, request->change)->original = original->added_by;
-    request->user->pending_slots |= 1U << SLOT_RULED;
+    request->actor->pending_slots |= 1U << SLOT_RULED;
     struct buffer *out = begin_frame(request, "SEND");
     put_destination(out, SLOT_RULED);
     put_number_header(out, "\namqp-message-id:", original->number);
@@ -158,7 +159,7 @@ static void answer(const struct request *request, enum slot slot, struct copy *c
           rejects ? "rejects" : "acknowledges", copy->number, slot_name(slot));
     copy->removed_by = request->change;
     copy->is_held = false;
-    request->user->pending_slots |= 1U << slot;
+    request->actor->pending_slots |= 1U << slot;
     struct buffer *out = begin_frame(request, rejects ? "NACK\nrequeue:false" : "ACK");
     put_text(out, "\nid:");
     put_text(out, copy->ack_id);
@@ -177,7 +178,7 @@ void request_reject(const struct request *request, enum slot slot, struct copy *
     if (slot != SLOT_REJECTING)
         return;
     world->is_letter_pending = true;
-    request->user->pending_slots |= 1U << SLOT_DEAD_LETTERS;
+    request->actor->pending_slots |= 1U << SLOT_DEAD_LETTERS;
     if (!is_bound(world, SLOT_DEAD_LETTERS))
         return;
     model_add(&world->model, SLOT_DEAD_LETTERS,
@@ -193,7 +194,7 @@ void request_requeue(const struct request *request, enum slot slot, struct copy 
     trace(request->world, "change %" PRIu32 " requeues %" PRIu64 " in %s", request->change,
           copy->number, slot_name(slot));
     world_return(request->world, slot, copy, request->change);
-    request->user->pending_slots |= 1U << slot;
+    request->actor->pending_slots |= 1U << slot;
     struct buffer *out = begin_frame(request, "NACK");
     put_text(out, "\nid:");
     put_text(out, copy->ack_id);
@@ -210,11 +211,11 @@ void put_subscribe_frame(struct buffer *out, enum slot slot, uint64_t prefetch)
     end_frame(out, SLICE(""));
 }
 
-void request_subscribe(struct world *world, struct user *user, enum slot slot, uint64_t prefetch)
+void request_subscribe(struct world *world, struct actor *actor, enum slot slot, uint64_t prefetch)
 {
     trace(world, "subscribe to %s", slot_name(slot));
-    world->subscribers[slot] = user;
-    put_subscribe_frame(&user->client.unsent, slot, prefetch);
+    world->subscribers[slot] = actor;
+    put_subscribe_frame(&actor->client.unsent, slot, prefetch);
     world_exchange(world);
 }
 

@@ -144,11 +144,11 @@ void ruled_check_release(struct world *world)
     const struct model_queue *queue = world->model.current[SLOT_RULED];
     if (!queue)
         return;
-    user_make_ready(world, &world->users[0]);
-    request_subscribe(world, &world->users[0], SLOT_RULED, 0);
+    actor_make_ready(world, &world->actors[0]);
+    request_subscribe(world, &world->actors[0], SLOT_RULED, 0);
     world_wait(world, 2000);
     ruled_make_all_due(world);
     const struct copy *left = model_first_ready(queue);
     require(!left, "message %" PRIu64 " in ruled is never released", left->number);
-    world_disconnect(world, &world->users[0]);
+    world_disconnect(world, &world->actors[0]);
 }

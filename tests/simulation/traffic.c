@@ -15,18 +15,18 @@ enum {
 };
 
 /* NULL if the one that was drawn is paused. */
-static struct user *draw_user(struct world *world)
+static struct actor *draw_user(struct world *world)
 {
-    struct user *user = &world->users[roll(USER_COUNT)];
-    return user_make_ready(world, user) ? user : NULL;
+    struct actor *actor = &world->actors[roll(ACTOR_COUNT)];
+    return actor_make_ready(world, actor) ? actor : NULL;
 }
 
 static bool has_ready_subscriber(struct world *world, enum slot slot)
 {
-    return world->subscribers[slot] && user_make_ready(world, world->subscribers[slot]);
+    return world->subscribers[slot] && actor_make_ready(world, world->subscribers[slot]);
 }
 
-static bool can_publish(const struct world *world, const struct user *user, unsigned target)
+static bool can_publish(const struct world *world, const struct actor *actor, unsigned target)
 {
     unsigned slots = target_slots(world, target);
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++) {
@@ -34,7 +34,7 @@ static bool can_publish(const struct world *world, const struct user *user, unsi
         if ((slots & (1U << slot)) && (!queue || model_live_count(queue) >= BACKLOG_MAX))
             return false;
     }
-    return !(world_pending_slots(world, user) & slots);
+    return !(world_pending_slots(world, actor) & slots);
 }
 
 static size_t draw_body_size(struct world *world)
@@ -92,11 +92,11 @@ static void add_answer(const struct request *request, enum slot slot, struct cop
 
 static void publish(struct world *world)
 {
-    struct user *user = draw_user(world);
+    struct actor *actor = draw_user(world);
     unsigned target = draw_target();
-    if (!user || !can_publish(world, user, target))
+    if (!actor || !can_publish(world, actor, target))
         return;
-    struct request request = request_begin(world, user, false, !one_in(10));
+    struct request request = request_begin(world, actor, false, !one_in(10));
     add_publish(&request, target);
     request_end(&request);
 }
@@ -105,13 +105,13 @@ static void duplicate(struct world *world)
 {
     const struct model_queue *queue = world->model.current[SLOT_RULED];
     size_t count = queue ? copies_count(&queue->copies) : 0;
-    struct user *user = count > 0 ? draw_user(world) : NULL;
-    if (!user || world_is_slot_pending(world, SLOT_RULED))
+    struct actor *actor = count > 0 ? draw_user(world) : NULL;
+    if (!actor || world_is_slot_pending(world, SLOT_RULED))
         return;
     const struct copy *original = copies_at(&queue->copies, one_in(2) ? count - 1 : roll(count));
     if (!original->is_durable)
         return;
-    struct request request = request_begin(world, user, false, true);
+    struct request request = request_begin(world, actor, false, true);
     request_duplicate(&request, original);
     request_end(&request);
 }
@@ -131,17 +131,17 @@ static void answer(struct world *world)
 
 static void transact(struct world *world)
 {
-    struct user *user = draw_user(world);
-    if (!user)
+    struct actor *actor = draw_user(world);
+    if (!actor)
         return;
-    struct request request = request_begin(world, user, true, !one_in(10));
+    struct request request = request_begin(world, actor, true, !one_in(10));
     for (uint64_t left = 2 + roll(6); left > 0; left--) {
         enum slot slot = roll(SLOT_STREAM);
         unsigned target = draw_target();
-        struct copy *copy = world->subscribers[slot] == user ? draw_held(world, slot) : NULL;
+        struct copy *copy = world->subscribers[slot] == actor ? draw_held(world, slot) : NULL;
         if (copy)
             add_answer(&request, slot, copy);
-        else if (one_in(2) && can_publish(world, user, target))
+        else if (one_in(2) && can_publish(world, actor, target))
             add_publish(&request, target);
     }
     request_end(&request);
@@ -163,9 +163,9 @@ static void subscribe(struct world *world)
     enum slot slot = roll(SLOT_COUNT);
     if (!world->model.current[slot] || world->subscribers[slot])
         return;
-    struct user *user = draw_user(world);
-    if (user)
-        request_subscribe(world, user, slot, PICK(0, 0, 3, 8));
+    struct actor *actor = draw_user(world);
+    if (actor)
+        request_subscribe(world, actor, slot, PICK(0, 0, 3, 8));
 }
 
 static void leave(struct world *world)

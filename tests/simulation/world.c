@@ -15,14 +15,14 @@ enum {
     SETTLE_ROUNDS_MAX = 100000,
 };
 
-unsigned world_pending_slots(const struct world *world, const struct user *own)
+unsigned world_pending_slots(const struct world *world, const struct actor *own)
 {
     unsigned slots = 0;
     if (world->is_letter_pending)
         slots = 1U << SLOT_REJECTING | 1U << SLOT_DEAD_LETTERS;
-    for (const struct user *user = world->users; user < world->users + USER_COUNT; user++)
-        if (user != own)
-            slots |= user->pending_slots;
+    for (const struct actor *actor = world->actors; actor < world->actors + ACTOR_COUNT; actor++)
+        if (actor != own)
+            slots |= actor->pending_slots;
     return slots;
 }
 
@@ -59,13 +59,13 @@ static struct copy *check_ruled(struct world *world, uint64_t number,
     return copy;
 }
 
-static void take_message(struct world *world, const struct user *user,
+static void take_message(struct world *world, const struct actor *actor,
                          const struct received_frame *frame)
 {
     enum slot slot = received_number(frame, "\nsubscription:");
     uint64_t number = received_number(frame, "\nnumber:");
     trace(world, "%s delivers %" PRIu64, slot_name(slot), number);
-    require(world->subscribers[slot] == user, "%s delivers to a subscriber that has left",
+    require(world->subscribers[slot] == actor, "%s delivers to a subscriber that has left",
             slot_name(slot));
     struct copy *copy = slot == SLOT_RULED ? check_ruled(world, number, frame)
                                            : model_first_ready(world->model.current[slot]);
@@ -83,15 +83,15 @@ static void take_message(struct world *world, const struct user *user,
     world_count(world, EVENT_DELIVERY);
 }
 
-static void take_frame(struct world *world, struct user *user, const struct received_frame *frame)
+static void take_frame(struct world *world, struct actor *actor, const struct received_frame *frame)
 {
     if (slice_equals(frame->command, SLICE("MESSAGE"))) {
-        take_message(world, user, frame);
+        take_message(world, actor, frame);
     } else if (slice_equals(frame->command, SLICE("RECEIPT"))) {
         change_id change = (change_id)received_number(frame, "\nreceipt-id:");
         trace(world, "change %" PRIu32 " has its receipt", change);
         model_confirm(&world->model, change, world->machine.clock.now_ms);
-        user->awaited_receipts--;
+        actor->awaited_receipts--;
     } else if (!slice_equals(frame->command, SLICE("CONNECTED"))) {
         fail_run("a client gets %.*s%.*s%.*s", SLICE_ARGS(frame->command),
                  SLICE_ARGS(frame->headers), SLICE_ARGS(frame->body));
@@ -119,8 +119,8 @@ bool world_has_dying_letter(const struct world *world)
 
 static bool has_letter_moved(const struct world *world)
 {
-    for (size_t i = 0; i < USER_COUNT; i++)
-        if (world->users[i].pending_slots & (1U << SLOT_DEAD_LETTERS))
+    for (size_t i = 0; i < ACTOR_COUNT; i++)
+        if (world->actors[i].pending_slots & (1U << SLOT_DEAD_LETTERS))
             return false;
     return !world_has_dying_letter(world);
 }
@@ -128,14 +128,14 @@ static bool has_letter_moved(const struct world *world)
 static bool exchange_once(struct world *world)
 {
     bool has_moved = false;
-    for (struct user *user = world->users; user < world->users + USER_COUNT; user++) {
-        has_moved |= stomp_client_exchange(&user->client, world->machine.clock.now_ms);
-        for (struct received_frame frame; stomp_client_next_frame(&user->client, &frame);)
-            take_frame(world, user, &frame);
-        if (user->pending != CHANGE_NONE && stomp_client_is_heard(&user->client)) {
-            model_end_change(&world->model, user->pending);
-            user->pending = CHANGE_NONE;
-            user->pending_slots = 0;
+    for (struct actor *actor = world->actors; actor < world->actors + ACTOR_COUNT; actor++) {
+        has_moved |= stomp_client_exchange(&actor->client, world->machine.clock.now_ms);
+        for (struct received_frame frame; stomp_client_next_frame(&actor->client, &frame);)
+            take_frame(world, actor, &frame);
+        if (actor->pending != CHANGE_NONE && stomp_client_is_heard(&actor->client)) {
+            model_end_change(&world->model, actor->pending);
+            actor->pending = CHANGE_NONE;
+            actor->pending_slots = 0;
         }
     }
     return has_moved;
@@ -216,19 +216,19 @@ void world_end_subscription(struct world *world, enum slot slot)
     world->subscribers[slot] = NULL;
 }
 
-void world_disconnect(struct world *world, struct user *user)
+void world_disconnect(struct world *world, struct actor *actor)
 {
     for (enum slot slot = 0; slot < SLOT_COUNT; slot++)
-        if (world->subscribers[slot] == user)
+        if (world->subscribers[slot] == actor)
             world_end_subscription(world, slot);
-    stomp_client_drop(&user->client);
-    *user = (struct user){0};
+    stomp_client_drop(&actor->client);
+    *actor = (struct actor){0};
 }
 
 static void disconnect_all(struct world *world)
 {
-    for (size_t i = 0; i < USER_COUNT; i++)
-        world_disconnect(world, &world->users[i]);
+    for (size_t i = 0; i < ACTOR_COUNT; i++)
+        world_disconnect(world, &world->actors[i]);
     world->is_letter_pending = false;
 }
 

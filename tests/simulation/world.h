@@ -7,11 +7,11 @@
 #include "verdict.h"
 
 enum {
-    USER_COUNT = 3,
+    ACTOR_COUNT = 3,
     ALL_THREADS = (1 << THREAD_COUNT) - 1,
 };
 
-struct user {
+struct actor {
     struct stomp_client client;
     /* While its session is paused, nobody can tell whether its last change has happened. So until
      * then nothing else is added to the queues that it touches, and they stay as they are bound. */
@@ -23,8 +23,8 @@ struct user {
 struct world {
     struct machine machine;
     struct model model;
-    struct user users[USER_COUNT];
-    struct user *subscribers[SLOT_COUNT]; /* one at most, so that the order is known */
+    struct actor actors[ACTOR_COUNT];
+    struct actor *subscribers[SLOT_COUNT]; /* one at most, so that the order is known */
     /* A rejected message may wait before it moves. One does at most, and counts as pending. */
     bool is_letter_pending;
     struct outage outage;        /* since the last audit */
@@ -41,8 +41,8 @@ static inline void world_count(struct world *world, enum event event)
     world->tally->counts[event]++;
 }
 
-/* The slots, as a bit set, with a change pending that isn't that user's. `own` may be NULL. */
-unsigned world_pending_slots(const struct world *world, const struct user *own);
+/* The slots, as a bit set, with a change pending that isn't that actor's. `own` may be NULL. */
+unsigned world_pending_slots(const struct world *world, const struct actor *own);
 
 static inline bool world_is_slot_pending(const struct world *world, enum slot slot)
 {
@@ -68,7 +68,7 @@ bool world_has_dying_letter(const struct world *world);
 void world_return(struct world *world, enum slot slot, struct copy *copy, change_id change);
 /* Its unacknowledged messages go back. */
 void world_end_subscription(struct world *world, enum slot slot);
-void world_disconnect(struct world *world, struct user *user);
+void world_disconnect(struct world *world, struct actor *actor);
 
 void world_trace_files(struct world *world);
 

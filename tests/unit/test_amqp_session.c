@@ -66,8 +66,8 @@ static void dial(struct scene *scene)
 {
     *scene = (struct scene){0};
     site_open(&scene->site);
-    scene->service =
-        (struct amqp_service){{amqp_session_open}, scene->site.broker, 30000, 60000, MIB};
+    scene->service = (struct amqp_service){
+        {amqp_session_open}, scene->site.broker, &scene->site.gate, 30000, 60000, MIB};
     peer_open(&scene->peer, &scene->site, &scene->service.protocol);
 }
 

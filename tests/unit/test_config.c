@@ -301,8 +301,8 @@ TEST(values_of_the_wrong_shape_are_refused)
         "a.yaml:5: database.wal_segment_count is a map; use a whole number from 1 to 1000000\n");
     expect_problems("hello", "a.yaml:1: the top level is \"hello\"; use a map with "
                              "database, durable, meta, quota, flow, x_death_max_entries, "
-                             "listeners, vhosts, heartbeat, amqp, stomp, streams, admin, "
-                             "security or logs\n");
+                             "listeners, network, vhosts, heartbeat, amqp, stomp, streams, admin, "
+                             "metrics, security, acl or logs\n");
 }
 
 TEST(repeated_keys_are_refused_in_any_case)

@@ -97,7 +97,7 @@ TEST(the_defaults_are_kubemqs)
     assert_int_equal(stomp->rpc_max_pending, 1024);
     assert_int_equal(config->streams.max_age_ms, 7 * 86400000);
     assert_int_equal(config->streams.max_size_bytes, 0);
-    assert_int_equal(config->admin.port, 15672);
+    assert_int_equal(config->admin.listener.port, 15672);
     assert_string_equal(config->security.key.data, "");
     assert_string_equal(config->security.anonymous_user, "");
     assert_string_equal(config->listeners.items[0].cert_path, "");

@@ -133,7 +133,7 @@ static void run(uint64_t seed, struct slice arguments)
     struct client client;
     struct error error;
     site_open(&site);
-    client_init(&client, vhost_find(site.broker, SLICE("/")));
+    client_init(&client, vhost_find(site.broker, SLICE("/")), &login_of_broker);
     struct queue *queue = client_declare_queue(
         &client, (struct queue_declaration){SLICE("q"), arguments, .is_durable = true}, &error);
     struct fate fates[STEPS] = {0};

@@ -28,12 +28,13 @@ static void echo(void *context, struct http_call *call)
 
 static void open_scene(struct scene *scene)
 {
-    static const struct http_route routes[] = {{"GET", "/echo", echo, NULL},
-                                               {"POST", "/echo", echo, NULL}};
+    static const struct http_route routes[] = {{"GET", "/echo", echo, NULL, false},
+                                               {"POST", "/echo", echo, NULL, false}};
     *scene = (struct scene){.site.rig.clock.now_ms = 1, .logger.level = LOGGER_ERROR};
     list_init(&scene->site.touched);
-    scene->service = (struct http_service){
-        {http_session_open}, &scene->site.rig.clock, &scene->logger, routes, COUNT_OF(routes)};
+    scene->service = (struct http_service){{http_session_open}, &scene->site.rig.clock,
+                                           &scene->logger,      routes,
+                                           COUNT_OF(routes),    NULL};
     peer_open(&scene->peer, &scene->site, &scene->service.protocol);
 }
 

@@ -41,7 +41,7 @@ static void begin(struct scene *scene)
                          .queue_ack_timeout_s = 30},
     };
     site_open(&scene->site);
-    stomp_service_init(&scene->service, scene->site.broker, &scene->config);
+    stomp_service_init(&scene->service, scene->site.broker, &scene->site.gate, &scene->config);
     for (size_t i = 0; i < COUNT_OF(scene->peers); i++)
         peer_open(&scene->peers[i], &scene->site, &scene->service.protocol);
 }

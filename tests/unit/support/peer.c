@@ -10,6 +10,10 @@ void site_open(struct site *site)
     site->broker =
         broker_new(site->rig.store, &site->rig.logger, &site->rig.clock, &site->rig.error);
     assert_non_null(site->broker);
+    static const struct config defaults;
+    site->gate = (struct gate){
+        .logger = &site->rig.logger, .clock = &site->rig.clock, .timers = &site->broker->timers};
+    gate_open(&site->gate, users_new(&defaults, &defaults.acl.users), &site->rig.upkeep.executor);
     list_init(&site->touched);
     vhost_declare(site->broker, SLICE("/"));
     site_run(site);
@@ -17,6 +21,7 @@ void site_open(struct site *site)
 
 void site_close(struct site *site)
 {
+    gate_close(&site->gate);
     broker_free(site->broker);
     rig_free(&site->rig);
 }

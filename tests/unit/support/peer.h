@@ -1,6 +1,7 @@
 /* A broker on a rig, and clients of it that are nothing but transports. */
 #pragma once
 
+#include "auth/gate.h"
 #include "broker/broker.h"
 #include "net/transport.h"
 #include "support/rig.h"
@@ -8,6 +9,7 @@
 struct site {
     struct rig rig;
     struct broker *broker;
+    struct gate gate; /* with guest alone; it hashes on the rig's upkeep executor */
     struct list touched;
 };
 

@@ -31,7 +31,7 @@ void rig_init(struct rig *rig, uint64_t seed, uint64_t segment_size_bytes)
 {
     *rig = (struct rig){
         .clock = {.now_ms = 1, .wall_ms = 1},
-        .logger = {memfd_create("log", 0), LOGGER_INFO, LOGGER_PLAIN},
+        .logger = {.fd = memfd_create("log", 0), .level = LOGGER_INFO, .format = LOGGER_PLAIN},
     };
     sim_disk_init(&rig->disk, seed);
     rig->options = (struct store_options){

@@ -18,13 +18,14 @@ static void start(struct scene *scene)
     site->broker = broker_new(rig->store, &rig->logger, &rig->clock, &rig->error);
     if (!site->broker)
         fail_msg("%s", rig->error.message);
-    client_init(&scene->client, vhost_declare(site->broker, SLICE("/")));
+    client_init(&scene->client, vhost_declare(site->broker, SLICE("/")), &login_of_broker);
 }
 
 void scene_open(struct scene *scene, uint64_t seed)
 {
     rig_init(&scene->site.rig, seed, SEGMENT_BYTES);
     scene->site.rig.clock.wall_ms = START_WALL_MS;
+    scene->site.gate = (struct gate){0};
     list_init(&scene->site.touched);
     start(scene);
     scene_run(scene);

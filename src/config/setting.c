@@ -1,0 +1,60 @@
+#include "config/settings.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+#include "config/text.h"
+
+const struct setting *setting_find_child(const struct setting *parent, struct slice key)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        const struct setting *child = &parent->children[i];
+        if (config_text_is_key(key, child->name) ||
+            (child->kubemq_section && slice_spells(key, child->kubemq_section)))
+            return child;
+    }
+    return NULL;
+}
+
+/* With memcpy, because each list's pointer has a type of its own. */
+struct setting_items setting_get_items(const struct setting *list, const void *record)
+{
+    struct setting_items items;
+    memcpy(&items.first, (const uint8_t *)record + list->offset, sizeof items.first);
+    memcpy(&items.count, (const uint8_t *)record + list->count_offset, sizeof items.count);
+    return items;
+}
+
+void setting_set_items(const struct setting *list, void *record, struct setting_items items)
+{
+    memcpy((uint8_t *)record + list->offset, &items.first, sizeof items.first);
+    memcpy((uint8_t *)record + list->count_offset, &items.count, sizeof items.count);
+}
+
+static void free_children(const struct setting *parent, void *record)
+{
+    for (size_t i = 0; i < parent->child_count; i++)
+        setting_free_value(&parent->children[i], record);
+}
+
+struct setting_items setting_reset_items(const struct setting *list, void *record, size_t count)
+{
+    struct setting_items old = setting_get_items(list, record);
+    for (size_t i = 0; i < old.count; i++)
+        free_children(list, old.first + i * list->item_size);
+    free(old.first);
+
+    struct setting_items items = {count > 0 ? memory_zalloc(count * list->item_size) : NULL, count};
+    setting_set_items(list, record, items);
+    return items;
+}
+
+void setting_free_value(const struct setting *setting, void *record)
+{
+    if (setting->type == SETTING_SECTION)
+        free_children(setting, record);
+    else if (setting->type == SETTING_LIST)
+        setting_reset_items(setting, record, 0);
+    else if (setting_is_text(setting))
+        free(*(char **)((uint8_t *)record + setting->offset));
+}

@@ -1,0 +1,113 @@
+#include "config/users.h"
+
+#include <stdlib.h>
+
+#include "base/map.h"
+#include "base/memory.h"
+#include "config/encoding.h"
+#include "config/file.h"
+#include "config/hash_form.h"
+#include "config/text.h"
+
+bool user_config_has_tag(const struct user_config *user, const char *tag)
+{
+    for (size_t i = 0; i < user->tags.count; i++)
+        if (slice_spells(slice_of_text(user->tags.items[i].tag), tag))
+            return true;
+    return false;
+}
+
+static bool read_hash(struct user_config *user, struct error *error)
+{
+    if (user->password_hash[0])
+        return error_set(error, "password_hash is set too; remove one of them");
+    struct buffer bytes = {0};
+    struct buffer text = {0};
+    struct buffer ignored = {0};
+    bool ok = config_read_file(user->password_hash_file, &bytes, error);
+    bool is_text = ok && config_decode("", buffer_slice(&bytes), &text, &ignored);
+    struct slice hash = config_text_trim(buffer_slice(&text));
+    if (ok && (!is_text || hash_form_of(hash) <= HASH_NONE))
+        ok = error_set(error, "it holds no hash; put there what `stoatmq hash-password` prints");
+    if (ok) {
+        free(user->password_hash);
+        user->password_hash = memory_format("%.*s", SLICE_ARGS(hash));
+    }
+    buffer_free(&ignored);
+    buffer_free(&text);
+    buffer_free(&bytes);
+    return ok;
+}
+
+void config_users_read_hashes(struct config_draft *draft, const struct user_list *users)
+{
+    for (size_t i = 0; i < users->count; i++) {
+        struct user_config *user = &users->items[i];
+        struct error error;
+        if (!user->password_hash_file[0] || read_hash(user, &error))
+            continue;
+        const struct config_origin *origin = config_draft_origin(draft, &user->password_hash_file);
+        config_problem_add(draft->problems, origin->place, "%s is \"%s\": %s", origin->key,
+                           user->password_hash_file, error.message);
+    }
+}
+
+static void collect(struct config_draft *draft, const struct user_list *users, struct map *by_name)
+{
+    for (size_t i = 0; i < users->count; i++) {
+        struct user_config *user = &users->items[i];
+        if (!user->username)
+            continue;
+        if (!map_get(by_name, slice_of_text(user->username))) {
+            map_put(by_name, slice_of_text(user->username), user);
+            continue;
+        }
+        const struct config_origin *origin = config_draft_origin(draft, &user->username);
+        const struct user_config *winner = map_get(by_name, slice_of_text(user->username));
+        if (winner < users->items || winner > user)
+            config_problem_add(
+                &draft->warnings, origin->place,
+                "warning: %s is \"%s\", who is in acl.file_path too; only that entry counts",
+                origin->key, user->username);
+    }
+}
+
+static void check_anonymous_user(const struct config_draft *draft, const struct map *by_name)
+{
+    char *const *name = &draft->config->security.anonymous_user;
+    bool has_guest = !draft->config->security.replaces_guest;
+    const struct config_origin *origin = config_draft_origin(draft, name);
+    if (origin->is_refused || !(*name)[0] || map_get(by_name, slice_of_text(*name)) ||
+        (has_guest && strcmp(*name, "guest") == 0))
+        return;
+    config_problem_add(draft->problems, origin->place,
+                       "%s is \"%s\", who is not a user; use %s, or \"\" for nobody", origin->key,
+                       *name, has_guest ? "guest" : "a username");
+}
+
+static bool has_administrator(const struct map *by_name)
+{
+    map_for_each(struct user_config, user, by_name)
+        if (user_config_has_tag(user, "administrator"))
+            return true;
+    return false;
+}
+
+void config_users_check(struct config_draft *draft)
+{
+    struct config *config = draft->config;
+    const struct config_origin *listed = config_draft_origin(draft, &config->security.users.items);
+    const struct config_origin *filed = config_draft_origin(draft, &config->acl.file_path);
+    config->security.replaces_guest = listed->key || config->acl.file_path[0];
+
+    struct map by_name = {0};
+    collect(draft, &config->acl.users, &by_name);
+    collect(draft, &config->security.users, &by_name);
+    if (!listed->is_refused)
+        check_anonymous_user(draft, &by_name);
+    if (config->security.replaces_guest && !listed->is_refused && !has_administrator(&by_name))
+        config_problem_add(
+            &draft->warnings, listed->key ? listed->place : filed->place,
+            "warning: no user is an administrator; give one `tags: [administrator]`");
+    map_free(&by_name);
+}

@@ -1,0 +1,9 @@
+/* What the settings table can't do for lists of users. */
+#pragma once
+
+#include "config/draft.h"
+
+/* Reads the hashes that are in files of their own. */
+void config_users_read_hashes(struct config_draft *draft, const struct user_list *users);
+/* Once both lists are known. */
+void config_users_check(struct config_draft *draft);

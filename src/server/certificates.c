@@ -1,0 +1,112 @@
+#include "server/certificates.h"
+
+#include <stdlib.h>
+
+#include "base/memory.h"
+
+static struct pem_source source_of(const struct pem_config *pem, const char *data_setting,
+                                   const char *filename_setting)
+{
+    bool has_data = pem->data[0] != '\0';
+    return (struct pem_source){has_data ? data_setting : filename_setting, pem->data,
+                               pem->filename};
+}
+
+static struct tls_options server_wide_tls(const struct config *config)
+{
+    return (struct tls_options){
+        source_of(&config->security.cert, "security.cert.data", "security.cert.filename"),
+        source_of(&config->security.key, "security.key.data", "security.key.filename"),
+        source_of(&config->security.ca, "security.ca.data", "security.ca.filename"),
+    };
+}
+
+static struct tls_options own_tls(const struct listener_config *listener)
+{
+    return (struct tls_options){
+        .cert = {.setting = "cert_path", .path = listener->cert_path},
+        .key = {.setting = "key_path", .path = listener->key_path},
+        .client_ca = {.setting = "client_ca_path", .path = listener->client_ca_path},
+    };
+}
+
+static struct tls_options admin_tls(const struct config *config)
+{
+    struct tls_options own = own_tls(&config->admin.listener);
+    struct tls_options borrowed = server_wide_tls(config);
+    if (pem_source_is_set(&own.client_ca))
+        borrowed.client_ca = own.client_ca;
+    return pem_source_is_set(&own.cert) ? own : borrowed;
+}
+
+static void add(struct certificates *certificates, const char *setting, const char *listener,
+                struct tls_options options, struct buffer *problems)
+{
+    struct error error;
+    struct tls_context *context = tls_context_new(&options, &error);
+    if (context)
+        certificates_push(certificates,
+                          (struct certificate){setting, memory_strdup(listener), context});
+    else if (listener[0])
+        buffer_printf(problems, "stoatmq: listener '%s': %s\n", listener, error.message);
+    else
+        buffer_printf(problems, "stoatmq: %s: %s\n", setting, error.message);
+}
+
+bool certificates_load(struct certificates *certificates, const struct config *config,
+                       struct buffer *problems)
+{
+    size_t size_before = problems->size;
+    const struct stomp_config *stomp = &config->stomp;
+    struct tls_options server_wide = server_wide_tls(config);
+    for (size_t i = 0; i < config->listeners.count; i++) {
+        const struct listener_config *listener = &config->listeners.items[i];
+        if (listener->tls)
+            add(certificates, "listeners", listener->name, own_tls(listener), problems);
+    }
+    if (stomp->enable && stomp->tls_port != 0 && pem_source_is_set(&server_wide.cert))
+        add(certificates, "stomp.tls_port", "", server_wide, problems);
+    if (stomp->enable && stomp->ws_port != 0 && stomp->ws_tls)
+        add(certificates, "stomp.ws_tls", "", server_wide, problems);
+    if (config->admin.listener.tls)
+        add(certificates, "admin.tls", "", admin_tls(config), problems);
+    if (config->metrics.prometheus_listen[0] && config->metrics.tls)
+        add(certificates, "metrics.tls", "", server_wide, problems);
+    return problems->size == size_before;
+}
+
+void certificates_unload(struct certificates *certificates)
+{
+    while (certificates_count(certificates) > 0) {
+        struct certificate certificate = certificates_pop_last(certificates);
+        free(certificate.listener);
+        tls_context_free(certificate.context);
+    }
+    certificates_free(certificates);
+}
+
+struct tls_context *certificates_find(const struct certificates *certificates, const char *setting,
+                                      const char *listener)
+{
+    for (size_t i = 0; i < certificates_count(certificates); i++) {
+        const struct certificate *each = certificates_at(certificates, i);
+        if (strcmp(each->setting, setting) == 0 && strcmp(each->listener, listener) == 0)
+            return each->context;
+    }
+    return NULL;
+}
+
+void certificates_renew(struct certificates *certificates, struct certificates *fresh,
+                        struct buffer *unapplied)
+{
+    for (size_t i = 0; i < certificates_count(certificates); i++) {
+        const struct certificate *each = certificates_at(certificates, i);
+        struct tls_context *renewed = certificates_find(fresh, each->setting, each->listener);
+        if (renewed)
+            tls_context_swap(each->context, renewed);
+    }
+    if (!certificates_find(certificates, "stomp.tls_port", "") !=
+        !certificates_find(fresh, "stomp.tls_port", ""))
+        buffer_printf(unapplied, "%ssecurity.cert (to open or close stomp.tls_port)",
+                      unapplied->size > 0 ? ", " : "");
+}

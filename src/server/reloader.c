@@ -1,0 +1,166 @@
+#include "server/reloader.h"
+
+#include "base/reader.h"
+#include "config/file.h"
+#include "config/listing.h"
+
+enum {
+    WATCH_INTERVAL_MS = 250
+};
+
+static const struct config *settings_of(const struct reloader *reloader)
+{
+    return reloader->reloaded ? reloader->reloaded : reloader->running->config;
+}
+
+static void submit(struct reloader *reloader, void (*run)(struct job *),
+                   void (*finish)(struct job *))
+{
+    timer_stop(&reloader->broker->timers, &reloader->watch);
+    reloader->is_busy = true;
+    reloader->job = (struct job){.run = run, .finish = finish};
+    reloader->executor->submit(reloader->executor, &reloader->job);
+}
+
+static void rest(struct reloader *reloader)
+{
+    struct broker *broker = reloader->broker;
+    reloader->is_busy = false;
+    setup_free(&reloader->fresh);
+    if (reloader->is_wanted)
+        reloader_request(reloader);
+    else if (settings_of(reloader)->acl.file_path[0])
+        timer_start(&broker->timers, &reloader->watch, broker->clock->now_ms + WATCH_INTERVAL_MS);
+}
+
+static void log_problems(struct reloader *reloader)
+{
+    for (struct reader lines = reader_of(buffer_slice(&reloader->problems)); lines.left > 0;) {
+        struct slice line = read_past(&lines, SLICE("\n"));
+        logger_write(reloader->logger, reloader->fresh.config ? LOGGER_WARN : LOGGER_ERROR, "%.*s",
+                     SLICE_ARGS(line));
+    }
+    buffer_free(&reloader->problems);
+}
+
+static void audit(const struct reloader *reloader, enum logger_level level, const char *event,
+                  const char *text)
+{
+    logger_audit(reloader->logger, level, &(struct audit_event){.name = event}, "%s", text);
+}
+
+static void run_reload(struct job *job)
+{
+    struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
+    setup_load(&reloader->fresh, reloader->sources, &reloader->problems, NULL);
+}
+
+static void apply_settings(struct reloader *reloader)
+{
+    struct config *config = reloader->fresh.config;
+    reloader->fresh.config = NULL;
+    /* The more detailed of the two levels, so that the reload that changes it is on record. */
+    reloader->logger->level = MIN(reloader->logger->level, config->logs.level);
+    gate_replace_users(reloader->gate, users_new(config, &config->acl.users));
+    config_free(reloader->reloaded);
+    config_free(reloader->acl);
+    reloader->reloaded = config;
+    reloader->acl = NULL;
+    reloader->judged_digest = config->acl.digest;
+
+    reloader->broker->flow.limits.marks = config->flow.marks;
+    store_set_disk_mark(reloader->broker->store, config->flow.marks.disk_free_bytes);
+
+    struct buffer unapplied = {0};
+    config_put_restart_keys(&unapplied, reloader->running->config, config);
+    certificates_renew(&reloader->running->certificates, &reloader->fresh.certificates, &unapplied);
+    if (unapplied.size > 0)
+        log_warn(reloader->logger, "these changes need a restart: %.*s",
+                 SLICE_ARGS(buffer_slice(&unapplied)));
+    buffer_free(&unapplied);
+    audit(reloader, LOGGER_INFO, "reload", "reloaded the configuration");
+    reloader->logger->level = config->logs.level;
+}
+
+static void finish_reload(struct job *job)
+{
+    struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
+    log_problems(reloader);
+    if (reloader->fresh.config)
+        apply_settings(reloader);
+    else
+        audit(reloader, LOGGER_ERROR, "reload_refused",
+              "the reload failed, and nothing has changed");
+    rest(reloader);
+}
+
+void reloader_request(struct reloader *reloader)
+{
+    reloader->is_wanted = reloader->is_busy;
+    if (!reloader->is_busy && !reloader->broker->is_stopping)
+        submit(reloader, run_reload, finish_reload);
+}
+
+/* It goes by the content, which no swapped link or coarse time stamp can hide. That must be the
+ * same twice running, so that a file that is being written isn't taken for whole. */
+static void run_watch(struct job *job)
+{
+    struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
+    const char *path = settings_of(reloader)->acl.file_path;
+    struct buffer bytes = {0};
+    struct error error;
+    bool is_read = config_read_file(path, &bytes, &error);
+    uint64_t digest =
+        config_file_digest(is_read ? buffer_slice(&bytes) : slice_of_text(error.message));
+    if (digest == reloader->seen_digest && digest != reloader->judged_digest) {
+        reloader->judged_digest = digest;
+        if (is_read)
+            reloader->fresh.config =
+                config_load_acl(path, buffer_slice(&bytes), &reloader->problems);
+        else
+            buffer_printf(&reloader->problems, "%s: %s\n", path, error.message);
+    }
+    reloader->seen_digest = digest;
+    buffer_free(&bytes);
+}
+
+static void finish_watch(struct job *job)
+{
+    struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
+    struct config *acl = reloader->fresh.config;
+    bool has_problems = reloader->problems.size > 0;
+    log_problems(reloader);
+    if (acl) {
+        gate_replace_users(reloader->gate, users_new(settings_of(reloader), &acl->acl.users));
+        reloader->fresh.config = reloader->acl;
+        reloader->acl = acl;
+        audit(reloader, LOGGER_INFO, "reload", "reloaded the ACL file");
+    } else if (has_problems) {
+        audit(reloader, LOGGER_ERROR, "reload_refused",
+              "the ACL file can't be used, and the last good rules stay");
+    }
+    rest(reloader);
+}
+
+static void on_watch_due(struct timer *timer)
+{
+    struct reloader *reloader = CONTAINER_OF(timer, struct reloader, watch);
+    if (!reloader->broker->is_stopping)
+        submit(reloader, run_watch, finish_watch);
+}
+
+void reloader_start(struct reloader *reloader)
+{
+    reloader->watch.fire = on_watch_due;
+    reloader->judged_digest = reloader->running->config->acl.digest;
+    rest(reloader);
+}
+
+void reloader_free(struct reloader *reloader)
+{
+    assert(!reloader->is_busy);
+    if (reloader->broker)
+        timer_stop(&reloader->broker->timers, &reloader->watch);
+    config_free(reloader->reloaded);
+    config_free(reloader->acl);
+}

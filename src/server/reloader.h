@@ -1,0 +1,37 @@
+/* Changing the settings of a running broker: all that can be, on request, and the users of the ACL
+ * file whenever that changes. A worker reads and judges everything, and only then does the loop
+ * apply it, in one step. */
+#pragma once
+
+#include "auth/gate.h"
+#include "broker/broker.h"
+#include "server/setup.h"
+
+/* Set the fields above the gap, and leave the rest zero. */
+struct reloader {
+    const struct config_sources *sources;
+    struct setup *running; /* as of the start, but for renewed certificates */
+    struct executor *executor;
+    struct logger *logger;
+    struct broker *broker;
+    struct gate *gate;
+
+    struct config *reloaded; /* each is NULL until there is one; the users point into them */
+    struct config *acl;
+    bool is_wanted;
+    bool is_busy;
+    struct timer watch;
+    uint64_t judged_digest; /* of the ACL file, when it was last applied or refused */
+
+    /* The job's. */
+    struct job job;
+    uint64_t seen_digest;
+    struct setup fresh;
+    struct buffer problems;
+};
+
+void reloader_start(struct reloader *reloader);
+void reloader_request(struct reloader *reloader);
+/* It begins nothing more once the broker is stopping. Then it must not be busy, and the gate must
+ * be closed. Accepts one that is all zeros. */
+void reloader_free(struct reloader *reloader);
