@@ -37,6 +37,7 @@ def test_a_method_on_a_channel_that_is_not_open(connection: Connection, method: 
         Channel(connection, 7).call(method)
 
 
+@pytest.mark.differs(reason="RabbitMQ closes the connection with 504, a moment later")
 def test_close_ok_on_a_channel_that_is_not_open_is_ignored(channel: Channel) -> None:
     Channel(channel.connection, 7).send("channel.close-ok")
     channel.round_trip()
