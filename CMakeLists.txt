@@ -31,6 +31,9 @@ if(STOATMQ_SANITIZE)
     add_link_options(-fsanitize=${STOATMQ_SANITIZE})
 elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
     set(CMAKE_INTERPROCEDURAL_OPTIMIZATION ON)
+    # By default GCC spends its allowance for inlining before it reaches the way of a message.
+    add_compile_options("$<$<COMPILE_LANG_AND_ID:C,GNU>:--param=inline-unit-growth=200>"
+                        "$<$<COMPILE_LANG_AND_ID:C,GNU>:--param=max-inline-insns-auto=100>")
     set(hardening -fPIE -fstack-protector-strong -fstack-clash-protection)
     add_compile_options(${hardening} -U_FORTIFY_SOURCE -D_FORTIFY_SOURCE=2)
     add_link_options(${hardening} -pie LINKER:-z,relro,-z,now,-z,noexecstack)

@@ -29,6 +29,11 @@ void connection_put_content(struct connection *connection, uint16_t channel,
     struct output *output = &connection->transport->output;
     amqp_put_content_header(&output->bytes, channel, message->body_size, properties);
     size_t part_max_bytes = connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES;
+    if (message->body_size > 0 &&
+        message->body_size < MIN(part_max_bytes, (size_t)OUTPUT_SPLICE_MIN_BYTES)) {
+        amqp_put_frame(&output->bytes, AMQP_FRAME_BODY, channel, message_body(message));
+        return;
+    }
     for (struct reader body = reader_of(message_body(message)); body.left > 0;) {
         struct slice part = read_bytes(&body, MIN(body.left, part_max_bytes));
         amqp_put_frame_prefix(&output->bytes, AMQP_FRAME_BODY, channel, part.size);

@@ -57,11 +57,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     struct subscription *subscription = subscription_of(consumer);
     struct channel *channel = subscription->channel;
     struct connection *connection = channel->connection;
-    struct buffer *out = connection_output(connection);
-    size_t start = amqp_method_begin(out, channel->number, AMQP_BASIC_DELIVER);
-    put_short_string(out, subscription->tag);
-    put_delivery_fields(out, channel, delivery);
-    amqp_method_end(out, start);
+    put_delivery_method(channel, &subscription->tag, delivery);
     put_delivery_content(channel, delivery);
     connection->deliveries_end = output_end(&connection->transport->output);
 

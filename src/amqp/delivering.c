@@ -6,19 +6,39 @@
 /* STOMP's names can be longer than AMQP's. They are UTF-8, and stay so. */
 static struct slice cut_short(struct slice name)
 {
-    size_t size = MIN(name.size, UINT8_MAX);
-    while (size > 0 && size < name.size && (name.data[size] & 0xC0) == 0x80)
+    if (name.size <= UINT8_MAX)
+        return name;
+    size_t size = UINT8_MAX;
+    while (size > 0 && (name.data[size] & 0xC0) == 0x80)
         size--;
     return slice_of(name.data, size);
 }
 
-void put_delivery_fields(struct buffer *out, struct channel *channel,
+static void write_short_string(uint8_t **cursor, struct slice text)
+{
+    write_u8(cursor, (uint8_t)text.size);
+    slice_copy_to(cursor, text);
+}
+
+void put_delivery_method(struct channel *channel, const struct slice *consumer_tag,
                          const struct delivery *delivery)
 {
-    put_be64(out, ++channel->last_delivery_tag);
-    put_u8(out, delivery->is_redelivery);
-    put_short_string(out, message_exchange(delivery->entry.message));
-    put_short_string(out, cut_short(message_routing_key(delivery->entry.message)));
+    struct slice exchange = message_exchange(delivery->entry.message);
+    struct slice key = cut_short(message_routing_key(delivery->entry.message));
+    assert(exchange.size <= UINT8_MAX);
+    size_t size =
+        4 + (consumer_tag ? 1 + consumer_tag->size : 4) + 8 + 1 + 1 + exchange.size + 1 + key.size;
+    uint8_t *cursor = amqp_add_frame(connection_output(channel->connection), AMQP_FRAME_METHOD,
+                                     channel->number, size);
+    write_be32(&cursor, consumer_tag ? AMQP_BASIC_DELIVER : AMQP_BASIC_GET_OK);
+    if (consumer_tag)
+        write_short_string(&cursor, *consumer_tag);
+    write_be64(&cursor, ++channel->last_delivery_tag);
+    write_u8(&cursor, delivery->is_redelivery);
+    write_short_string(&cursor, exchange);
+    write_short_string(&cursor, key);
+    if (!consumer_tag)
+        write_be32(&cursor, (uint32_t)MIN(queue_ready_count(delivery->lane->queue), UINT32_MAX));
 }
 
 void put_delivery_content(struct channel *channel, const struct delivery *delivery)

@@ -3,7 +3,8 @@
 
 #include "amqp/channel.h"
 
-/* The fields from the tag to the routing key. It gives the delivery the channel's next tag. */
-void put_delivery_fields(struct buffer *out, struct channel *channel,
+/* basic.deliver, or without a `consumer_tag`, basic.get-ok. It gives the delivery the channel's
+ * next tag. */
+void put_delivery_method(struct channel *channel, const struct slice *consumer_tag,
                          const struct delivery *delivery);
 void put_delivery_content(struct channel *channel, const struct delivery *delivery);

@@ -29,9 +29,12 @@ static inline enum amqp_frame_status amqp_frame_read(struct reader *input, size_
                                                      struct amqp_frame *frame)
 {
     struct reader reader = *input;
-    frame->type = read_u8(&reader);
-    frame->channel = read_be16(&reader);
-    frame->payload = slice_of(NULL, read_be32(&reader));
+    struct reader prefix = reader_of(read_bytes(&reader, AMQP_FRAME_PREFIX_BYTES));
+    if (reader.failed)
+        return AMQP_FRAME_INCOMPLETE;
+    frame->type = read_u8(&prefix);
+    frame->channel = read_be16(&prefix);
+    frame->payload = slice_of(NULL, read_be32(&prefix));
     if (frame->payload.size > payload_max_bytes)
         return AMQP_FRAME_TOO_LARGE;
     frame->payload = read_bytes(&reader, frame->payload.size);
@@ -44,13 +47,29 @@ static inline enum amqp_frame_status amqp_frame_read(struct reader *input, size_
     return AMQP_FRAME_COMPLETE;
 }
 
+static inline void amqp_write_frame_prefix(uint8_t **cursor, enum amqp_frame_type type,
+                                           uint16_t channel, size_t payload_size)
+{
+    write_u8(cursor, (uint8_t)type);
+    write_be16(cursor, channel);
+    write_be32(cursor, (uint32_t)payload_size);
+}
+
 static inline void amqp_put_frame_prefix(struct buffer *out, enum amqp_frame_type type,
                                          uint16_t channel, size_t payload_size)
 {
-    uint8_t *prefix = buffer_extend(out, AMQP_FRAME_PREFIX_BYTES);
-    set_u8(prefix, (uint8_t)type);
-    set_be16(prefix + 1, channel);
-    set_be32(prefix + 3, (uint32_t)payload_size);
+    amqp_write_frame_prefix(&(uint8_t *){buffer_extend(out, AMQP_FRAME_PREFIX_BYTES)}, type,
+                            channel, payload_size);
+}
+
+/* Appends a whole frame, and returns its payload for the caller to fill. */
+static inline uint8_t *amqp_add_frame(struct buffer *out, enum amqp_frame_type type,
+                                      uint16_t channel, size_t payload_size)
+{
+    uint8_t *cursor = buffer_extend(out, AMQP_FRAME_OVERHEAD_BYTES + payload_size);
+    amqp_write_frame_prefix(&cursor, type, channel, payload_size);
+    cursor[payload_size] = AMQP_FRAME_END;
+    return cursor;
 }
 
 /* Starts a method frame. Put its arguments, then pass the result to amqp_method_end. */
@@ -81,20 +100,17 @@ static inline void amqp_put_content_header(struct buffer *out, uint16_t channel,
     enum {
         FIXED_BYTES = 12
     }; /* class, weight, body size */
-    amqp_put_frame_prefix(out, AMQP_FRAME_HEADER, channel, FIXED_BYTES + properties.size);
-    uint8_t *fixed = buffer_extend(out, FIXED_BYTES);
-    set_be32(fixed, AMQP_CLASS_BASIC << 16);
-    set_be64(fixed + 4, body_size);
-    put_bytes(out, properties);
-    put_u8(out, AMQP_FRAME_END);
+    uint8_t *cursor =
+        amqp_add_frame(out, AMQP_FRAME_HEADER, channel, FIXED_BYTES + properties.size);
+    write_be32(&cursor, AMQP_CLASS_BASIC << 16);
+    write_be64(&cursor, body_size);
+    slice_copy(cursor, properties);
 }
 
 static inline void amqp_put_frame(struct buffer *out, enum amqp_frame_type type, uint16_t channel,
                                   struct slice payload)
 {
-    amqp_put_frame_prefix(out, type, channel, payload.size);
-    put_bytes(out, payload);
-    put_u8(out, AMQP_FRAME_END);
+    slice_copy(amqp_add_frame(out, type, channel, payload.size), payload);
 }
 
 /* AMQP's counts have 32 bits, and a queue's may not fit. */

@@ -13,11 +13,7 @@ void getting_abandon(struct channel *channel)
 
 static void send_message(struct channel *channel, struct delivery *delivery)
 {
-    struct buffer *out = connection_output(channel->connection);
-    size_t start = amqp_method_begin(out, channel->number, AMQP_BASIC_GET_OK);
-    put_delivery_fields(out, channel, delivery);
-    put_count(out, queue_ready_count(channel->getting_from));
-    amqp_method_end(out, start);
+    put_delivery_method(channel, NULL, delivery);
     put_delivery_content(channel, delivery);
     if (channel->get_needs_ack)
         acknowledging_await(channel, NULL, delivery);

@@ -50,12 +50,18 @@ static inline void put_bytes(struct buffer *buffer, struct slice bytes)
         slice_copy(buffer_extend(buffer, bytes.size), bytes);
 }
 
-/* set_* overwrites bytes in place; put_* appends. */
+/* set_* overwrites bytes in place; put_* appends. write_* moves a cursor through what buffer_extend
+ * gave, which spares a hot path the check for room at each field. */
 #define DEFINE_PUT(name, type, from_host)                            \
     static inline void set_##name(uint8_t *at, type value)           \
     {                                                                \
         value = from_host(value);                                    \
         memcpy(at, &value, sizeof value);                            \
+    }                                                                \
+    static inline void write_##name(uint8_t **cursor, type value)    \
+    {                                                                \
+        set_##name(*cursor, value);                                  \
+        *cursor += sizeof value;                                     \
     }                                                                \
     static inline void put_##name(struct buffer *buffer, type value) \
     {                                                                \

@@ -220,9 +220,9 @@ static bool publish(struct client *client, struct message *message, const struct
     return true;
 }
 
-bool client_publish_cleared(struct client *client, const struct clearance *clearance,
-                            struct message *message, const struct route *route,
-                            struct publication *publication, struct error *error)
+bool client_publish_cleared_slowly(struct client *client, const struct clearance *clearance,
+                                   struct message *message, const struct route *route,
+                                   struct publication *publication, struct error *error)
 {
     struct broker *broker = client->vhost->broker;
     const struct backlog_quota_config *quota = &broker->flow.limits.backlog_quota;

@@ -46,7 +46,17 @@ struct clearance client_clear_all(struct client *client, const struct demand *de
 /* For one message. */
 struct clearance client_clear(struct client *client, struct message *message);
 
+bool client_publish_cleared_slowly(struct client *client, const struct clearance *clearance,
+                                   struct message *message, const struct route *route,
+                                   struct publication *publication, struct error *error);
+
 /* client_publish, for a message that was cleared in this turn. */
-bool client_publish_cleared(struct client *client, const struct clearance *clearance,
-                            struct message *message, const struct route *route,
-                            struct publication *publication, struct error *error);
+static inline bool client_publish_cleared(struct client *client, const struct clearance *clearance,
+                                          struct message *message, const struct route *route,
+                                          struct publication *publication, struct error *error)
+{
+    return !route && client->vhost->broker->flow.limits.backlog_quota.limit_bytes == 0
+               ? client_publish(client, message, publication, error)
+               : client_publish_cleared_slowly(client, clearance, message, route, publication,
+                                               error);
+}

@@ -88,8 +88,8 @@ static log_position store_for_targets(struct broker *broker, struct intake *inta
     return position;
 }
 
-static void enqueue(struct broker *broker, struct destination *const *queues, size_t queue_count,
-                    struct intake *intake)
+static inline void enqueue(struct broker *broker, struct destination *const *queues,
+                           size_t queue_count, struct intake *intake)
 {
     struct store_targets *targets = &broker->routing.targets;
     struct message *message = intake->message;

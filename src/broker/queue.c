@@ -215,7 +215,7 @@ static bool note_delivery(struct queue *queue, struct numbering *numbering, uint
 }
 
 /* Whichever backlog it comes from, it is requeued to the queue's own. */
-static struct delivery begin_delivery(const struct lane *from, struct entry entry)
+static inline struct delivery begin_delivery(const struct lane *from, struct entry entry)
 {
     struct queue *queue = queue_ref(from->queue);
     struct lane *own = backlog_lane_like(&queue->backlog, from);

@@ -14,8 +14,9 @@ static size_t head_size(struct slice exchange, struct slice routing_key, struct 
     return offsetof(struct message, bytes) + exchange.size + routing_key.size + properties.size;
 }
 
-static struct message *put_head(struct message *message, struct slice exchange,
-                                struct slice routing_key, struct slice properties, size_t body_size)
+static inline struct message *put_head(struct message *message, struct slice exchange,
+                                       struct slice routing_key, struct slice properties,
+                                       size_t body_size)
 {
     assert(exchange.size <= UINT16_MAX && routing_key.size <= UINT16_MAX);
     assert(properties.size <= UINT32_MAX && body_size <= UINT32_MAX);
