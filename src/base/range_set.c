@@ -151,9 +151,10 @@ void range_set_read(struct reader *reader, struct range_set *set)
 {
     struct range range = {0};
     for (uint64_t left = read_varint(reader); left > 0 && !reader->failed; left--) {
-        range.first = range.end + read_varint(reader);
+        uint64_t previous_end = range.end;
+        range.first = previous_end + read_varint(reader);
         range.end = range.first + read_varint(reader);
-        if (range.first < range.end)
+        if (previous_end <= range.first && range.first < range.end)
             range_set_add(set, range);
         else
             reader_fail(reader);

@@ -180,6 +180,16 @@ static void *read_reference(struct reader *fields, const struct map *by_id)
     return map_get(by_id, map_key_of_id(&id));
 }
 
+static struct slice read_table(struct reader *fields)
+{
+    struct slice table = read_var_string(fields);
+    struct error error;
+    if (table_validate(table, &error))
+        return table;
+    reader_fail(fields);
+    return SLICE("");
+}
+
 static void note_destination(struct loading *loading, struct destination *destination)
 {
     map_put(&loading->destinations, map_key_of_id(&destination->id), destination);
@@ -188,7 +198,7 @@ static void note_destination(struct loading *loading, struct destination *destin
 static bool load_vhost(struct loading *loading, uint64_t id, struct reader *fields)
 {
     struct slice name = read_var_string(fields);
-    if (!reader_is_done(fields))
+    if (!reader_is_done(fields) || vhost_find(loading->broker, name))
         return false;
     struct vhost *vhost = vhost_new(loading->broker, id, name);
     map_put(&loading->vhosts, map_key_of_id(&vhost->id), vhost);
@@ -206,9 +216,10 @@ static bool load_exchange(struct loading *loading, uint64_t id, struct reader *f
     };
     declaration.name = read_var_string(fields);
     const struct exchange_type *type = exchange_type_find(read_var_string(fields));
-    declaration.arguments = read_var_string(fields);
+    declaration.arguments = read_table(fields);
     if (!vhost || !type || !exchange_type_router(type, declaration.arguments) ||
-        flags > (FLAG_AUTO_DELETE | FLAG_INTERNAL) || !reader_is_done(fields))
+        flags > (FLAG_AUTO_DELETE | FLAG_INTERNAL) || !reader_is_done(fields) ||
+        map_get(&vhost->exchanges, declaration.name))
         return false;
     note_destination(loading, &vhost_add_exchange(vhost, id, type, &declaration)->destination);
     return true;
@@ -223,12 +234,14 @@ static bool load_queue(struct loading *loading, uint64_t id, struct reader *fiel
         .is_auto_delete = flags & FLAG_AUTO_DELETE,
     };
     declaration.name = read_var_string(fields);
-    declaration.arguments = read_var_string(fields);
+    declaration.arguments = read_table(fields);
     uint64_t deleted_ms = flags & FLAG_REMNANT ? read_varint(fields) : 0;
     if (!vhost || flags > (FLAG_AUTO_DELETE | FLAG_REMNANT) || !reader_is_done(fields))
         return false;
     if (flags & FLAG_REMNANT)
         return vhost_add_remnant(vhost, id, &declaration, deleted_ms);
+    if (map_get(&vhost->queues, declaration.name))
+        return false;
     struct queue *queue = vhost_add_queue(vhost, id, &declaration);
     if (arguments_queue_scope(queue->arguments) == ARGUMENTS_OF_STREAM)
         stream_attach(queue);
@@ -241,10 +254,14 @@ static bool load_binding(struct loading *loading, uint64_t id, struct reader *fi
     struct destination *source = read_reference(fields, &loading->destinations);
     struct destination *destination = read_reference(fields, &loading->destinations);
     struct slice key = read_var_string(fields);
-    struct slice arguments = read_var_string(fields);
+    struct slice arguments = read_table(fields);
     if (!source || source->is_queue || !destination || !reader_is_done(fields))
         return false;
     struct binding *binding = binding_new(exchange_of(source), destination, key, arguments);
+    if (binding_find_equal(binding)) {
+        free(binding);
+        return false;
+    }
     binding->id = id;
     vhost_add_binding(binding->source->vhost, binding);
     return true;
@@ -261,7 +278,7 @@ static bool load_group(struct loading *loading, uint64_t id, struct reader *fiel
         state.delivered_below = read_varint(fields);
         range_set_read(fields, &state.settled);
     } while (fields->left > 0);
-    if (!stream || name.size == 0 || !reader_is_done(fields)) {
+    if (!stream || name.size == 0 || !reader_is_done(fields) || map_get(&stream->groups, name)) {
         range_set_free(&state.settled);
         return false;
     }
@@ -281,7 +298,7 @@ static bool load_policy(struct loading *loading, uint64_t id, struct reader *fie
     declaration.name = read_var_string(fields);
     declaration.pattern = read_var_string(fields);
     declaration.apply_to = read_var_string(fields);
-    declaration.definition = read_var_string(fields);
+    declaration.definition = read_table(fields);
     struct error error;
     return vhost && flags <= FLAG_OPERATOR && reader_is_done(fields) &&
            policy_add(vhost, id, &declaration, &error);

@@ -64,8 +64,9 @@ static bool replay_record(struct replaying *replaying, const struct scan *scan,
         return error_set_code(error, STORE_INCOMPATIBLE,
                               "this release doesn't know that kind of batch; run a newer StoatMQ");
     struct reader fields = reader_of(record->payload);
-    if (record->type == RECORD_UNDEFINE)
-        range_set_add(&replaying->undefined_ids, range_of_one(read_varint(&fields)));
+    uint64_t id = read_varint(&fields);
+    if (record->type == RECORD_UNDEFINE && id < STORED_ID_LIMIT)
+        range_set_add(&replaying->undefined_ids, range_of_one(id));
     if (salvage_apply(&replaying->state->catalog, segment, record,
                       replaying->has_missed_records && !replaying->lacks_history, error))
         return true;

@@ -76,7 +76,7 @@ static void put_repeated_entry(struct buffer *entry, struct slice earlier)
 {
     struct field count;
     put_bytes(entry, earlier);
-    if (entry->data && table_find(buffer_slice(entry), SLICE("count"), &count))
+    if (entry->data && table_find(buffer_slice(entry), SLICE("count"), &count) && count.type == 'l')
         set_be64(entry->data + (count.bytes.data - entry->data),
                  (uint64_t)field_integer(count) + 1);
 }

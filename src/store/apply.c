@@ -56,7 +56,7 @@ static bool apply_settle(struct catalog *catalog, struct slice payload)
     uint64_t body_bytes = read_varint(&reader);
     struct range_set numbers = {0};
     range_set_read(&reader, &numbers);
-    bool ok = lane && reader_is_done(&reader);
+    bool ok = lane && !lane_id_is_body(lane->id) && reader_is_done(&reader);
     for (size_t i = 0; ok && i < ranges_count(&numbers.ranges); i++)
         catalog_begin_settling(catalog, lane, *ranges_at(&numbers.ranges, i),
                                i == 0 ? body_bytes : 0);

@@ -71,9 +71,19 @@ static struct range read_extent(struct reader *fields)
 static void load_counters(struct loading *loading, struct reader *fields)
 {
     loading->checkpoint->ends_run = read_varint(fields) & CHECKPOINT_ENDS_RUN;
-    loading->checkpoint->position = read_varint(fields);
-    loading->catalog->last_id = read_varint(fields);
-    loading->catalog->last_serial = read_varint(fields);
+    log_position position = read_varint(fields);
+    uint64_t last_id = read_varint(fields);
+    uint64_t last_serial = read_varint(fields);
+    uint32_t offset = position_offset(position);
+    bool is_batch_end = position_segment(position) > 0 && offset > 0 && offset % BLOCK_BYTES == 0;
+    if ((position > 0 && !is_batch_end) || last_id >= STORED_ID_LIMIT ||
+        last_serial >= STORED_NUMBER_LIMIT) {
+        reader_fail(fields);
+        return;
+    }
+    loading->checkpoint->position = position;
+    loading->catalog->last_id = MAX(loading->catalog->last_id, last_id);
+    loading->catalog->last_serial = last_serial;
 }
 
 static struct segment *read_segment(struct loading *loading, struct reader *fields)
@@ -106,31 +116,60 @@ static void load_definition(struct loading *loading, struct reader *fields)
         reader_fail(fields);
 }
 
-static void load_lane(struct loading *loading, struct reader *fields)
+/* They must ascend, and hold all that is live. */
+static void load_extents(struct loading *loading, struct reader *fields, struct store_lane *lane)
 {
-    struct store_lane *lane = catalog_open_lane(loading->catalog, read_varint(fields));
-    if (!lane) {
-        reader_fail(fields);
-        return;
-    }
-    lane->next_number = read_varint(fields);
-    lane->delivered_below = read_varint(fields);
-    catalog_add_body_bytes(loading->catalog, lane, read_varint(fields));
-    range_set_read(fields, &lane->live);
+    uint64_t end = 0;
+    uint64_t live_count = 0;
     for (uint64_t left = read_varint(fields); left > 0 && !fields->failed; left--) {
         struct segment *segment = read_segment(loading, fields);
         struct range numbers = read_extent(fields);
-        if (segment)
-            store_lane_add_extent(lane, (struct extent){numbers.first, numbers.end, segment});
+        if (!segment || numbers.first < end || numbers.first >= numbers.end ||
+            numbers.end > lane->next_number) {
+            reader_fail(fields);
+            return;
+        }
+        store_lane_add_extent(lane, (struct extent){numbers.first, numbers.end, segment});
+        live_count += range_set_size_within(&lane->live, numbers);
+        end = numbers.end;
     }
+    if (live_count != range_set_size(&lane->live) ||
+        (lane_id_is_body(lane->id) && end != lane->next_number))
+        reader_fail(fields);
+}
+
+static void load_body_uses(struct catalog *catalog, struct reader *fields, struct store_lane *lane)
+{
     for (uint64_t left = read_varint(fields); left > 0 && !fields->failed; left--) {
         uint64_t number = read_varint(fields);
         uint64_t body = read_varint(fields);
-        if (lane_id_is_body(body))
-            store_lane_use_body(lane, number, catalog_open_lane(loading->catalog, body));
+        const struct body_use *last = body_uses_last(&lane->bodies);
+        if (lane_id_is_body(body) && lane_id_owner(body) < STORED_ID_LIMIT &&
+            !lane_id_is_body(lane->id) && number < lane->next_number &&
+            (!last || last->number < number))
+            store_lane_use_body(lane, number, catalog_open_lane(catalog, body));
         else
             reader_fail(fields);
     }
+}
+
+static void load_lane(struct loading *loading, struct reader *fields)
+{
+    uint64_t id = read_varint(fields);
+    uint64_t next_number = read_varint(fields);
+    bool is_sound = !lane_id_is_volatile(id) && lane_id_owner(id) < STORED_ID_LIMIT &&
+                    next_number <= STORED_NUMBER_LIMIT;
+    struct store_lane *lane = is_sound ? catalog_open_lane(loading->catalog, id) : NULL;
+    if (!lane || lane->next_number > 0) {
+        reader_fail(fields);
+        return;
+    }
+    lane->next_number = next_number;
+    lane->delivered_below = read_varint(fields);
+    catalog_add_body_bytes(loading->catalog, lane, read_varint(fields));
+    range_set_read(fields, &lane->live);
+    load_extents(loading, fields, lane);
+    load_body_uses(loading->catalog, fields, lane);
     if (lane_id_is_stream(lane->id))
         timeline_read(fields, &lane->timeline);
 }

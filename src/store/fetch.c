@@ -2,6 +2,8 @@
 
 #include <errno.h>
 
+#include "message/properties.h"
+
 enum {
     /* Bounds what the loop copies for one read. */
     WANTED_RANGES_MAX = 4096,
@@ -49,6 +51,10 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
         !(is_first && fetch->takes_oversized)) {
         fetch->is_next_oversized = true;
         return false;
+    }
+    if (!properties_validate(stored.properties, &fetch->error)) {
+        fetch->failed = true;
+        return error_set_code(&fetch->error, STORE_DAMAGED, "a message's properties don't parse");
     }
     struct message *message =
         message_new(stored.exchange, stored.routing_key, stored.properties, stored.body_size);

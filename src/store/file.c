@@ -9,7 +9,9 @@
 #include "base/sort.h"
 
 enum {
-    NAME_DIGITS = 10
+    NAME_DIGITS = 10,
+    /* A larger size may come from the file itself, so it is held against what is there. */
+    TRUSTED_READ_MAX_BYTES = MIB,
 };
 
 static bool check(int64_t result, const char *action, const char *path, struct error *error)
@@ -160,6 +162,12 @@ bool file_read(const struct file *file, uint64_t offset, size_t size, struct buf
                struct error *error)
 {
     bytes->size = 0;
+    if (size > TRUSTED_READ_MAX_BYTES) {
+        uint64_t end;
+        if (!file_size(file, &end, error))
+            return false;
+        size = MIN(size, end - MIN(offset, end));
+    }
     int64_t count =
         file->disk->read(file->disk, file->handle, buffer_reserve(bytes, size), size, offset);
     if (count < 0)

@@ -54,7 +54,8 @@ bool file_header_read(struct slice bytes, enum file_kind kind, struct file_heade
     header->number = read_le64(&fields);
     header->salt = read_le64(&fields);
     header->merged_from = read_le64(&fields);
-    return true;
+    return header->merged_from <= header->number ||
+           error_set_code(error, STORE_DAMAGED, "its header, at offset 0, makes no sense");
 }
 
 /* The seed ties a record to its place, so that what a reused file held before never passes. */

@@ -43,6 +43,21 @@ void message_record_put(struct buffer *out, const struct message_record *record)
         put_bytes(out, record->body);
 }
 
+static bool place_is_sound(struct place place, bool is_of_chunk)
+{
+    return lane_id_is_body(place.lane) == is_of_chunk &&
+           lane_id_owner(place.lane) < STORED_ID_LIMIT && place.number < STORED_NUMBER_LIMIT;
+}
+
+static bool places_are_sound(struct slice bytes)
+{
+    struct reader places = reader_of(bytes);
+    for (struct place place; places.left > 0;)
+        if (!place_next(&places, &place) || !place_is_sound(place, false))
+            return false;
+    return true;
+}
+
 bool message_record_read(struct slice payload, struct message_record *record)
 {
     struct reader reader = reader_of(payload);
@@ -63,7 +78,10 @@ bool message_record_read(struct slice payload, struct message_record *record)
     record->body = read_bytes(&reader, flags & MESSAGE_CHUNKED ? 0 : record->body_size);
     return reader_is_done(&reader) && flags <= MESSAGE_KNOWN_FLAGS &&
            record->exchange.size <= UINT16_MAX && record->routing_key.size <= UINT16_MAX &&
-           record->body_size <= UINT32_MAX;
+           record->body_size <= UINT32_MAX && record->serial < STORED_NUMBER_LIMIT &&
+           places_are_sound(record->places) &&
+           (!(flags & MESSAGE_CHUNKED) ||
+            place_is_sound((struct place){record->body_lane, 0}, true));
 }
 
 void chunk_record_put(struct buffer *out, const struct chunk_record *record)
@@ -79,7 +97,7 @@ bool chunk_record_read(struct slice payload, struct chunk_record *record)
     place_next(&reader, &record->place);
     record->body_offset = read_varint(&reader);
     record->bytes = read_rest(&reader);
-    return !reader.failed && lane_id_is_body(record->place.lane);
+    return !reader.failed && place_is_sound(record->place, true);
 }
 
 void define_record_put(struct buffer *out, const struct define_record *record)
@@ -95,5 +113,5 @@ bool define_record_read(struct slice payload, struct define_record *record)
     record->id = read_varint(&reader);
     record->kind = read_varint(&reader);
     record->bytes = read_rest(&reader);
-    return !reader.failed;
+    return !reader.failed && record->id > 0 && record->id < STORED_ID_LIMIT;
 }

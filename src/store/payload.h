@@ -15,6 +15,10 @@ enum {
     LANE_INDEX_BODY = 0xFFFE,      /* the chunks of one large body */
 };
 
+/* No store counts so far. Files are held to these, so that counting on from them can't wrap. */
+#define STORED_ID_LIMIT (UINT64_C(1) << 47)
+#define STORED_NUMBER_LIMIT (UINT64_C(1) << 62)
+
 static inline uint64_t lane_id_of(uint64_t owner, unsigned index)
 {
     return owner << LANE_INDEX_BITS | index;

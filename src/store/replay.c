@@ -250,6 +250,8 @@ static bool replay_segments(struct replay *replay, log_position *stop)
     const struct segment_slot *last = segment_slots_last(&replay->catalog->segments);
     *stop = replay->end ? replay->end : position_of(1, BLOCK_BYTES);
     uint32_t offset = position_offset(*stop);
+    if (replay->end && (!last || last->number < position_segment(replay->end)))
+        return segment_report_missing(replay->layout, position_segment(replay->end), replay->error);
     for (uint64_t number = position_segment(*stop); last && number <= last->number; number++) {
         struct segment *segment = catalog_find_segment(replay->catalog, number);
         if (!segment || segment->merged_from || segment->state == SEGMENT_REPLACED)
