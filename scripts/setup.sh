@@ -32,6 +32,9 @@ browser chromium              command -v chromium
 java    default-jdk-headless  command -v javac
 java    maven                 command -v mvn
 peers   activemq              test -f /usr/share/activemq/bin/activemq.jar
+fuzz    clang-14              command -v clang-14
+fuzz    libclang-rt-14-dev    has_libfuzzer
+fuzz    llvm-14               command -v llvm-symbolizer-14
 format  clang-format          command -v clang-format
 lint    clang-tidy            command -v clang-tidy
 lint    shellcheck            command -v shellcheck
@@ -49,6 +52,10 @@ die() {
 
 has_llhttp() {
     pkg-config --exists libllhttp || [[ -f /usr/share/llhttp/llhttp.c ]]
+}
+
+has_libfuzzer() {
+    compgen -G "$(clang-14 -print-runtime-dir)/libclang_rt.fuzzer*"
 }
 
 # missing_packages PURPOSE...
