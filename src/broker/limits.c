@@ -86,7 +86,8 @@ static enum take_result find_head(struct queue *queue, struct lane **head)
         if (result != TAKE_EMPTY)
             worst = MAX(worst, result);
     }
-    return worst;
+    /* A stored sum of bytes that is wrong can make even an empty queue look too long. */
+    return worst == TAKE_DONE && !*head ? TAKE_EMPTY : worst;
 }
 
 enum take_result limits_next(struct rules *rules, struct backlog *backlog, struct lane **next)
