@@ -402,9 +402,11 @@ void queue_schedule(struct queue *queue)
 
 log_position queue_purge(struct queue *queue)
 {
+    struct store *store = queue->broker->store;
     bool has_stored = queue->rules && queue->destination.is_durable;
     if (queue->sorter)
         sorter_gather(queue);
+    store_group_begin(store, 0);
     if (queue->rules)
         rules_purge(queue->rules);
     backlog_for_each(lane, &queue->backlog) {
@@ -412,5 +414,7 @@ log_position queue_purge(struct queue *queue)
         has_stored |= lane->kind == LANE_KIND_DURABLE && lane->stored;
     }
     queue_schedule(queue);
-    return has_stored ? store_sync_all(queue->broker->store) : 0;
+    log_position position = has_stored ? store_sync_all(store) : 0;
+    store_group_end(store);
+    return position;
 }

@@ -120,7 +120,8 @@ void queue_settle(struct lane *lane, struct entry *entry, size_t body_size);
 struct lane *queue_find_holder(struct lane *own, uint64_t number);
 /* Takes it out as if it were delivered. */
 struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body_size);
-/* Removes the ready and the delayed messages. Returns the position that makes that durable, or 0.
+/* Removes the ready and the delayed messages, in one group. Returns the position that makes that
+ * durable, or 0.
  */
 log_position queue_purge(struct queue *queue);
 
