@@ -1,5 +1,5 @@
 # A broker for development, reachable from this machine only. `./dev run` starts it.
-# Every setting is described in docs/configuration.md.
+# Every setting is described in docs/settings.md.
 database:
   data_dir: ./data
 

@@ -6,7 +6,7 @@
 #include "base/memory.h"
 #include "cli/commands.h"
 #include "cli/settings.h"
-#include "config/listing.h"
+#include "config/reference.h"
 
 static void print_help(void)
 {

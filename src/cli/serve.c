@@ -20,6 +20,7 @@ static void tune_allocator(void)
 
 static int serve(const struct config_sources *sources)
 {
+    server_defer_reloads();
     struct setup setup;
     if (!load_setup(&setup, sources, NULL))
         return EX_CONFIG;

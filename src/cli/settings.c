@@ -72,6 +72,10 @@ int run_with_sources(int argc, char **argv, void (*print_help)(void),
     const char **assignments = memory_alloc((size_t)argc * sizeof *assignments);
     struct config_sources sources = {.paths = paths, .assignments = assignments};
     int status = read_options(argc, argv, print_help, paths, assignments, &sources);
+    /* Once, so that a reload that misses the file fails instead of applying the defaults. */
+    const char *const *usual = sources.path_count == 0 ? config_find_usual_path() : NULL;
+    if (usual)
+        paths[sources.path_count++] = *usual;
     if (status == GO_ON)
         status = run(&sources);
     free(assignments);

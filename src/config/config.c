@@ -1,7 +1,6 @@
 #include "config/config.h"
 
 #include <errno.h>
-
 #include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
@@ -131,6 +130,12 @@ static void apply_assignment(struct config_draft *draft, const char *assignment)
                            "there is no =; use KEY=VALUE, such as logs.level=debug");
         return;
     }
+    if (memchr(assignment, '[', (size_t)(value - assignment))) {
+        config_problem_add(draft->problems, place,
+                           "an item of a list can't be set; use a file, or for a listener the keys "
+                           "of network, such as network.port");
+        return;
+    }
     struct config_tree tree = {0};
     struct config_node *root = config_tree_add(&tree, CONFIG_NODE_MAP);
     struct reader keys = reader_of(slice_of(assignment, (size_t)(value - assignment)));
@@ -148,7 +153,7 @@ static void apply_assignment(struct config_draft *draft, const char *assignment)
 }
 
 /* A dangling link counts as found: running on the defaults instead would hide the mistake. */
-static const char *const *find_usual_path(void)
+const char *const *config_find_usual_path(void)
 {
     for (size_t i = 0; i < COUNT_OF(usual_paths); i++) {
         struct stat status;
@@ -167,7 +172,7 @@ static void end_source(struct config_draft *draft, size_t *first_origin)
 
 static bool apply_sources(struct config_draft *draft, const struct config_sources *sources)
 {
-    const char *const *paths = sources->path_count > 0 ? sources->paths : find_usual_path();
+    const char *const *paths = sources->path_count > 0 ? sources->paths : config_find_usual_path();
     size_t first_origin = config_origins_count(&draft->origins);
     bool is_complete = true;
     for (size_t i = 0; paths && i < MAX(sources->path_count, 1); i++) {
@@ -215,7 +220,7 @@ struct config *config_load_sources(const struct config_sources *sources, struct 
     if (is_complete)
         config_rules_check(&draft);
     if (is_complete && knows_users)
-        config_users_check(&draft);
+        config_users_check(&draft, problems->size > size_before);
     return conclude(&draft, size_before, listing);
 }
 

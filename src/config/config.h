@@ -239,6 +239,9 @@ struct config_sources {
     size_t assignment_count;
 };
 
+/* The file that is read if none is named, as a list of one; or NULL. */
+const char *const *config_find_usual_path(void);
+
 /* Applies the defaults, each file, the environment and then the assignments, and reads the files
  * that name users. Appends one line to `problems` for each error and then for each warning, and
  * returns NULL if there was an error. `listing`, unless it is NULL, gets each value and its source.

@@ -4,6 +4,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
+#include "config/secrets.h"
 #include "config/suggest.h"
 #include "config/value.h"
 
@@ -42,13 +43,27 @@ static void set_defaults(struct config_draft *draft, const struct setting *paren
     }
 }
 
+/* A separator that was mistyped, as in {password:word}, makes the value a part of the key. */
+static struct slice before_stray_value(struct slice key)
+{
+    for (size_t i = 0; i < key.size; i++) {
+        if (slice_has_byte(SLICE(":="), key.data[i]) ||
+            (key.data[i] == ' ' && secret_is_promised_by(slice_of(key.data, i))))
+            return slice_of(key.data, i + 1);
+    }
+    return key;
+}
+
 /* Adds to the current path, and returns the size to cut it back to. */
 static size_t enter_key(struct config_draft *draft, struct slice key)
 {
     size_t outer_size = draft->key.size;
     if (outer_size > 0)
         put_u8(&draft->key, '.');
-    config_put_excerpt(&draft->key, key);
+    struct slice shown = before_stray_value(key);
+    config_put_excerpt(&draft->key, shown);
+    if (shown.size < key.size)
+        put_bytes(&draft->key, SLICE("..."));
     return outer_size;
 }
 
@@ -64,7 +79,7 @@ static void report(struct config_draft *draft, struct config_place place, struct
 static bool may_hold_secret(const struct setting *setting)
 {
     for (size_t i = 0; i < setting->child_count; i++) {
-        if (setting_is_secret(&setting->children[i]))
+        if (may_hold_secret(&setting->children[i]))
             return true;
     }
     return setting_is_secret(setting);

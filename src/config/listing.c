@@ -4,14 +4,6 @@
 #include "base/memory.h"
 #include "config/value.h"
 
-/* Appends to the key, and returns the size to cut it back to. */
-static size_t enter(struct buffer *key, const char *name)
-{
-    size_t outer_size = key->size;
-    buffer_printf(key, "%s%s", outer_size > 0 ? "." : "", name);
-    return outer_size;
-}
-
 struct listing {
     struct buffer *out;
     struct buffer key;
@@ -66,7 +58,7 @@ static void list_children(struct listing *listing, const struct setting *parent,
         const struct setting *setting = &parent->children[i];
         if (setting->is_alias)
             continue;
-        size_t outer_size = enter(&listing->key, setting->name);
+        size_t outer_size = setting_enter_key(&listing->key, setting);
         if (setting->type == SETTING_SECTION)
             list_children(listing, setting, record);
         else if (setting->type == SETTING_LIST)
@@ -83,7 +75,8 @@ void config_put_listing(struct buffer *out, const struct config_draft *draft)
     for (size_t i = config_origins_count(&draft->origins); i > 0; i--) {
         struct config_origin *origin = config_origins_at(&draft->origins, i - 1);
         struct slice address = slice_of(&origin->field, sizeof origin->field);
-        if (!map_get(&listing.origins, address))
+        /* Here, what was refused belongs to a STOMP that is off. */
+        if (!(origin->is_refused && origin->key) && !map_get(&listing.origins, address))
             map_put(&listing.origins, address, origin);
     }
     list_children(&listing, &settings_root, draft->config);
@@ -91,108 +84,4 @@ void config_put_listing(struct buffer *out, const struct config_draft *draft)
         list_children(&listing, &settings_of_acl, draft->config);
     map_free(&listing.origins);
     buffer_free(&listing.key);
-}
-
-struct comparison {
-    struct buffer *out;
-    struct buffer key;
-};
-
-static void compare_children(struct comparison *comparison, const struct setting *parent,
-                             const void *a, const void *b);
-
-static void compare(struct comparison *comparison, const struct setting *setting, const void *a,
-                    const void *b)
-{
-    bool differs = false;
-    if (setting->type == SETTING_SECTION) {
-        compare_children(comparison, setting, a, b);
-    } else if (setting->type == SETTING_LIST) {
-        struct setting_items items[] = {setting_get_items(setting, a),
-                                        setting_get_items(setting, b)};
-        differs = items[0].count != items[1].count;
-        for (size_t i = 0, outer_size = comparison->key.size; !differs && i < items[0].count; i++) {
-            buffer_printf(&comparison->key, "[%zu]", i);
-            compare_children(comparison, setting, items[0].first + i * setting->item_size,
-                             items[1].first + i * setting->item_size);
-            comparison->key.size = outer_size;
-        }
-    } else {
-        differs = !setting_is_equal(setting, a, b);
-    }
-    if (differs)
-        buffer_printf(comparison->out, "%s%.*s", comparison->out->size > 0 ? ", " : "",
-                      SLICE_ARGS(buffer_slice(&comparison->key)));
-}
-
-static void compare_children(struct comparison *comparison, const struct setting *parent,
-                             const void *a, const void *b)
-{
-    for (size_t i = 0; i < parent->child_count; i++) {
-        const struct setting *setting = &parent->children[i];
-        size_t outer_size =
-            parent->is_plain ? comparison->key.size : enter(&comparison->key, setting->name);
-        if (!setting->reloads && !setting->is_alias)
-            compare(comparison, setting, a, b);
-        comparison->key.size = outer_size;
-    }
-}
-
-void config_put_restart_keys(struct buffer *out, const struct config *running,
-                             const struct config *wanted)
-{
-    struct comparison comparison = {.out = out};
-    compare_children(&comparison, &settings_root, running, wanted);
-    buffer_free(&comparison.key);
-}
-
-static void put_default(struct buffer *out, const struct setting *setting)
-{
-    if (setting->default_text)
-        buffer_printf(out, "`%s`", setting->default_text[0] ? setting->default_text : "\"\"");
-    else if (setting->type == SETTING_LIST)
-        put_bytes(out, setting->min > 0 ? SLICE("one item") : SLICE("`[]`"));
-    else
-        put_bytes(out, setting->may_be_unset ? SLICE("unset") : SLICE("required"));
-}
-
-static void put_rows(struct buffer *out, struct buffer *key, const struct setting *setting,
-                     bool reloads)
-{
-    size_t outer_size = enter(key, setting->name);
-    reloads |= setting->reloads;
-    if (setting->type != SETTING_SECTION) {
-        buffer_printf(out, "| `%.*s` | ", SLICE_ARGS(buffer_slice(key)));
-        put_default(out, setting);
-        put_bytes(out, SLICE(" | "));
-        setting_put_allowed(out, setting);
-        buffer_printf(out, " | %s | %s", reloads ? "yes" : "no", setting->help);
-        if (setting->kubemq_variable)
-            buffer_printf(out, " Also `%s`.", setting->kubemq_variable);
-        put_bytes(out, SLICE(" |\n"));
-    }
-    if (setting->type == SETTING_LIST)
-        put_bytes(key, SLICE("[]"));
-    for (size_t i = 0; !setting->is_plain && i < setting->child_count; i++)
-        put_rows(out, key, &setting->children[i], reloads);
-    key->size = outer_size;
-}
-
-void config_put_reference(struct buffer *out)
-{
-    struct buffer key = {0};
-    put_bytes(out, SLICE("# Settings\n\n"
-                         "These are all the settings, as `stoatmq config reference` prints them.\n"
-                         "[Configuration](configuration.md) says where and how to write them.\n"));
-    for (size_t i = 0; i < settings_root.child_count; i++) {
-        const struct setting *section = &settings_root.children[i];
-        buffer_printf(out, "\n## %s\n\n", section->name);
-        if (section->type == SETTING_SECTION)
-            buffer_printf(out, "%s\n\n", section->help);
-        put_bytes(
-            out,
-            SLICE("| Setting | Default | Allowed | Reloads | Meaning |\n|---|---|---|---|---|\n"));
-        put_rows(out, &key, section, false);
-    }
-    buffer_free(&key);
 }

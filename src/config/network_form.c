@@ -16,7 +16,7 @@ struct overlay {
     bool has_list; /* this source has given it too */
 };
 
-/* Whether this source has set it. `given` is a copy, since origins move. */
+/* Whether this source has set it, right or wrong. `given` is a copy, since origins move. */
 static bool find_given(const struct overlay *overlay, const void *field,
                        struct config_origin *given)
 {
@@ -24,7 +24,7 @@ static bool find_given(const struct overlay *overlay, const void *field,
     for (size_t i = config_origins_count(origins); i > overlay->first_origin; i--) {
         *given = *config_origins_at(origins, i - 1);
         if (given->field == field && given->key)
-            return !given->is_refused;
+            return true;
     }
     return false;
 }
@@ -63,7 +63,11 @@ static void lay_over(const struct overlay *overlay, const struct setting *settin
 {
     const void *field = (uint8_t *)listener + setting->offset;
     struct config_origin listed;
-    if (overlay->has_list && find_given(overlay, field, &listed) &&
+    if (given->is_refused) { /* so that no rule calls it missing */
+        inherit_origin(overlay->draft, field, *given);
+        return;
+    }
+    if (overlay->has_list && find_given(overlay, field, &listed) && !listed.is_refused &&
         !setting_is_equal(setting, listener, form)) {
         report_conflict(overlay, given, listed.key);
         return;
@@ -131,8 +135,9 @@ void config_network_settle(struct config_draft *draft, size_t first_origin)
     static const char *const tls_keys[] = {"port", "cert_path", "key_path", "client_ca_path"};
     struct overlay overlay = {draft, setting_find_child(&settings_root, SLICE("listeners")),
                               first_origin, false};
+    struct config_origin list;
     overlay.has_list =
-        find_given(&overlay, &draft->config->listeners.items, &(struct config_origin){0});
+        find_given(&overlay, &draft->config->listeners.items, &list) && !list.is_refused;
     settle_key(&overlay, "host", false);
     settle_key(&overlay, "port", false);
     for (size_t i = 0; i < COUNT_OF(tls_keys); i++)

@@ -4,13 +4,12 @@
 #include <stdio.h>
 
 #include "base/logger.h"
+#include "config/secrets.h"
 
 enum {
     EXCERPT_MAX_BYTES = 80,
     MESSAGE_MAX_BYTES = 2048,
 };
-
-static const char pem_marker[] = "-----BEGIN";
 
 void config_problem_add(struct buffer *problems, struct config_place place, const char *format, ...)
 {
@@ -28,19 +27,11 @@ void config_problem_add(struct buffer *problems, struct config_place place, cons
     put_u8(problems, '\n');
 }
 
-const uint8_t *config_find_pem(struct slice text)
-{
-    return text.size > 0 ? memmem(text.data, text.size, pem_marker, strlen(pem_marker)) : NULL;
-}
-
 void config_put_excerpt(struct buffer *line, struct slice text)
 {
-    /* A private key or a hash that was put in the wrong place is still a secret. */
-    const uint8_t *pem = config_find_pem(text);
-    size_t size = pem ? (size_t)(pem - text.data) + strlen(pem_marker) : text.size;
-    const uint8_t *hash = size > 0 ? memmem(text.data, size, "$2", 2) : NULL;
-    if (hash && hash + 4 < text.data + size && hash[3] == '$')
-        size = (size_t)(hash + 4 - text.data);
+    size_t size = secret_offset(text);
+    if (size == text.size && secret_may_be_hash(text))
+        size = 0;
     if (size > EXCERPT_MAX_BYTES) {
         size = EXCERPT_MAX_BYTES;
         while (size > 0 && (text.data[size] & 0xC0) == 0x80)

@@ -12,9 +12,7 @@ struct config_place {
 __attribute__((format(printf, 3, 4))) void
 config_problem_add(struct buffer *problems, struct config_place place, const char *format, ...);
 
-/* Appends `text`, shortened if it would drown the rest of the line, and without any PEM. */
+/* Appends `text`, shortened if it would drown the rest of the line, and without any secret. */
 void config_put_excerpt(struct buffer *line, struct slice text);
-/* Where PEM starts in `text`, or NULL. */
-const uint8_t *config_find_pem(struct slice text);
 /* Appends what goes before item `index` of `count` in "a, b or c". */
 void config_put_separator(struct buffer *line, size_t index, size_t count);

@@ -16,6 +16,13 @@ const struct setting *setting_find_child(const struct setting *parent, struct sl
     return NULL;
 }
 
+size_t setting_enter_key(struct buffer *key, const struct setting *setting)
+{
+    size_t outer_size = key->size;
+    buffer_printf(key, "%s%s", outer_size > 0 ? "." : "", setting->name);
+    return outer_size;
+}
+
 /* With memcpy, because each list's pointer has a type of its own. */
 struct setting_items setting_get_items(const struct setting *list, const void *record)
 {

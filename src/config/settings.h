@@ -3,6 +3,7 @@
  * reference, docs/settings.md, is what `stoatmq config reference` prints. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/slice.h"
 
 /* With the type of the field that each one fills. */
@@ -28,7 +29,7 @@ enum setting_type {
 
 struct setting {
     const char *name;
-    const char *help;
+    const char *help; /* Markdown: a cell of a table, or for what has a table, paragraphs */
     enum setting_type type;
     size_t offset;
     const char *kubemq_section; /* where KubeMQ's name differs by more than case and underscores */
@@ -80,6 +81,8 @@ static inline bool setting_is_secret(const struct setting *setting)
 
 /* The child that `key` spells, as in sub_buff_size or SubBuffSize, or NULL. */
 const struct setting *setting_find_child(const struct setting *parent, struct slice key);
+/* Appends its name to a dotted key, and returns the size to cut that back to. */
+size_t setting_enter_key(struct buffer *key, const struct setting *setting);
 /* Whether the setting has no effect unless STOMP is enabled, and so is not judged until then. */
 bool setting_needs_stomp(const struct setting *setting);
 

@@ -32,13 +32,24 @@ static struct slice after_last_dot(struct slice key)
     return dot ? slice_of(dot + 1, (size_t)(key.data + key.size - dot - 1)) : key;
 }
 
+/* A key from another section has to be spelled right: a near miss there is mostly chance. So is a
+ * match in another list, such as a listener's `name` for a user's. */
+static struct guess guess_misplaced(const struct setting *parent, struct slice key)
+{
+    struct guess guess = {.typos = 1};
+    guess_anywhere(&guess, parent, key);
+    if (guess.setting || parent == &settings_of_acl)
+        return guess;
+    guess_anywhere(&guess, &settings_root, key);
+    bool is_in_other_list = guess.setting && parent->item_size > 0 && guess.parent->item_size > 0;
+    return is_in_other_list ? (struct guess){0} : guess;
+}
+
 void setting_put_suggestion(struct buffer *line, const struct setting *parent, struct slice key)
 {
     struct guess best = {.typos = SIZE_MAX};
     guess_child(&best, parent, key);
-    /* A key from another section has to be spelled right: a near miss there is mostly chance. */
-    struct guess misplaced = {.typos = 1};
-    guess_anywhere(&misplaced, &settings_root, after_last_dot(key));
+    struct guess misplaced = guess_misplaced(parent, after_last_dot(key));
     if (misplaced.setting && best.typos > 1)
         best = misplaced;
 

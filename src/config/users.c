@@ -7,6 +7,7 @@
 #include "config/encoding.h"
 #include "config/file.h"
 #include "config/hash_form.h"
+#include "config/secrets.h"
 #include "config/text.h"
 
 bool user_config_has_tag(const struct user_config *user, const char *tag)
@@ -47,8 +48,13 @@ void config_users_read_hashes(struct config_draft *draft, const struct user_list
         if (!user->password_hash_file[0] || read_hash(user, &error))
             continue;
         const struct config_origin *origin = config_draft_origin(draft, &user->password_hash_file);
-        config_problem_add(draft->problems, origin->place, "%s is \"%s\": %s", origin->key,
-                           user->password_hash_file, error.message);
+        if (secret_may_be_hash(slice_of_text(user->password_hash_file)))
+            config_problem_add(draft->problems, origin->place,
+                               "%s: %s; if that is the hash itself, use password_hash", origin->key,
+                               error.message);
+        else
+            config_problem_add(draft->problems, origin->place, "%s is \"%s\": %s", origin->key,
+                               user->password_hash_file, error.message);
     }
 }
 
@@ -93,7 +99,7 @@ static bool has_administrator(const struct map *by_name)
     return false;
 }
 
-void config_users_check(struct config_draft *draft)
+void config_users_check(struct config_draft *draft, bool has_errors)
 {
     struct config *config = draft->config;
     const struct config_origin *listed = config_draft_origin(draft, &config->security.users.items);
@@ -105,7 +111,7 @@ void config_users_check(struct config_draft *draft)
     collect(draft, &config->security.users, &by_name);
     if (!listed->is_refused)
         check_anonymous_user(draft, &by_name);
-    if (config->security.replaces_guest && !listed->is_refused && !has_administrator(&by_name))
+    if (config->security.replaces_guest && !has_errors && !has_administrator(&by_name))
         config_problem_add(
             &draft->warnings, listed->key ? listed->place : filed->place,
             "warning: no user is an administrator; give one `tags: [administrator]`");

@@ -11,6 +11,7 @@
 #include "config/host.h"
 #include "config/problems.h"
 #include "config/quantity.h"
+#include "config/secrets.h"
 
 static bool is_in_range(const struct setting *setting, uint64_t amount)
 {
@@ -23,14 +24,19 @@ static bool is_line(struct slice text)
         if (iscntrl(text.data[i]))
             return false;
     }
-    /* Names and paths get logged. */
-    return !config_find_pem(text);
+    return true;
+}
+
+/* Names and paths get logged. */
+static bool has_stray_secret(const struct setting *setting, struct slice text)
+{
+    return !setting_is_secret(setting) && secret_offset(text) < text.size;
 }
 
 static bool is_pem(struct slice text)
 {
     /* The usual mistakes are a file's name, base64 of the whole, and lost line breaks. */
-    return text.size == 0 || (!memchr(text.data, '\0', text.size) && config_find_pem(text) &&
+    return text.size == 0 || (!memchr(text.data, '\0', text.size) && secret_has_pem(text) &&
                               memchr(text.data, '\n', text.size));
 }
 
@@ -67,7 +73,7 @@ static bool has_its_form(enum setting_type type, char *text)
 
 static bool parse_text(const struct setting *setting, struct slice text, char **field)
 {
-    if (!is_in_range(setting, text.size) ||
+    if (!is_in_range(setting, text.size) || has_stray_secret(setting, text) ||
         !(setting->type == SETTING_PEM ? is_pem(text) : is_line(text)))
         return false;
 
@@ -261,7 +267,9 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
 void setting_put_fault(struct buffer *line, const struct setting *setting, struct slice text)
 {
     struct error error;
-    if (setting->type == SETTING_PATTERN && !is_pattern(text, &error))
+    if (setting_is_text(setting) && has_stray_secret(setting, text))
+        put_bytes(line, SLICE(" (a key, a certificate or a hash doesn't belong here)"));
+    else if (setting->type == SETTING_PATTERN && !is_pattern(text, &error))
         buffer_printf(line, " (%s)", error.message);
 }
 

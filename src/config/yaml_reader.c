@@ -10,6 +10,7 @@
 #include "base/memory.h"
 #include "base/reader.h"
 #include "config/encoding.h"
+#include "config/secrets.h"
 
 struct anchor {
     const struct config_node *node; /* NULL until its value ends */
@@ -29,6 +30,7 @@ struct yaml_reader {
     struct anchor *newest_anchor;
     size_t depth;
     size_t value_count;
+    bool is_in_secret; /* which, without quotes, may pass for an alias or a tag */
 };
 
 static const struct config_node *read_value(struct yaml_reader *reader);
@@ -102,9 +104,9 @@ static const struct config_node *read_alias(struct yaml_reader *reader)
     if (anchor && anchor->node)
         return count_values(reader, anchor->value_count) ? anchor->node : NULL;
 
-    config_problem_add(reader->problems, here(reader), "the alias *%.80s %s", name,
-                       anchor ? "is inside the value that it stands for"
-                              : "has no anchor of that name before it");
+    config_problem_add(
+        reader->problems, here(reader), "the alias *%.80s %s", reader->is_in_secret ? "..." : name,
+        anchor ? "is inside the value that it stands for" : "has no anchor of that name before it");
     return count_values(reader, 1) ? config_tree_add(reader->tree, CONFIG_NODE_REFUSED) : NULL;
 }
 
@@ -176,7 +178,9 @@ static const struct config_node *read_map(struct yaml_reader *reader)
         }
         struct config_entry entry = {.place = here(reader)};
         const struct config_node *key = read_value(reader);
+        reader->is_in_secret = key && secret_is_promised_by(key->text);
         entry.value = key && advance(reader) ? read_value(reader) : NULL;
+        reader->is_in_secret = false;
         if (!entry.value)
             break;
 
@@ -208,7 +212,8 @@ static bool check_tag(struct yaml_reader *reader, const char *tag)
             return true;
     }
     config_problem_add(reader->problems, here(reader),
-                       "the tag %.80s is not supported; write the value itself", tag);
+                       "the tag %.80s is not supported; write the value itself",
+                       reader->is_in_secret ? "!..." : tag);
     return false;
 }
 

@@ -96,8 +96,7 @@ struct tls_context *certificates_find(const struct certificates *certificates, c
     return NULL;
 }
 
-void certificates_renew(struct certificates *certificates, struct certificates *fresh,
-                        struct buffer *unapplied)
+void certificates_renew(struct certificates *certificates, struct certificates *fresh)
 {
     for (size_t i = 0; i < certificates_count(certificates); i++) {
         const struct certificate *each = certificates_at(certificates, i);
@@ -105,8 +104,4 @@ void certificates_renew(struct certificates *certificates, struct certificates *
         if (renewed)
             tls_context_swap(each->context, renewed);
     }
-    if (!certificates_find(certificates, "stomp.tls_port", "") !=
-        !certificates_find(fresh, "stomp.tls_port", ""))
-        buffer_printf(unapplied, "%ssecurity.cert (to open or close stomp.tls_port)",
-                      unapplied->size > 0 ? ", " : "");
 }

@@ -22,7 +22,5 @@ void certificates_unload(struct certificates *certificates);
 /* NULL if that port has no TLS. */
 struct tls_context *certificates_find(const struct certificates *certificates, const char *setting,
                                       const char *listener);
-/* Swaps with `fresh` for the ports that both have. Adds to the list `unapplied` the others, which
- * no setting that needs a restart accounts for. */
-void certificates_renew(struct certificates *certificates, struct certificates *fresh,
-                        struct buffer *unapplied);
+/* Swaps with `fresh` for the ports that both have. */
+void certificates_renew(struct certificates *certificates, struct certificates *fresh);

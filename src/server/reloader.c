@@ -1,8 +1,8 @@
 #include "server/reloader.h"
 
 #include "base/reader.h"
+#include "config/changes.h"
 #include "config/file.h"
-#include "config/listing.h"
 
 enum {
     WATCH_INTERVAL_MS = 250
@@ -70,10 +70,10 @@ static void apply_settings(struct reloader *reloader)
 
     reloader->broker->flow.limits.marks = config->flow.marks;
     store_set_disk_mark(reloader->broker->store, config->flow.marks.disk_free_bytes);
+    certificates_renew(&reloader->running->certificates, &reloader->fresh.certificates);
 
     struct buffer unapplied = {0};
     config_put_restart_keys(&unapplied, reloader->running->config, config);
-    certificates_renew(&reloader->running->certificates, &reloader->fresh.certificates, &unapplied);
     if (unapplied.size > 0)
         log_warn(reloader->logger, "these changes need a restart: %.*s",
                  SLICE_ARGS(buffer_slice(&unapplied)));

@@ -112,6 +112,19 @@ static void on_signal(uv_signal_t *handle, int number)
         reloader_request(&server->reloader);
 }
 
+static void mask_reloads(int how)
+{
+    sigset_t set;
+    sigemptyset(&set);
+    sigaddset(&set, SIGHUP);
+    pthread_sigmask(how, &set, NULL);
+}
+
+void server_defer_reloads(void)
+{
+    mask_reloads(SIG_BLOCK);
+}
+
 static bool start_workers(struct server *server, struct error *error)
 {
     for (size_t i = 0; i < WORKER_COUNT; i++, server->worker_count++)
@@ -256,6 +269,7 @@ static void open_loop(struct server *server)
         server->signals[i].data = server;
         uv_signal_start(&server->signals[i], on_signal, handled_signals[i]);
     }
+    mask_reloads(SIG_UNBLOCK);
     network_init(&server->network, &server->loop, &server->clock, &server->logger,
                  server->config->network.max_connections);
     clock_update(&server->clock);
@@ -265,6 +279,7 @@ static void close_loop(struct server *server)
 {
     for (size_t i = 0; i < server->worker_count; i++)
         worker_stop(&server->workers[i]);
+    server_defer_reloads(); /* without its handler, SIGHUP would end the process */
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
     uv_close((uv_handle_t *)&server->alarm, NULL);

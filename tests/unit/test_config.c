@@ -299,7 +299,7 @@ TEST(values_of_the_wrong_shape_are_refused)
         "client_ca_path\n"
         "a.yaml:4: vhosts[0] is \"shop\"; use a map with name\n"
         "a.yaml:5: database.wal_segment_count is a map; use a whole number from 1 to 1000000\n");
-    expect_problems("hello", "a.yaml:1: the top level is \"hello\"; use a map with "
+    expect_problems("hello", "a.yaml:1: the top level is a text of 5 bytes; use a map with "
                              "database, durable, meta, quota, flow, x_death_max_entries, "
                              "listeners, network, vhosts, heartbeat, amqp, stomp, streams, admin, "
                              "metrics, security, acl or logs\n");

@@ -4,7 +4,7 @@
 
 #include "base/memory.h"
 #include "config/config.h"
-#include "config/listing.h"
+#include "config/reference.h"
 #include "config/value.h"
 #include "support/unit.h"
 

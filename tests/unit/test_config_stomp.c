@@ -208,7 +208,7 @@ TEST(each_range_has_its_ends)
         {"queue_ack_timeout_seconds", "1", "2147483647", "0", "1.5"},
         {"rpc_timeout_seconds", "1", "2147483647", "0", "''"},
         {"rpc_max_pending", "1", "2147483647", "0", "2147483648"},
-        {"ws_origins", "[]", "['app://a']", "https://a", "['*']"},
+        {"ws_origins", "[]", "'app://a, http://b'", "{a: b}", "['*']"},
         {"ws_origins", "['http://[::1]:1']", "['http://a:65535']", "[a.example]", "['http://a/b']"},
         {"ws_origins", "['http://a-b']", "['http://1.2.3.4']", "['http://a:0']", "['http://[::1']"},
     };

@@ -1,0 +1,40 @@
+#include "config/secrets.h"
+
+#include "base/memory.h"
+#include "config/hash_form.h"
+
+#define PEM_MARK "-----BEGIN"
+
+/* Kubernetes keeps its secrets in base64, and people copy them from there. */
+static const char *const marks[] = {PEM_MARK, "LS0tLS1CRUdJTi", "$2a$", "$2b$", "$2x$", "$2y$"};
+
+static const uint8_t *find(struct slice text, const char *mark)
+{
+    return text.size > 0 ? memmem(text.data, text.size, mark, strlen(mark)) : NULL;
+}
+
+bool secret_has_pem(struct slice text)
+{
+    return find(text, PEM_MARK) != NULL;
+}
+
+size_t secret_offset(struct slice text)
+{
+    for (size_t i = 0; i < COUNT_OF(marks); i++) {
+        const uint8_t *mark = find(text, marks[i]);
+        if (mark)
+            text.size = (size_t)(mark - text.data) + strlen(marks[i]);
+    }
+    return text.size;
+}
+
+bool secret_may_be_hash(struct slice text)
+{
+    return hash_form_of(text) > HASH_NONE;
+}
+
+bool secret_is_promised_by(struct slice key)
+{
+    return slice_spells(key, "data") ||
+           slice_spells(slice_of(key.data, MIN(key.size, strlen("pass"))), "pass");
+}
