@@ -45,6 +45,9 @@ static void put_answer_properties(struct buffer *out, const struct stomp_request
 
     struct buffer headers = {0};
     table_put_string(&headers, "executed", has_failed ? SLICE("false") : SLICE("true"));
+    /* Taken away, or the responder could choose where it goes, with the caller's rights. */
+    table_put_name(&headers, SLICE("CC"), 'V');
+    table_put_name(&headers, SLICE("BCC"), 'V');
     if (failure)
         table_put_string(&headers, "rpc-error", slice_of_text(failure));
     if (request->correlation_id.size > UINT8_MAX)
