@@ -9,7 +9,8 @@
 #include "base/regex.h"
 
 enum {
-    VERDICTS_MAX = 1024 /* of one pattern; then it starts over */
+    VERDICTS_MAX = 1024,        /* of one pattern; then it starts over */
+    REMEMBERED_MAX_BYTES = 512, /* of a name; a key in CC can be as long as a frame */
 };
 
 struct verdict {
@@ -44,6 +45,8 @@ static bool matcher_allows(struct matcher *matcher, struct slice name)
 {
     if (!matcher->regex)
         return false;
+    if (name.size > REMEMBERED_MAX_BYTES)
+        return regex_matches(matcher->regex, name);
     struct verdict *verdict = map_get(&matcher->verdicts, name);
     if (verdict)
         return verdict->allows;
