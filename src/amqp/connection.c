@@ -342,6 +342,10 @@ static void on_timer(struct session *session)
         keep_heartbeats(connection);
         return;
     }
+    if (login_is_pending(&connection->login)) {
+        login_time_out(&connection->login);
+        return;
+    }
     if (connection->state < CONNECTION_OPEN)
         log_warn(connection->broker->logger,
                  "closing the connection from %s: no handshake within %d s",

@@ -24,10 +24,15 @@ static void detach(struct attempt *attempt)
     explicit_bzero(attempt->bytes, attempt->password.size);
 }
 
-void attempt_cancel(struct attempt *attempt)
+static void stop_waiting(struct attempt *attempt)
 {
     timer_stop(attempt->gate->timers, &attempt->delay);
     checker_leave(&attempt->waiter);
+}
+
+void attempt_cancel(struct attempt *attempt)
+{
+    stop_waiting(attempt);
     detach(attempt);
     free(attempt);
 }
@@ -46,6 +51,14 @@ static void refuse(struct attempt *attempt, const struct error *cause)
     detach(attempt);
     login_refuse(attempt->login, attempt->name, cause);
     free(attempt);
+}
+
+void attempt_time_out(struct attempt *attempt)
+{
+    struct error error;
+    error_format(&error, LOGIN_BUSY, "the password could not be checked in time; try again");
+    stop_waiting(attempt);
+    refuse(attempt, &error);
 }
 
 static bool judge(const struct attempt *attempt, const struct user *user, bool matches,

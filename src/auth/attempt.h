@@ -6,3 +6,4 @@
 /* Sets `login->attempt`, and clears it before login_accept or login_refuse. */
 void attempt_begin(struct login *login, const struct credentials *credentials);
 void attempt_cancel(struct attempt *attempt);
+void attempt_time_out(struct attempt *attempt);

@@ -111,6 +111,11 @@ void login_begin(struct login *login, const struct credentials *credentials)
         login_refuse(login, credentials->user, &error);
 }
 
+void login_time_out(struct login *login)
+{
+    attempt_time_out(login->attempt);
+}
+
 static bool check_admission(const struct login *login, const struct grant *grant,
                             struct error *error)
 {

@@ -64,6 +64,9 @@ static inline bool login_is_pending(const struct login *login)
     return login->attempt != NULL;
 }
 
+/* For one that is still pending when its protocol's time is up. The verdict is LOGIN_BUSY. */
+void login_time_out(struct login *login);
+
 bool login_enter(struct login *login, struct slice vhost, struct error *error);
 bool login_has_tag(const struct login *login, const char *tag);
 /* Harmless if it has not begun. It may then begin again. */

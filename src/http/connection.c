@@ -207,6 +207,8 @@ static void on_timer(struct session *session)
     struct connection *connection = connection_of(session);
     if (connection->successor)
         connection->successor->calls->on_timer(connection->successor);
+    else if (login_is_pending(&connection->login))
+        login_time_out(&connection->login);
     else if (connection->parser && !connection->transport->is_closing)
         fail(connection, HTTP_REQUEST_TIMEOUT, "the request took too long");
     else

@@ -365,11 +365,12 @@ static void on_timer(struct session *session)
         keep_heartbeats(connection);
         return;
     }
+    if (login_is_pending(&connection->login)) {
+        login_time_out(&connection->login);
+        return;
+    }
     struct error error;
-    error_format(&error, STOMP_TIMED_OUT, "%s within %d s",
-                 login_is_pending(&connection->login) ? "the password could not be checked"
-                                                      : "no CONNECT came",
-                 CONNECT_TIMEOUT_MS / 1000);
+    error_format(&error, STOMP_TIMED_OUT, "no CONNECT came within %d s", CONNECT_TIMEOUT_MS / 1000);
     stomp_connection_fail(connection, &error, NULL);
 }
 
