@@ -138,7 +138,7 @@ def test_publishers_wait_and_everyone_else_goes_on(alarm: Alarm) -> None:
     told.wait_for_confirms()
     untold.wait_for_confirms()
     assert [int(client.receipt()) for _ in range(300)] == list(range(300))
-    assert not server.has_alarm(alarm.name)
+    server.wait_for_alarm(alarm.name, is_on=False)
     assert [notice.name for notice in told.connection.control.inbox] == ["connection.unblocked"]
     for queue in ("told", "untold", "stomp"):
         assert bystander.drain_bodies(queue) == numbered(300)

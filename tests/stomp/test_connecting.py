@@ -80,6 +80,7 @@ def test_a_passcode_is_neither_echoed_nor_logged(stoatmq: StoatMQ) -> None:
     client = stoatmq.dial_stomp()
     with client.refused() as error:
         client.handshake(passcode="sesame")
+    stoatmq.wait_for_log("closing the STOMP connection")
     assert "sesame" not in f"{error} {error.body!r} {stoatmq.log}"
 
 

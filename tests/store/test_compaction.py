@@ -202,7 +202,7 @@ def test_a_compacted_file_is_compacted_again(start: Start) -> None:
     bury(channel, range(SEGMENTS))
     finish_busy(server)
     wait_for_compaction(server)
-    earlier = compacted(server)
+    earlier = wait_until(lambda: compacted(server), "the first pass to be logged")
     tags = [channel.get("stuck").delivery_tag for _ in range(SEGMENTS)]
     for tag in tags[1:-1]:
         channel.ack(tag)

@@ -58,6 +58,7 @@ def test_corruption_is_named_and_never_delivered(
             channel.consume("queue")
             stoatmq.wait_for_log(segment.name)
             channel.round_trip()
+        stoatmq.wait_for_log(segment.name)
         intact = {sized_body(number, SIZE) for number in range(10) if number != damaged}
         assert all(m.body in intact for m in channel.inbox if m.name == "basic.deliver")
         stoatmq.process.kill()
