@@ -1,0 +1,1 @@
+"""Logins, permissions, limits and logs."""
