@@ -83,7 +83,9 @@ BUGS = {
     "early-release": Bug("src/broker/delays.c", "start_ms + span_ms_of(0) - 1", "start_ms"),
     "early-confirm-of-duplicate": Bug("src/broker/dedup.c", "dedup->position = position;", ""),
     "skipped-note-replay": Bug("src/store/apply.c", "notes_set(&lane->notes, note);", ";"),
-    "forgotten-rejection": Bug("src/broker/dead_letters.c", "if (is_verdict(reason))", "if (0)"),
+    "forgotten-rejection": Bug(
+        "src/broker/dead_letters.c", "if (reason != DEATH_EXPIRED)", "if (0)"
+    ),
 }
 
 

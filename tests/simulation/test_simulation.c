@@ -1,4 +1,5 @@
 /* The short simulation, which runs with the unit tests. */
+#include "base/memory.h"
 #include "campaign.h"
 #include "support/unit.h"
 
@@ -30,11 +31,20 @@ TEST(a_seed_runs_the_same_way_alone_as_after_others)
     assert_memory_equal(&apart, &together, sizeof apart);
 }
 
+/* These found a fault when they were added. */
+TEST(seeds_that_failed_before)
+{
+    static const uint64_t seeds[] = {9476};
+    for (size_t i = 0; i < COUNT_OF(seeds); i++)
+        simulate(seeds[i], 1);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(the_broker_keeps_its_promises_through_every_kind_of_trouble),
         cmocka_unit_test(a_seed_runs_the_same_way_alone_as_after_others),
+        cmocka_unit_test(seeds_that_failed_before),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
