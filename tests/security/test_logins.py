@@ -60,7 +60,6 @@ def hash_password(binary: Path, *arguments: str, given: bytes = b"") -> tuple[in
     return done.returncode, done.stdout.decode(), done.stderr.decode()
 
 
-@pytest.mark.threads
 def test_each_form_of_hash_in_each_protocol(start_stoatmq: Start) -> None:
     users = [user(name, password_hash=HASHES[name], tags=["management"]) for name in HASHES]
     server = start_with(start_stoatmq, *users)
