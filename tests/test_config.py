@@ -3,6 +3,7 @@
 tests/unit/test_config*.c have the details of the syntax and of each message.
 """
 
+import json
 import os
 import re
 import socket
@@ -152,7 +153,9 @@ def test_a_variable_that_is_empty_turns_a_port_off(make_stoatmq: MakeStoatMQ) ->
     server.environment["CONNECTORS_STOMP_PORT"] = ""
     server.start()
     assert not is_listening(server.stomp_port)
-    assert 'warning: CONNECTORS_STOMP_PORT is "" and the TLS port has no certificate' in server.log
+    warning = json.loads(server.wait_for_log("warning:"))
+    assert warning["level"] == "warn"
+    assert 'CONNECTORS_STOMP_PORT is "" and the TLS port has no certificate' in warning["message"]
 
 
 def test_every_listener_serves(make_stoatmq: MakeStoatMQ) -> None:

@@ -7,7 +7,7 @@
 #include "base/memory.h"
 
 enum {
-    MATCH_STEPS_MAX = 100000,
+    MATCH_STEPS_MAX = 1000000,
     MATCH_HEAP_MAX_KIB = 1024,
 };
 
@@ -38,7 +38,7 @@ static struct regex *compile(struct slice text, uint32_t options, struct error *
     struct regex *regex = memory_alloc(sizeof *regex);
     *regex = (struct regex){compiled, memory_check(pcre2_match_context_create(NULL)),
                             memory_check(pcre2_match_data_create(1, NULL))};
-    pcre2_set_match_limit(regex->limits, MATCH_STEPS_MAX);
+
     pcre2_set_heap_limit(regex->limits, MATCH_HEAP_MAX_KIB);
     return regex;
 }
@@ -63,8 +63,13 @@ void regex_free(struct regex *regex)
     free(regex);
 }
 
+/* PCRE2 counts its steps anew from each place where a match could start. */
 bool regex_matches(const struct regex *regex, struct slice text)
 {
+    uint32_t options = 0;
+    pcre2_pattern_info(regex->code, PCRE2_INFO_ALLOPTIONS, &options);
+    size_t start_count = options & PCRE2_ANCHORED ? 1 : text.size + 1;
+    pcre2_set_match_limit(regex->limits, (uint32_t)(MATCH_STEPS_MAX / MAX(start_count, 10)));
     return pcre2_match(regex->code, start_of(text), text.size, 0, 0, regex->scratch,
                        regex->limits) >= 0;
 }

@@ -2,6 +2,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "cli/commands.h"
@@ -22,8 +23,14 @@ static int serve(const struct config_sources *sources)
 {
     server_defer_reloads();
     struct setup setup;
-    if (!load_setup(&setup, sources, NULL))
+    struct buffer problems = {0};
+    if (!setup_load(&setup, sources, &problems, NULL)) {
+        print_problems(&problems);
         return EX_CONFIG;
+    }
+    struct logger logger = {
+        .fd = STDERR_FILENO, .level = LOGGER_WARN, .format = setup.config->logs.format};
+    setup_log_problems(&logger, LOGGER_WARN, &problems);
 
     tune_allocator();
     struct error error;

@@ -12,7 +12,7 @@ enum {
     GO_ON = -1
 };
 
-static void print_and_free(struct buffer *problems)
+void print_problems(struct buffer *problems)
 {
     fprintf(stderr, "%.*s", SLICE_ARGS(buffer_slice(problems)));
     buffer_free(problems);
@@ -22,7 +22,7 @@ struct config *load_settings(const char *const *paths, size_t path_count)
 {
     struct buffer problems = {0};
     struct config *config = config_load(paths, path_count, &problems);
-    print_and_free(&problems);
+    print_problems(&problems);
     return config;
 }
 
@@ -30,7 +30,7 @@ bool load_setup(struct setup *setup, const struct config_sources *sources, struc
 {
     struct buffer problems = {0};
     bool ok = setup_load(setup, sources, &problems, listing);
-    print_and_free(&problems);
+    print_problems(&problems);
     return ok;
 }
 

@@ -14,5 +14,7 @@
  */
 int run_with_sources(int argc, char **argv, void (*print_help)(void),
                      int (*run)(const struct config_sources *sources));
+/* To standard error. Frees them. */
+void print_problems(struct buffer *problems);
 /* As setup_load, but it prints the problems. */
 bool load_setup(struct setup *setup, const struct config_sources *sources, struct buffer *listing);

@@ -1,6 +1,5 @@
 #include "server/reloader.h"
 
-#include "base/reader.h"
 #include "config/changes.h"
 #include "config/file.h"
 
@@ -35,12 +34,8 @@ static void rest(struct reloader *reloader)
 
 static void log_problems(struct reloader *reloader)
 {
-    for (struct reader lines = reader_of(buffer_slice(&reloader->problems)); lines.left > 0;) {
-        struct slice line = read_past(&lines, SLICE("\n"));
-        logger_write(reloader->logger, reloader->fresh.config ? LOGGER_WARN : LOGGER_ERROR, "%.*s",
-                     SLICE_ARGS(line));
-    }
-    buffer_free(&reloader->problems);
+    setup_log_problems(reloader->logger, reloader->fresh.config ? LOGGER_WARN : LOGGER_ERROR,
+                       &reloader->problems);
 }
 
 static void audit(const struct reloader *reloader, enum logger_level level, const char *event,

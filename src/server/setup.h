@@ -13,3 +13,7 @@ bool setup_load(struct setup *setup, const struct config_sources *sources, struc
                 struct buffer *listing);
 /* Leaves it empty. */
 void setup_free(struct setup *setup);
+
+/* A line of the log for each of them. Frees `problems`. */
+void setup_log_problems(const struct logger *logger, enum logger_level level,
+                        struct buffer *problems);

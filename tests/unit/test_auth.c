@@ -4,6 +4,7 @@
 #include "amqp/service.h"
 #include "auth/login.h"
 #include "base/base64.h"
+#include "base/regex.h"
 #include "config/hash_form.h"
 #include "http/service.h"
 #include "stomp/service.h"
@@ -466,9 +467,24 @@ TEST(bcrypt_reads_72_bytes_of_a_password)
     buffer_free(&hash);
 }
 
+TEST(a_patterns_work_is_bounded_over_all_starting_points)
+{
+    struct error error;
+    struct regex *regex = regex_new(SLICE("(a+)+[cd]|b$"), &error);
+    struct buffer text = {0};
+    for (int i = 0; i < 30; i++)
+        put_bytes(&text, SLICE("aaaaaaaaaaaa-"));
+    put_u8(&text, 'b');
+    assert_true(regex_matches(regex, SLICE("aaaaaaaaaaaa-b")));
+    assert_false(regex_matches(regex, buffer_slice(&text)));
+    buffer_free(&text);
+    regex_free(regex);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
+        cmocka_unit_test(a_patterns_work_is_bounded_over_all_starting_points),
         cmocka_unit_test(equal_passwords_are_hashed_once_and_a_good_one_is_remembered),
         cmocka_unit_test(an_unknown_name_costs_a_hash_and_is_refused_even_if_that_matches),
         cmocka_unit_test(guesses_at_one_user_or_at_none_give_way_to_another),
