@@ -111,9 +111,13 @@ static void line_up(struct attempt *attempt, const struct user *user, const char
     if (checker_join(checker, &attempt->token, &attempt->waiter))
         return;
     charge(attempt);
-    struct check_request request = {attempt->token, hash, attempt->password,
-                                    user ? user->name : SLICE(""),
-                                    attempt->login->is_loopback ? NULL : &attempt->network};
+    struct check_request request = {
+        attempt->token,
+        hash,
+        attempt->password,
+        user ? user->name : SLICE(""),
+        attempt->login->is_loopback ? NULL : &attempt->network,
+        throttle_failure_count(&attempt->gate->throttle, &attempt->network)};
     checker_add(checker, &request, &attempt->waiter);
 }
 

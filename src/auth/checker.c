@@ -9,7 +9,7 @@ struct check {
     struct checker *checker;
     struct list link;
     struct list waiters;
-    size_t rival_count; /* as it came */
+
     struct check_request request;
     struct network_key network;
     bool matches;
@@ -39,12 +39,47 @@ static void conclude(struct check *check, enum check_result result)
     free(check);
 }
 
+static bool share_network(const struct check_request *a, const struct check_request *b)
+{
+    return a->network && b->network ? memcmp(a->network, b->network, sizeof *a->network) == 0
+                                    : a->network == b->network;
+}
+
+/* Its address counts first, and then its user. */
+static uint64_t suspicion_of(const struct checker *checker, const struct check_request *request)
+{
+    uint64_t of_network = request->failure_count;
+    uint64_t of_user = 0;
+    list_for_each(link, &checker->line) {
+        const struct check_request *other = &CONTAINER_OF(link, struct check, link)->request;
+        of_network += share_network(other, request);
+        of_user += slice_equals(other->user, request->user);
+    }
+    return of_network * (PENDING_CHECKS_MAX + 2) + of_user;
+}
+
+/* Takes out the oldest of the least suspect, or the newest of the most. */
+static struct check *take_from_line(struct checker *checker, bool most_suspect)
+{
+    struct check *chosen = LIST_FIRST(&checker->line, struct check, link);
+    uint64_t chosen_suspicion = suspicion_of(checker, &chosen->request);
+    list_for_each(link, &checker->line) {
+        struct check *check = CONTAINER_OF(link, struct check, link);
+        uint64_t suspicion = suspicion_of(checker, &check->request);
+        if (most_suspect == (suspicion >= chosen_suspicion)) {
+            chosen = check;
+            chosen_suspicion = suspicion;
+        }
+    }
+    leave_line(chosen);
+    return chosen;
+}
+
 static void start_next(struct checker *checker)
 {
     if (checker->running || list_is_empty(&checker->line))
         return;
-    checker->running = LIST_FIRST(&checker->line, struct check, link);
-    leave_line(checker->running);
+    checker->running = take_from_line(checker, false);
     checker->executor->submit(checker->executor, &checker->running->job);
 }
 
@@ -89,7 +124,8 @@ static struct check *check_new(struct checker *checker, const struct check_reque
         memory_alloc(sizeof *check + request->password.size + request->user.size + hash.size);
     *check = (struct check){.job = {.run = run_check, .finish = finish_check},
                             .checker = checker,
-                            .request.token = request->token};
+                            .request.token = request->token,
+                            .request.failure_count = request->failure_count};
     list_init(&check->waiters);
     uint8_t *cursor = check->bytes;
     check->request.password = slice_copy_to(&cursor, request->password);
@@ -102,34 +138,14 @@ static struct check *check_new(struct checker *checker, const struct check_reque
     return check;
 }
 
-static size_t count_rivals(const struct checker *checker, const struct check_request *request)
-{
-    size_t count = 0;
-    list_for_each(link, &checker->line) {
-        const struct check_request *other = &CONTAINER_OF(link, struct check, link)->request;
-        count += slice_equals(other->user, request->user);
-        count += other->network && request->network &&
-                 memcmp(other->network, request->network, sizeof *other->network) == 0;
-    }
-    return count;
-}
-
 void checker_add(struct checker *checker, const struct check_request *request,
                  struct check_waiter *waiter)
 {
     struct check *check = check_new(checker, request);
     join(check, &request->token, waiter);
-    check->rival_count = count_rivals(checker, request);
-    struct list *place = checker->line.previous;
-    while (place != &checker->line &&
-           CONTAINER_OF(place, struct check, link)->rival_count > check->rival_count)
-        place = place->previous;
-    list_insert_after(place, &check->link);
-    if (++checker->line_length > PENDING_CHECKS_MAX) {
-        struct check *last = CONTAINER_OF(checker->line.previous, struct check, link);
-        leave_line(last);
-        conclude(last, CHECK_CROWDED_OUT);
-    }
+    list_append(&checker->line, &check->link);
+    if (++checker->line_length > PENDING_CHECKS_MAX)
+        conclude(take_from_line(checker, true), CHECK_CROWDED_OUT);
     start_next(checker);
 }
 

@@ -1,6 +1,6 @@
 /* The line of passwords that wait for bcrypt. Equal ones are checked once, so any number of clients
- * may come back together. The more that a user or an address has in the line, the further back its
- * next one goes, so guessing at one user or from one place keeps nobody else out. */
+ * may come back together. Those from an address that has failed or has many waiting go last, and
+ * among equals those of a user who has many, so that guessers keep nobody else out. */
 #pragma once
 
 #include "auth/password.h"
@@ -23,6 +23,7 @@ struct check_request {
     struct slice password;
     struct slice user;                 /* empty for every name that is no user's */
     const struct network_key *network; /* NULL for loopback */
+    uint64_t failure_count;            /* of that */
 };
 
 struct check_waiter {

@@ -190,3 +190,10 @@ bool grant_allows_topic(const struct grant *grant, enum right right, struct slic
         grant->limits_topics ? map_get(&grant->rules->topics, exchange) : NULL;
     return !rule || matcher_allows(&rule->matchers[right], key);
 }
+
+bool grant_allows_every_topic(const struct grant *grant, enum right right, struct slice exchange)
+{
+    const struct topic_rule *rule =
+        grant->limits_topics ? map_get(&grant->rules->topics, exchange) : NULL;
+    return !rule || strcmp(rule->entry->patterns[right], ".*") == 0;
+}

@@ -27,3 +27,5 @@ static inline bool grant_allows(const struct grant *grant, enum right right, str
 /* True for an exchange that it has no topic permission for. */
 bool grant_allows_topic(const struct grant *grant, enum right right, struct slice exchange,
                         struct slice key);
+
+bool grant_allows_every_topic(const struct grant *grant, enum right right, struct slice exchange);

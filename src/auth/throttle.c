@@ -88,6 +88,12 @@ void throttle_charge(struct throttle *throttle, const struct network_key *key, u
     list_append(&throttle->by_age, &offender->link);
 }
 
+uint64_t throttle_failure_count(const struct throttle *throttle, const struct network_key *key)
+{
+    const struct offender *offender = map_get(&throttle->offenders, bytes_of(key));
+    return offender ? offender->failure_count : 0;
+}
+
 void throttle_refund(struct throttle *throttle, const struct network_key *key)
 {
     struct offender *offender = map_get(&throttle->offenders, bytes_of(key));

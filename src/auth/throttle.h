@@ -31,5 +31,6 @@ void throttle_free(struct throttle *throttle);
 uint64_t throttle_delay_ms(struct throttle *throttle, const struct network_key *key,
                            uint64_t now_ms);
 void throttle_charge(struct throttle *throttle, const struct network_key *key, uint64_t now_ms);
+uint64_t throttle_failure_count(const struct throttle *throttle, const struct network_key *key);
 /* Takes one charge back. */
 void throttle_refund(struct throttle *throttle, const struct network_key *key);

@@ -37,14 +37,18 @@ bool access_to_exchange(const struct client *client, enum right right, struct sl
                       error);
 }
 
-/* One that doesn't exist yet may become a topic exchange. */
+/* One that doesn't exist yet may come to. */
+static bool may_route_by_topic(const struct client *client, struct slice name)
+{
+    const struct exchange *exchange = map_get(&client->vhost->exchanges, name);
+    return !exchange || exchange->router == &exchange_type_topic;
+}
+
 static bool check_topic(const struct client *client, enum right right, struct slice name,
                         struct slice key, struct error *error)
 {
-    if (grant_allows_topic(client->login->grant, right, name, key))
-        return true;
-    const struct exchange *exchange = map_get(&client->vhost->exchanges, name);
-    if (exchange && exchange->router != &exchange_type_topic)
+    if (grant_allows_topic(client->login->grant, right, name, key) ||
+        !may_route_by_topic(client, name))
         return true;
     error_format(error, REFUSED_ACCESS,
                  "%s access to topic '%.*s' in " RESOURCE_FORMAT " refused for user '%.*s'",
@@ -61,6 +65,20 @@ bool access_to_key(const struct client *client, enum right right, struct slice e
            check_topic(client, right, exchange, key, error);
 }
 
+bool access_to_forward(const struct client *client, struct slice exchange, struct error *error)
+{
+    if (!access_to_exchange(client, RIGHT_WRITE, exchange, error))
+        return false;
+    if (grant_allows_every_topic(client->login->grant, RIGHT_WRITE, exchange) ||
+        !may_route_by_topic(client, exchange))
+        return true;
+    error_format(error, REFUSED_ACCESS,
+                 "write access to every topic in " RESOURCE_FORMAT " refused for user '%.*s'",
+                 RESOURCE_ARGS("exchange", exchange, client->vhost),
+                 SLICE_ARGS(client->login->user->name));
+    return audit(client, error);
+}
+
 bool access_to_create_queue(const struct client *client,
                             const struct queue_declaration *declaration, struct error *error)
 {
@@ -69,9 +87,9 @@ bool access_to_create_queue(const struct client *client,
     if (!table_find(declaration->arguments, SLICE("x-dead-letter-exchange"), &exchange))
         return true;
     return access_to_queue(client, RIGHT_READ, declaration->name, error) &&
-           access_to_exchange(client, RIGHT_WRITE, exchange.bytes, error) &&
-           (!table_find(declaration->arguments, SLICE("x-dead-letter-routing-key"), &key) ||
-            check_topic(client, RIGHT_WRITE, exchange.bytes, key.bytes, error));
+           (table_find(declaration->arguments, SLICE("x-dead-letter-routing-key"), &key)
+                ? access_to_key(client, RIGHT_WRITE, exchange.bytes, key.bytes, error)
+                : access_to_forward(client, exchange.bytes, error));
 }
 
 bool access_to_create_exchange(const struct client *client,
@@ -81,7 +99,7 @@ bool access_to_create_exchange(const struct client *client,
         terms_alternate_exchange(&(struct term_sources){.arguments = declaration->arguments});
     return alternate.size == 0 ||
            (access_to_exchange(client, RIGHT_READ, declaration->name, error) &&
-            access_to_exchange(client, RIGHT_WRITE, alternate, error));
+            access_to_forward(client, alternate, error));
 }
 
 bool access_to_bind(const struct client *client, const struct binding_request *request,

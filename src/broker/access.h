@@ -12,6 +12,9 @@ bool access_to_exchange(const struct client *client, enum right right, struct sl
 bool access_to_key(const struct client *client, enum right right, struct slice exchange,
                    struct slice key, struct error *error);
 
+/* To have messages passed on to it, whatever their keys. */
+bool access_to_forward(const struct client *client, struct slice exchange, struct error *error);
+
 /* Beyond the right to configure it: what its dead-letter or alternate exchange needs. */
 bool access_to_create_queue(const struct client *client,
                             const struct queue_declaration *declaration, struct error *error);

@@ -289,6 +289,7 @@ bool client_bind(struct client *client, const struct binding_request *request, s
     const struct exchange *source = binding->source;
     bool exists = binding_find_equal(binding) != NULL;
     bool ok = check_destination(client, binding, error) &&
+              (request->leads_to_queue || access_to_forward(client, request->destination, error)) &&
               (!source->router->check_binding || source->router->check_binding(binding, error)) &&
               (exists || definitions_check_room(client->vhost->broker, binding->arguments, error));
     if (!ok || exists) {

@@ -65,6 +65,8 @@ static struct node **wildcard_slot(struct node *node, struct slice word)
 static struct node *open_child(struct node *node, struct slice word)
 {
     struct node **slot = wildcard_slot(node, word);
+    if (slot == &node->hash && node->parent && node->parent->hash == node)
+        return node; /* `#.#` is `#` */
     struct node *child = slot ? *slot : map_get(&node->children, word);
     if (child)
         return child;

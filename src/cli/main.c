@@ -1,6 +1,8 @@
+#include <fcntl.h>
 #include <stdio.h>
 #include <string.h>
 #include <sysexits.h>
+#include <unistd.h>
 
 #include "base/memory.h"
 #include "cli/commands.h"
@@ -33,8 +35,17 @@ void print_usage(void)
         printf("  %-19s  %s\n", commands[i].name, commands[i].summary);
 }
 
+/* Or a file of the store could take the place of standard error. */
+static void fill_standard_descriptors(void)
+{
+    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
+        if (fcntl(fd, F_GETFD) < 0)
+            open("/dev/null", O_RDWR);
+}
+
 int main(int argc, char **argv)
 {
+    fill_standard_descriptors();
     if (argc < 2 || argv[1][0] == '-')
         return command_serve(argc, argv);
     for (size_t i = 0; i < COUNT_OF(commands); i++)

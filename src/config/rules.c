@@ -138,6 +138,21 @@ static void check_http_tls(struct config_draft *draft)
     check_borrowed_certificate(draft, &config->metrics.tls, "");
 }
 
+static void warn_if_certificate_is_unused(struct config_draft *draft)
+{
+    const struct config *config = draft->config;
+    const struct stomp_config *stomp = &config->stomp;
+    const struct config_origin *cert = find_pem(draft, &config->security.cert);
+    bool is_used = (stomp->enable && (stomp->tls_port != 0 || stomp->ws_tls)) ||
+                   config->metrics.tls ||
+                   (config->admin.listener.tls && !config->admin.listener.cert_path[0]);
+    if (cert && !is_used)
+        config_problem_add(&draft->warnings, cert->place,
+                           "warning: %s has no effect: no port uses it, and AMQP listeners have "
+                           "their own cert_path",
+                           cert->key);
+}
+
 static void warn_if_portless(struct config_draft *draft, const bool *tls, bool has_port,
                              const char *port)
 {
@@ -228,4 +243,6 @@ void config_rules_check(struct config_draft *draft)
                      !config->stomp.enable || config->stomp.ws_port > 0, "stomp.ws_port");
     warn_if_portless(draft, &config->metrics.tls, config->metrics.prometheus_listen[0],
                      "metrics.prometheus_listen");
+    if (draft->problems->size == 0)
+        warn_if_certificate_is_unused(draft);
 }

@@ -91,6 +91,50 @@ static void check_anonymous_user(const struct config_draft *draft, const struct 
                        *name, has_guest ? "guest" : "a username");
 }
 
+static void warn_of_misspelt_tag(struct config_draft *draft, char *const *tag)
+{
+    static const char *const known[] = {"administrator", "monitoring", "policymaker", "management",
+                                        "impersonator"};
+    for (size_t i = 0; i < COUNT_OF(known); i++) {
+        size_t typos = config_text_typos(slice_of_text(*tag), known[i]);
+        if (typos == 0 || typos > 2)
+            continue;
+        const struct config_origin *origin = config_draft_origin(draft, tag);
+        config_problem_add(&draft->warnings, origin->place,
+                           "warning: %s is \"%s\", which allows nothing; did you mean %s?",
+                           origin->key, *tag, known[i]);
+    }
+}
+
+static void warn_of_hidden_entries(struct config_draft *draft,
+                                   const struct permission_list *entries)
+{
+    struct map by_vhost = {0};
+    for (size_t i = 0; i < entries->count; i++) {
+        char **vhost = &entries->items[i].vhost;
+        if (!map_get(&by_vhost, slice_of_text(*vhost))) {
+            map_put(&by_vhost, slice_of_text(*vhost), vhost);
+            continue;
+        }
+        const struct config_origin *origin = config_draft_origin(draft, vhost);
+        config_problem_add(&draft->warnings, origin->place,
+                           "warning: %s is that of an earlier entry, so this one has no effect; "
+                           "join their patterns with |",
+                           origin->key);
+    }
+    map_free(&by_vhost);
+}
+
+static void warn_of_slips(struct config_draft *draft, const struct user_list *users)
+{
+    for (const struct user_config *user = users->items; user && user < users->items + users->count;
+         user++) {
+        for (size_t i = 0; i < user->tags.count; i++)
+            warn_of_misspelt_tag(draft, &user->tags.items[i].tag);
+        warn_of_hidden_entries(draft, &user->permissions);
+    }
+}
+
 static bool has_administrator(const struct map *by_name)
 {
     map_for_each(struct user_config, user, by_name)
@@ -111,6 +155,10 @@ void config_users_check(struct config_draft *draft, bool has_errors)
     collect(draft, &config->security.users, &by_name);
     if (!listed->is_refused)
         check_anonymous_user(draft, &by_name);
+    if (!has_errors) {
+        warn_of_slips(draft, &config->security.users);
+        warn_of_slips(draft, &config->acl.users);
+    }
     if (config->security.replaces_guest && !has_errors && !has_administrator(&by_name))
         config_problem_add(
             &draft->warnings, listed->key ? listed->place : filed->place,

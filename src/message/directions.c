@@ -4,6 +4,12 @@
 #include "base/memory.h"
 #include "message/properties.h"
 
+/* Routing costs by the word, and a permission's pattern by the length of a key. */
+enum {
+    KEY_MAX_BYTES = 255,
+    WORDS_MAX = 1024, /* in all keys together */
+};
+
 bool directions_are_among(struct slice properties)
 {
     struct reader headers = reader_of(properties_get(properties, PROPERTY_HEADERS));
@@ -15,15 +21,37 @@ bool directions_are_among(struct slice properties)
     return false;
 }
 
+static bool check_keys(struct reader keys, const char *header, size_t *word_count,
+                       struct error *error)
+{
+    for (struct slice key; directions_next_key(&keys, &key);) {
+        if (key.size > KEY_MAX_BYTES)
+            return error_set(error, "a key in %s has %zu bytes, and the limit is %d", header,
+                             key.size, KEY_MAX_BYTES);
+        ++*word_count;
+        for (size_t i = 0; i < key.size; i++)
+            *word_count += key.data[i] == '.';
+    }
+    return *word_count <= WORDS_MAX ||
+           error_set(error,
+                     "the keys in CC and BCC have %zu words between dots, and the limit is %d",
+                     *word_count, WORDS_MAX);
+}
+
 bool directions_check(struct slice properties, struct error *error)
 {
     static const char *const names[] = {"CC", "BCC"};
     struct field field;
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (properties_find_header(properties, slice_of_text(names[i]), &field) &&
-            field.kind != FIELD_ARRAY)
+    size_t word_count = 0;
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        if (!properties_find_header(properties, slice_of_text(names[i]), &field))
+            continue;
+        if (field.kind != FIELD_ARRAY)
             return error_set(error, "invalid message: {unacceptable_type_in_header,\"%s\",%s}",
                              names[i], field_type_name(field));
+        if (!check_keys(reader_of(field.bytes), names[i], &word_count, error))
+            return false;
+    }
     return true;
 }
 

@@ -96,12 +96,18 @@ struct tls_context *certificates_find(const struct certificates *certificates, c
     return NULL;
 }
 
-void certificates_renew(struct certificates *certificates, struct certificates *fresh)
+void certificates_renew(struct certificates *certificates, struct certificates *fresh,
+                        const struct logger *logger)
 {
     for (size_t i = 0; i < certificates_count(certificates); i++) {
         const struct certificate *each = certificates_at(certificates, i);
         struct tls_context *renewed = certificates_find(fresh, each->setting, each->listener);
         if (renewed)
             tls_context_swap(each->context, renewed);
+        else
+            log_warn(logger,
+                     "the settings no longer have TLS for %s, so that port keeps its old "
+                     "certificates until a restart",
+                     each->listener[0] ? each->listener : each->setting);
     }
 }

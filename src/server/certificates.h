@@ -23,4 +23,5 @@ void certificates_unload(struct certificates *certificates);
 struct tls_context *certificates_find(const struct certificates *certificates, const char *setting,
                                       const char *listener);
 /* Swaps with `fresh` for the ports that both have. */
-void certificates_renew(struct certificates *certificates, struct certificates *fresh);
+void certificates_renew(struct certificates *certificates, struct certificates *fresh,
+                        const struct logger *logger);

@@ -47,7 +47,15 @@ static void audit(const struct reloader *reloader, enum logger_level level, cons
 static void run_reload(struct job *job)
 {
     struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
-    setup_load(&reloader->fresh, reloader->sources, &reloader->problems, NULL);
+    if (!setup_load(&reloader->fresh, reloader->sources, &reloader->problems, NULL))
+        return;
+    /* A file that is being written may be empty, and that must not let guest in again. */
+    if (settings_of(reloader)->security.replaces_guest &&
+        !reloader->fresh.config->security.replaces_guest) {
+        put_bytes(&reloader->problems, SLICE("neither security.users nor acl.file_path is set any "
+                                             "more; to bring guest back, restart\n"));
+        setup_free(&reloader->fresh);
+    }
 }
 
 static void apply_settings(struct reloader *reloader)
@@ -65,7 +73,8 @@ static void apply_settings(struct reloader *reloader)
 
     reloader->broker->flow.limits.marks = config->flow.marks;
     store_set_disk_mark(reloader->broker->store, config->flow.marks.disk_free_bytes);
-    certificates_renew(&reloader->running->certificates, &reloader->fresh.certificates);
+    certificates_renew(&reloader->running->certificates, &reloader->fresh.certificates,
+                       reloader->logger);
 
     struct buffer unapplied = {0};
     config_put_restart_keys(&unapplied, reloader->running->config, config);
@@ -129,6 +138,12 @@ static void finish_watch(struct job *job)
         gate_replace_users(reloader->gate, users_new(settings_of(reloader), &acl->acl.users));
         reloader->fresh.config = reloader->acl;
         reloader->acl = acl;
+        const char *anonymous = settings_of(reloader)->security.anonymous_user;
+        if (anonymous[0] && !reloader->gate->users->anonymous)
+            log_warn(reloader->logger,
+                     "security.anonymous_user is '%s', who is no longer a user; a reload or a "
+                     "start will fail until that is changed",
+                     anonymous);
         audit(reloader, LOGGER_INFO, "reload", "reloaded the ACL file");
     } else if (has_problems) {
         audit(reloader, LOGGER_ERROR, "reload_refused",

@@ -180,8 +180,11 @@ static const struct command *find_command(const struct stomp_call *call)
                              : "You must log in using CONNECT first");
         return NULL;
     }
-    error_format(call->error, STOMP_UNKNOWN_COMMAND, "there is no command '%.*s'",
-                 SLICE_ARGS(name));
+    /* A frame whose line ends are wrong may have its passcode in this line. */
+    struct reader line = reader_of(name);
+    struct slice word = read_until(&line, SLICE(":"));
+    error_format(call->error, STOMP_UNKNOWN_COMMAND, "there is no command '%.*s%s'",
+                 SLICE_ARGS(word), line.left > 0 ? ":..." : "");
     return NULL;
 }
 

@@ -9,15 +9,18 @@ from typing import Any, TextIO
 import pytest
 
 from tests.configuration.steps import (
+    EVERYTHING,
     HASH,
     NO_DISK,
     NO_MEMORY,
     REFUSED,
     RELOADED,
     Make,
+    acl_text,
     hang_up,
     log_in,
     may_log_in,
+    plain_login,
     reload,
     save,
     user,
@@ -143,7 +146,7 @@ def test_the_log_level(stoatmq: StoatMQ) -> None:
 
 
 def test_what_needs_a_restart_is_named_until_it_is_undone(stoatmq: StoatMQ) -> None:
-    before = stoatmq.settings
+    before = stoatmq.settings | {"security": {"users": [user("ann")]}}
     port = stoatmq.reserve_port()
     stoatmq.configure(
         listeners=[{"name": "amqp", "host": stoatmq.host, "port": port}],
@@ -156,7 +159,7 @@ def test_what_needs_a_restart_is_named_until_it_is_undone(stoatmq: StoatMQ) -> N
     assert may_log_in(stoatmq, "ann")
     stoatmq.settings = before
     assert "restart" not in reload(stoatmq)
-    assert stoatmq.dial().log_in().heartbeat == 30
+    assert stoatmq.dial().log_in(response=plain_login("ann")).heartbeat == 30
 
 
 @pytest.mark.threads
@@ -215,3 +218,42 @@ def test_a_stop_waits_for_a_reload_and_ignores_further_ones(make_stoatmq: Make) 
     process = server.process
     wait_until(lambda: process.send_signal(signal.SIGHUP) or process.poll() is not None, "the exit")
     assert server.wait_for_exit() == 0
+
+
+def test_an_emptied_file_does_not_bring_guest_back(start_stoatmq: Make) -> None:
+    server = start_stoatmq(security={"users": [user("ann")]})
+    channel = log_in(server, "ann").channel()
+    server.config_path.write_text("")
+    assert "to bring guest back, restart" in hang_up(server, REFUSED)
+    assert not may_log_in(server, "guest", "guest")
+    channel.round_trip()
+
+
+def test_a_renamed_listener_is_said_to_keep_its_certificate(
+    make_stoatmq: Make, authority: Authority
+) -> None:
+    server = make_stoatmq()
+    server.settings["listeners"][0] |= authority.listener_settings()
+    server.start()
+    server.settings["listeners"][0]["name"] = "renamed"
+    assert "TLS for amqp, so that port keeps its old certificates" in reload(server)
+
+
+def test_an_acl_file_that_drops_the_anonymous_user_is_warned_of(
+    start_stoatmq: Make, tmp_path: Path
+) -> None:
+    (path := tmp_path / "acl.yaml").write_text(acl_text("ann", "anyone"))
+    server = start_stoatmq(acl={"file_path": str(path)}, security={"anonymous_user": "anyone"})
+    path.write_text(acl_text("ann"))
+    assert server.wait_for_log("security.anonymous_user is 'anyone', who is no longer a user")
+
+
+def test_slips_that_leave_a_setting_without_effect_are_warned_of(
+    start_stoatmq: Make, authority: Authority
+) -> None:
+    users = [user("ann"), user("bob", tags=["monitorng", "ours"], permissions=[EVERYTHING] * 2)]
+    log = start_stoatmq(security=authority.security_settings() | {"users": users}).log
+    assert "which allows nothing; did you mean monitoring?" in log
+    assert "users[1].permissions[1].vhost is that of an earlier entry" in log
+    assert "security.cert.filename has no effect: no port uses it" in log
+    assert log.count("warning:") == 3

@@ -3,6 +3,7 @@
 import os
 import socket
 from collections.abc import Callable
+from pathlib import Path
 
 import pytest
 
@@ -63,3 +64,14 @@ def test_missing_parents_of_the_data_directory_are_made(
     server.start()
     server.connect().channel().declare_queue(durable=True)
     assert server.segments()
+
+
+@pytest.mark.parametrize("redirection", ["<&-", "<&- >&-"])
+def test_standard_descriptors_may_be_closed(
+    make_stoatmq: Callable[..., StoatMQ], redirection: str
+) -> None:
+    server = make_stoatmq()
+    server.wrapper = ["sh", "-c", f'exec "$@" {redirection}', "sh"]
+    server.start()
+    assert Path(f"/proc/{server.pid}/fd/0").readlink() == Path("/dev/null")
+    server.stop()

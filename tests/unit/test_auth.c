@@ -209,6 +209,39 @@ TEST(guesses_from_one_address_give_way_to_the_same_user_elsewhere)
     end(&scene);
 }
 
+TEST(guesses_from_loopback_give_way_to_the_same_user_elsewhere)
+{
+    struct scene scene;
+    begin(&scene);
+    fill_line(&scene, "alice");
+    const struct caller *alice = call(&scene, FAR, "alice", RIGHT);
+    hash_one(&scene);
+    hash_one(&scene);
+    assert_int_equal(alice->verdict, ACCEPTED);
+    hash_all(&scene);
+    end(&scene);
+}
+
+TEST(addresses_that_have_failed_give_way_to_one_that_has_not)
+{
+    struct scene scene;
+    begin(&scene);
+    char peers[PENDING_CHECKS_MAX + 1][24];
+    for (size_t i = 0; i < COUNT_OF(peers); i++) {
+        snprintf(peers[i], sizeof peers[i], "198.51.100.%zu:1", i);
+        guess(&scene, peers[i], "alice");
+    }
+    hash_all(&scene);
+    for (size_t i = 0; i < COUNT_OF(peers); i++)
+        guess(&scene, peers[i], "alice");
+    const struct caller *alice = call(&scene, FAR, "alice", RIGHT);
+    hash_one(&scene);
+    hash_one(&scene);
+    assert_int_equal(alice->verdict, ACCEPTED);
+    hash_all(&scene);
+    end(&scene);
+}
+
 TEST(a_remembered_password_passes_a_full_line)
 {
     struct scene scene;
@@ -489,6 +522,8 @@ int main(void)
         cmocka_unit_test(an_unknown_name_costs_a_hash_and_is_refused_even_if_that_matches),
         cmocka_unit_test(guesses_at_one_user_or_at_none_give_way_to_another),
         cmocka_unit_test(guesses_from_one_address_give_way_to_the_same_user_elsewhere),
+        cmocka_unit_test(guesses_from_loopback_give_way_to_the_same_user_elsewhere),
+        cmocka_unit_test(addresses_that_have_failed_give_way_to_one_that_has_not),
         cmocka_unit_test(a_remembered_password_passes_a_full_line),
         cmocka_unit_test(a_client_may_leave_at_any_stage),
         cmocka_unit_test(a_verdict_goes_by_the_rules_that_hold_when_it_is_given),
