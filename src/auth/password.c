@@ -48,7 +48,7 @@ static size_t digest_and_wipe(const EVP_MD *algorithm, struct buffer *text, uint
     unsigned size = 0;
     bool is_digested = EVP_Digest(text->data, text->size, digest, &size, algorithm, NULL);
     memory_check(is_digested ? digest : NULL);
-    explicit_bzero(text->data, text->size);
+    OPENSSL_cleanse(text->data, text->size);
     buffer_free(text);
     return size;
 }

@@ -15,6 +15,7 @@
 #include "config/forms.h"
 #include "config/listing.h"
 #include "config/network_form.h"
+#include "config/places.h"
 #include "config/rules.h"
 #include "config/settings.h"
 #include "config/text.h"
@@ -196,6 +197,8 @@ static struct config *conclude(struct config_draft *draft, size_t problems_size_
     struct config *config = draft->config;
     bool is_valid = draft->problems->size == problems_size_before;
     put_bytes(draft->problems, buffer_slice(&draft->warnings));
+    if (is_valid)
+        config_keep_places(draft);
     if (is_valid && listing)
         config_put_listing(listing, draft);
     config_draft_free(draft);
@@ -245,5 +248,8 @@ void config_free(struct config *config)
         return;
     setting_free_value(&settings_root, config);
     setting_free_value(&settings_of_acl, config);
+    while (given_texts_count(&config->given_texts) > 0)
+        free(given_texts_pop_last(&config->given_texts).place);
+    given_texts_free(&config->given_texts);
     free(config);
 }

@@ -6,6 +6,7 @@
 #include <stdint.h>
 
 #include "base/buffer.h"
+#include "base/deque.h"
 #include "base/logger.h"
 
 struct listener_config {
@@ -156,7 +157,16 @@ struct flow_marks {
     uint64_t disk_free_bytes; /* 0 for no mark */
 };
 
+/* Where a path or a PEM text was set, for faults that show only when it is used. */
+struct given_text {
+    const char *text;
+    char *place; /* "stoatmq.yaml:5" */
+};
+
+DEFINE_DEQUE(given_texts, struct given_text);
+
 struct config {
+    struct given_texts given_texts;
     struct {
         char *data_dir;
         uint64_t wal_segment_size_bytes;
@@ -255,4 +265,6 @@ struct config *config_load_acl(const char *path, struct slice bytes, struct buff
 /* Accepts NULL. */
 void config_free(struct config *config);
 
+/* Of one of its own paths or PEM texts, by address. NULL for a default. */
+const char *config_place_of(const struct config *config, const char *text);
 bool user_config_has_tag(const struct user_config *user, const char *tag);

@@ -140,6 +140,18 @@ static bool load(SSL_CTX *ssl, const struct pem_source *source, pem_user *use, s
     return ok || error_wrap(error, "%s (%s)", source->setting, source->path);
 }
 
+/* Returns 0 if there is no fault. */
+static enum tls_fault load_all(SSL_CTX *ssl, const struct tls_options *options, struct error *error)
+{
+    if (!load(ssl, &options->cert, use_chain, error))
+        return TLS_BAD_CERT;
+    if (!load(ssl, &options->key, use_key, error))
+        return TLS_BAD_KEY;
+    bool has_authorities = !pem_source_is_set(&options->client_ca) ||
+                           load(ssl, &options->client_ca, use_authorities, error);
+    return has_authorities ? 0 : TLS_BAD_CLIENT_CA;
+}
+
 /* No session is resumed: connections are long-lived, and each has its certificate checked anew. */
 static void set_policy(SSL_CTX *ssl)
 {
@@ -160,9 +172,9 @@ struct tls_context *tls_context_new(const struct tls_options *options, struct er
         return NULL;
     }
     set_policy(ssl);
-    if (!load(ssl, &options->cert, use_chain, error) || !load(ssl, &options->key, use_key, error) ||
-        (pem_source_is_set(&options->client_ca) &&
-         !load(ssl, &options->client_ca, use_authorities, error))) {
+    enum tls_fault fault = load_all(ssl, options, error);
+    if (fault) {
+        error->code = (int)fault;
         SSL_CTX_free(ssl);
         return NULL;
     }

@@ -16,6 +16,13 @@ struct tls_options {
     struct pem_source client_ca; /* if it is set, every client needs a certificate from one */
 };
 
+/* The values of `error.code`: which of those is at fault. */
+enum tls_fault {
+    TLS_BAD_CERT = 1,
+    TLS_BAD_KEY,
+    TLS_BAD_CLIENT_CA,
+};
+
 struct tls_context;
 struct ssl_st;
 

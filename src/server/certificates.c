@@ -39,39 +39,60 @@ static struct tls_options admin_tls(const struct config *config)
     return pem_source_is_set(&own.cert) ? own : borrowed;
 }
 
-static void add(struct certificates *certificates, const char *setting, const char *listener,
-                struct tls_options options, struct buffer *problems)
+static const char *place_of_fault(const struct config *config, const struct tls_options *options,
+                                  int fault)
+{
+    const struct pem_source *source = fault == TLS_BAD_KEY         ? &options->key
+                                      : fault == TLS_BAD_CLIENT_CA ? &options->client_ca
+                                                                   : &options->cert;
+    const char *place =
+        config_place_of(config, source->text && source->text[0] ? source->text : source->path);
+    return place ? place : "stoatmq";
+}
+
+struct loading {
+    struct certificates *certificates;
+    const struct config *config;
+    struct buffer *problems;
+};
+
+static void add(const struct loading *loading, const char *setting, const char *listener,
+                struct tls_options options)
 {
     struct error error;
     struct tls_context *context = tls_context_new(&options, &error);
-    if (context)
-        certificates_push(certificates,
+    if (context) {
+        certificates_push(loading->certificates,
                           (struct certificate){setting, memory_strdup(listener), context});
-    else if (listener[0])
-        buffer_printf(problems, "stoatmq: listener '%s': %s\n", listener, error.message);
+        return;
+    }
+    const char *place = place_of_fault(loading->config, &options, error.code);
+    if (listener[0])
+        buffer_printf(loading->problems, "%s: listener '%s': %s\n", place, listener, error.message);
     else
-        buffer_printf(problems, "stoatmq: %s: %s\n", setting, error.message);
+        buffer_printf(loading->problems, "%s: %s: %s\n", place, setting, error.message);
 }
 
 bool certificates_load(struct certificates *certificates, const struct config *config,
                        struct buffer *problems)
 {
+    const struct loading loading = {certificates, config, problems};
     size_t size_before = problems->size;
     const struct stomp_config *stomp = &config->stomp;
     struct tls_options server_wide = server_wide_tls(config);
     for (size_t i = 0; i < config->listeners.count; i++) {
         const struct listener_config *listener = &config->listeners.items[i];
         if (listener->tls)
-            add(certificates, "listeners", listener->name, own_tls(listener), problems);
+            add(&loading, "listeners", listener->name, own_tls(listener));
     }
     if (stomp->enable && stomp->tls_port != 0 && pem_source_is_set(&server_wide.cert))
-        add(certificates, "stomp.tls_port", "", server_wide, problems);
+        add(&loading, "stomp.tls_port", "", server_wide);
     if (stomp->enable && stomp->ws_port != 0 && stomp->ws_tls)
-        add(certificates, "stomp.ws_tls", "", server_wide, problems);
+        add(&loading, "stomp.ws_tls", "", server_wide);
     if (config->admin.listener.tls)
-        add(certificates, "admin.tls", "", admin_tls(config), problems);
+        add(&loading, "admin.tls", "", admin_tls(config));
     if (config->metrics.prometheus_listen[0] && config->metrics.tls)
-        add(certificates, "metrics.tls", "", server_wide, problems);
+        add(&loading, "metrics.tls", "", server_wide);
     return problems->size == size_before;
 }
 

@@ -45,7 +45,7 @@ struct merge *merge_new(const struct layout *layout, uint64_t first, uint64_t la
                         uint64_t limit_bytes, uint64_t reserve_kept_bytes);
 void merge_add_source(struct merge *merge, const struct segment *segment);
 /* An extent_visitor. It passes over other segments. */
-void merge_want(void *merge, uint64_t lane, const struct range_set *live, uint64_t segment,
+void merge_want(void *context, uint64_t id, const struct range_set *live, uint64_t segment,
                 struct range extent);
 void merge_free(struct merge *merge);
 

@@ -86,8 +86,10 @@ def test_certificates_are_judged_and_no_secret_is_shown(
     status, output, errors = config("check", SECURITY_KEY_DATA=key)
     assert (status, output) == (os.EX_CONFIG, "")
     first, second = errors.splitlines()
-    assert first.startswith("stoatmq: listener 'network.tls': cert_path (gone.pem): ")
-    assert second == "stoatmq: admin.tls: security.key.data: the key doesn't match the certificate"
+    assert first.startswith("stoatmq.yaml:1: listener 'network.tls': cert_path (gone.pem): ")
+    assert (
+        second == "environment: admin.tls: security.key.data: the key doesn't match the certificate"
+    )
 
     status, output, same_errors = config("show", SECURITY_KEY_DATA=key)
     assert (status, same_errors) == (os.EX_CONFIG, errors)

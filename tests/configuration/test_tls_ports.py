@@ -279,3 +279,14 @@ def test_metrics(make_stoatmq: Make) -> None:
         "rabbitmq_alarms_memory_used_watermark": "1",
         "rabbitmq_alarms_free_disk_space_watermark": "0",
     }
+
+
+def test_a_bad_file_is_reported_with_the_line_that_names_it(
+    make_stoatmq: Make, authority: Authority, successor: Authority
+) -> None:
+    security = authority.security_settings() | {"key": successor.security_settings()["key"]}
+    server = make_stoatmq(stomp={"enable": True}, security=security)
+    refusal = server.run_to_exit().stderr
+    lines = server.config_path.read_text().splitlines()
+    number = next(i for i, line in enumerate(lines, 1) if str(successor.server.key) in line)
+    assert refusal.startswith(f"{server.config_path}:{number}: stomp.tls_port: security.key")
