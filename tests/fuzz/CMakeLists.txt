@@ -21,3 +21,9 @@ foreach(source ${target_sources})
     target_link_libraries(${name} PRIVATE fuzz_random fuzz_targets)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
+
+# Tracing each comparison in the search for a similar key would take most of fuzz_config's time.
+if(STOATMQ_SANITIZE MATCHES fuzzer)
+    set_source_files_properties(../../src/config/text.c TARGET_DIRECTORY stoatmq_core
+                                PROPERTIES COMPILE_OPTIONS -fno-sanitize-coverage=trace-cmp)
+endif()
