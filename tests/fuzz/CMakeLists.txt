@@ -21,6 +21,9 @@ foreach(source ${target_sources})
     target_link_libraries(${name} PRIVATE fuzz_random fuzz_targets)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
+foreach(name fuzz_amqp fuzz_http fuzz_stomp)
+    target_sources(${name} PRIVATE line_mutator.c)
+endforeach()
 
 # Tracing each comparison in the search for a similar key would take most of fuzz_config's time.
 if(STOATMQ_SANITIZE MATCHES fuzzer)
