@@ -258,7 +258,10 @@ static bool load_binding(struct loading *loading, uint64_t id, struct reader *fi
     if (!source || source->is_queue || !destination || !reader_is_done(fields))
         return false;
     struct binding *binding = binding_new(exchange_of(source), destination, key, arguments);
-    if (binding_find_equal(binding)) {
+    const struct exchange_type *router = binding->source->router;
+    struct error error;
+    if (binding_find_equal(binding) ||
+        (router->check_binding && !router->check_binding(binding, &error))) {
         free(binding);
         return false;
     }
