@@ -1,5 +1,7 @@
 /* The configuration, from each of its sources. */
 #include "auth/password.h"
+#include "auth/users.h"
+#include "config/changes.h"
 #include "config/hash_form.h"
 #include "config/host.h"
 #include "config/quantity.h"
@@ -16,7 +18,24 @@ static void fuzz_sources(struct slice input)
     sources.environment = read_past(&reader, SLICE("\f"));
     sources.assignments = read_past(&reader, SLICE("\f"));
     sources.acl = read_rest(&reader);
-    config_free(configure(sources));
+    struct config *config = configure(sources);
+    if (!config)
+        return;
+    struct buffer changed = {0};
+    config_put_restart_keys(&changed, config, config);
+    assert(changed.size == 0);
+    users_free(users_new(config, &config->acl.users));
+    config_free(config);
+}
+
+/* As a running broker reads it again. */
+static void fuzz_acl_file(struct slice bytes)
+{
+    struct buffer problems = {0};
+    struct config *config = config_load_acl("acl", bytes, &problems);
+    assert(config || problems.size > 0);
+    config_free(config);
+    buffer_free(&problems);
 }
 
 static void check_rereading(struct slice text, bool (*parse)(struct slice, uint64_t *),
@@ -61,10 +80,8 @@ static void fuzz_hash(struct slice input)
 void fuzz_config(struct slice input)
 {
     static const struct fuzz_choice choices[] = {
-        {'s', fuzz_sources},
-        {'q', fuzz_quantity},
-        {'h', fuzz_host},
-        {'p', fuzz_hash},
+        {'s', fuzz_sources}, {'a', fuzz_acl_file}, {'q', fuzz_quantity},
+        {'h', fuzz_host},    {'p', fuzz_hash},
     };
     fuzz_choose(choices, COUNT_OF(choices), input);
 }

@@ -52,6 +52,7 @@ struct config *configure(struct sources sources)
     environ = variables;
     struct config *config = config_load_sources(&named, &problems, &listing);
     environ = real_variables;
+    current = (struct sources){0};
 
     assert(config || problems.size > 0);
     assert(slice_is_utf8(buffer_slice(&problems)) && slice_is_utf8(buffer_slice(&listing)));
