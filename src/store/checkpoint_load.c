@@ -14,13 +14,28 @@ struct loading {
     void *context;
 };
 
+/* Recovery may delete the segments that follow the checkpoint's position. */
+static bool needs_later_segment(const struct loading *loading)
+{
+    const struct segment_slots *slots = &loading->catalog->segments;
+    uint64_t last = position_segment(loading->checkpoint->position);
+    for (size_t i = segment_slots_search(slots, last + 1); i < segment_slots_count(slots); i++) {
+        const struct segment *segment = segment_slots_at(slots, i)->segment;
+        bool stands_for_earlier = segment->merged_from > 0 && segment->merged_from <= last;
+        if (segment->durable_extents > 0 && !stands_for_earlier)
+            return true;
+    }
+    return false;
+}
+
 static bool take_records(struct loading *loading, struct record_cursor cursor, const char *path,
                          struct error *error)
 {
     for (struct record record; record_next(&cursor, &record);) {
         struct reader fields = reader_of(record.payload);
         if (record.type == RECORD_END)
-            return true;
+            return !loading->catalog || !needs_later_segment(loading) ||
+                   report_damage(error, path, record.offset);
         if (!loading->take(loading, record.type, &fields) && !record_skip_unknown(&record, error))
             return error_wrap(error, "%s", path);
         if (loading->missing_segment)
