@@ -105,6 +105,29 @@ static bool load_newest_sound(struct layout *layout, struct catalog *catalog,
     }
 }
 
+/* Readers and retention expect every offset from the first to the last, and no other in a mark. */
+static bool stream_is_whole(const struct store_lane *lane)
+{
+    const struct range *live = ranges_first(&lane->live.ranges);
+    uint64_t end = live ? live->first : lane->next_number;
+    for (size_t i = 0; i < timeline_count(&lane->timeline); i++) {
+        if (timeline_at(&lane->timeline, i)->end <= end)
+            return false;
+        end = timeline_at(&lane->timeline, i)->end;
+    }
+    return end <= lane->next_number && (!live || live->end == lane->next_number);
+}
+
+static bool check_streams(const struct catalog *catalog, struct error *error)
+{
+    map_for_each(struct store_lane, lane, &catalog->lanes)
+        if (lane_id_is_stream(lane->id) && !stream_is_whole(lane))
+            return error_set_code(error, STORE_DAMAGED,
+                                  "the stream with definition %" PRIu64 " lacks some offsets",
+                                  lane_id_owner(lane->id));
+    return true;
+}
+
 static void make_id(struct store_id *id)
 {
     random_fill(id, sizeof *id);
@@ -131,7 +154,8 @@ bool recover(struct layout *layout, struct catalog *catalog, const struct logger
     recovered->checkpoint = checkpoint.number;
     recovered->checkpoint_size = checkpoint.size;
     recovered->end = checkpoint.position;
-    if (!replay_log(layout, catalog, logger, &recovered->end, error))
+    if (!replay_log(layout, catalog, logger, &recovered->end, error) ||
+        !check_streams(catalog, error))
         return false;
     catalog_drop_unused_bodies(catalog);
 
