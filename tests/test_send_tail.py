@@ -166,6 +166,14 @@ def test_a_closed_output_is_a_failure(shell: Shell, client: StompClient, queue: 
     assert left_in(queue, client) == [b"precious"]
 
 
+def test_a_closed_input_is_not_an_empty_message(
+    shell: Shell, client: StompClient, queue: str
+) -> None:
+    with shell.start("send", queue, stdin=None, preexec_fn=lambda: os.close(0)) as send:
+        assert b"Bad file descriptor" in send.communicate()[1]
+    assert left_in(queue, client) == []
+
+
 def test_a_closed_pipe_ends_it_quietly(shell: Shell, client: StompClient, queue: str) -> None:
     with shell.start("tail", queue) as tail:
         assert tail.stdout is not None

@@ -35,12 +35,13 @@ void print_usage(void)
         printf("  %-19s  %s\n", commands[i].name, commands[i].summary);
 }
 
-/* Or a file of the store could take the place of standard error. */
+/* Or a file of the store could take the place of standard error. Each is opened the wrong way
+ * round, so that using it still fails: what is printed into nothing must not count as printed. */
 static void fill_standard_descriptors(void)
 {
     for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++)
         if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", O_RDWR);
+            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
 }
 
 int main(int argc, char **argv)
