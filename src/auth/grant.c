@@ -10,7 +10,7 @@
 
 enum {
     VERDICTS_MAX = 1024,        /* of one pattern; then it starts over */
-    REMEMBERED_MAX_BYTES = 512, /* of a name; a key in CC can be as long as a frame */
+    REMEMBERED_MAX_BYTES = 512, /* of a name */
 };
 
 struct verdict {

@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.harness.bodies import KIB, MIB
+from tests.harness.bodies import MIB
 from tests.harness.client import Connection
 from tests.harness.errors import ChannelClosed, channel_error, connection_error
 
@@ -153,11 +153,12 @@ def test_a_catastrophic_pattern_denies(start_stoatmq: Start) -> None:
 
 
 @pytest.mark.measures_memory
-def test_long_keys_are_not_remembered(start_stoatmq: Start) -> None:
+def test_remembered_keys_are_bounded(start_stoatmq: Start) -> None:
     topics = [{"vhost": "/", "write": "^own"}]
     server = start_with(start_stoatmq, user("alice", topic_permissions=topics))
     channel = connect(server, "alice").channel(confirm=True)
     before = server.rss_bytes()
     for number in range(500):
-        assert channel.offer("amq.topic", "own", headers={"CC": [f"own{number}".ljust(100 * KIB)]})
+        keys = [f"own{number}-{copy}".ljust(255) for copy in range(400)]
+        assert channel.offer("amq.topic", "own", headers={"CC": keys})
     assert server.rss_bytes() - before < 16 * MIB
