@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/deque.h"
 #include "base/logger.h"
+#include "config/routes.h"
 
 struct listener_config {
     char *name;
@@ -236,6 +237,8 @@ struct config {
         struct user_list users;
         bool replaces_guest; /* those or the ACL file are set */
     } security;
+    struct keycloak_config keycloak;
+    struct route_list routes;
     struct {
         enum logger_level level;
         enum logger_format format;

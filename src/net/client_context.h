@@ -1,0 +1,11 @@
+/* Whom a connection that we open trusts, and the certificate that it shows. */
+#pragma once
+
+#include "config/config.h"
+#include "net/tls_context.h"
+
+/* Reads the stores, so it may wait for a disk. The context verifies the server's chain; the name is
+ * tls.c's to check. An error starts with the setting's name below `tls`, and `*culprit` is then the
+ * text at fault, for config_place_of. */
+struct tls_context *client_context_new(const struct client_tls_config *config,
+                                       const char **culprit, struct error *error);
