@@ -8,10 +8,10 @@ import time
 from collections.abc import Callable
 from pathlib import Path
 
-from tests.harness import rabbitmq
+from tests.harness import activemq, rabbitmq
 from tests.harness.paths import BUILD, RELEASE_BINARY
 
-from . import activemq, machine
+from . import machine
 from .results import ACTIVEMQ, RABBITMQ
 from .runner import Plan, Runner
 from .scenarios import (

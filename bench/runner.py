@@ -9,12 +9,12 @@ from contextlib import closing, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 
+from tests.harness.activemq import ActiveMQ
 from tests.harness.broker import Broker
 from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 
 from . import footprint, scale, stalls
-from .activemq import ActiveMQ
 from .load import LoadFailed, LoadTool
 from .results import ACTIVEMQ, DISK, MIB, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
 from .scenarios import (
@@ -69,6 +69,11 @@ class Series:
 class DisposableRabbitMQ(RabbitMQ):
     def stop(self) -> None:
         """A clean stop takes seconds, and nothing needs its data again."""
+        self.kill()
+
+
+class DisposableActiveMQ(ActiveMQ):
+    def stop(self) -> None:
         self.kill()
 
 
@@ -265,7 +270,7 @@ class Runner:
                 plugins = [STOMP_PLUGIN] if with_stomp else []
                 broker = DisposableRabbitMQ(plugins=plugins, directory=directory)
             else:
-                broker = ActiveMQ(directory)
+                broker = DisposableActiveMQ(directory)
             with closing(broker):
                 yield broker
 

@@ -13,10 +13,10 @@ from typing import Any
 
 import pytest
 
-from bench.activemq import ActiveMQ
 from bench.results import Bound, Results, Row, Target, per_second
 from bench.runner import Plan, Runner
 from tests.harness import frames
+from tests.harness.activemq import ActiveMQ
 from tests.harness.broker import Broker
 from tests.harness.channel import Channel, unique_name
 from tests.harness.paths import REPOSITORY

@@ -1,4 +1,4 @@
-"""What the launchers of StoatMQ and RabbitMQ have in common."""
+"""What the launchers have in common."""
 
 import re
 import shutil
@@ -26,28 +26,25 @@ class BrokerFailed(AssertionError):
     """The broker's process did something that it never should."""
 
 
-class Broker(ABC):
-    """A broker process with ports and a directory of its own, all kept across restarts.
+class Server(ABC):
+    """A process with ports and a directory of its own, all kept across restarts.
 
     As a context manager it starts on entry, and stops and cleans up on exit.
     """
 
     product: str
     host = LOOPBACK
+    clean_statuses: tuple[int, ...] = (0,)
 
     def __init__(self, directory: Path | None) -> None:
         self._owns_directory = directory is None
         self.directory = directory or Path(tempfile.mkdtemp(prefix=f"{self.product.lower()}-"))
         self.directory.mkdir(parents=True, exist_ok=True)
         self._reserved_ports: list[ReservedPort] = []
-        self.port = self.reserve_port()
-        self.stomp_port = self.reserve_port()
-        self.http_port = self.reserve_port()
         self._process: subprocess.Popen[bytes] | None = None
         self._log_path = self.directory / "output.log"
         self._log_path.touch()
         self._log_start = 0
-        self._connections: list[Connection | StompClient] = []
 
     def __enter__(self) -> Self:
         try:
@@ -65,9 +62,9 @@ class Broker(ABC):
         """Returns once clients can connect."""
 
     def stop(self) -> None:
-        """Sends SIGTERM and requires exit status 0."""
+        """Sends SIGTERM and requires a clean exit."""
         self.send_signal(signal.SIGTERM)
-        if (status := self.wait_for_exit()) != 0:
+        if (status := self.wait_for_exit()) not in self.clean_statuses:
             raise self._failure(f"exited with status {status} after SIGTERM")
 
     def kill(self) -> None:
@@ -98,9 +95,8 @@ class Broker(ABC):
             process.wait()
 
     def close(self) -> None:
-        """Stops the broker if it should be running, and gives back what it held."""
+        """Stops the process if it should be running, and gives back what it held."""
         try:
-            self.drop_connections()
             if self._process is not None:
                 self.stop()
         finally:
@@ -117,39 +113,6 @@ class Broker(ABC):
         self._reserved_ports.append(ReservedPort())
         return self._reserved_ports[-1].number
 
-    def dial(self) -> Connection:
-        """Opens a socket and leaves the handshake to the caller."""
-        self._connections.append(connection := Connection(self.host, self.port))
-        return connection
-
-    def connect(self, **handshake: Any) -> Connection:
-        connection = self.dial()
-        connection.handshake(**handshake)
-        return connection
-
-    def dial_stomp(self) -> StompClient:
-        """Opens a socket and leaves CONNECT to the caller."""
-        self._connections.append(client := StompClient(self.host, self.stomp_port))
-        return client
-
-    def connect_stomp(self, version: str = "1.2", **headers: Any) -> StompClient:
-        client = self.dial_stomp()
-        client.handshake(version, **headers)
-        return client
-
-    def drop_connections(self) -> None:
-        while self._connections:
-            self._connections.pop().drop()
-
-    def reset_connections(self) -> None:
-        """Like `drop_connections`, but with a reset, which overtakes what is still unread."""
-        for client in self._connections:
-            if client.socket.fileno() >= 0:
-                client.socket.setsockopt(
-                    socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
-                )
-        self.drop_connections()
-
     @property
     def process(self) -> subprocess.Popen[bytes]:
         assert self._process is not None, f"{self.product} is not started"
@@ -158,14 +121,6 @@ class Broker(ABC):
     @property
     def pid(self) -> int:
         return self.process.pid
-
-    @property
-    def url(self) -> str:
-        return f"amqp://guest:guest@{self.host}:{self.port}/%2F"
-
-    @property
-    def websocket_url(self) -> str:
-        return f"ws://{self.host}:{self.http_port}/ws"
 
     @property
     def log(self) -> str:
@@ -209,3 +164,61 @@ class Broker(ABC):
 
     def _failure(self, what: str) -> BrokerFailed:
         return BrokerFailed(f"{self.product} {what}. Its log:\n{self.log[-LOG_TAIL_CHARACTERS:]}")
+
+
+class Broker(Server):
+    """A server that clients reach over AMQP and STOMP."""
+
+    def __init__(self, directory: Path | None) -> None:
+        super().__init__(directory)
+        self.port = self.reserve_port()
+        self.stomp_port = self.reserve_port()
+        self.http_port = self.reserve_port()
+        self._connections: list[Connection | StompClient] = []
+
+    def close(self) -> None:
+        try:
+            self.drop_connections()
+        finally:
+            super().close()
+
+    def dial(self) -> Connection:
+        """Opens a socket and leaves the handshake to the caller."""
+        self._connections.append(connection := Connection(self.host, self.port))
+        return connection
+
+    def connect(self, **handshake: Any) -> Connection:
+        connection = self.dial()
+        connection.handshake(**handshake)
+        return connection
+
+    def dial_stomp(self) -> StompClient:
+        """Opens a socket and leaves CONNECT to the caller."""
+        self._connections.append(client := StompClient(self.host, self.stomp_port))
+        return client
+
+    def connect_stomp(self, version: str = "1.2", **headers: Any) -> StompClient:
+        client = self.dial_stomp()
+        client.handshake(version, **headers)
+        return client
+
+    def drop_connections(self) -> None:
+        while self._connections:
+            self._connections.pop().drop()
+
+    def reset_connections(self) -> None:
+        """Like `drop_connections`, but with a reset, which overtakes what is still unread."""
+        for client in self._connections:
+            if client.socket.fileno() >= 0:
+                client.socket.setsockopt(
+                    socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0)
+                )
+        self.drop_connections()
+
+    @property
+    def url(self) -> str:
+        return f"amqp://guest:guest@{self.host}:{self.port}/%2F"
+
+    @property
+    def websocket_url(self) -> str:
+        return f"ws://{self.host}:{self.http_port}/ws"

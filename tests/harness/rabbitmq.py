@@ -7,7 +7,9 @@ import subprocess
 from collections.abc import Mapping, Sequence
 from pathlib import Path
 
+from .accounts import Account
 from .broker import START_TIMEOUT_S, Broker
+from .certificates import Authority
 from .installing import install_once, run_tool
 from .paths import BUILD
 from .ports import is_listening
@@ -49,7 +51,7 @@ def _server_script(prefix: Path) -> Path:
 
 
 class RabbitMQ(Broker):
-    """`settings` are lines of rabbitmq.conf. guest may use each of `vhosts`.
+    """`settings` are lines of rabbitmq.conf. guest may use each of `vhosts`, and `accounts` "/".
 
     Among `plugins`, STOMP_PLUGIN listens on `stomp_port` and WEB_STOMP_PLUGIN on `http_port`.
     """
@@ -62,6 +64,7 @@ class RabbitMQ(Broker):
         *,
         vhosts: Sequence[str] = ("/",),
         plugins: Sequence[str] = (),
+        accounts: Sequence[Account] = (),
         directory: Path | None = None,
     ) -> None:
         self.prefix = find_or_install()
@@ -69,7 +72,9 @@ class RabbitMQ(Broker):
         self._epmd: subprocess.Popen[bytes] | None = None
         self._epmd_port = self.reserve_port()
         self._distribution_port = self.reserve_port()
+        self.stomp_tls_port = self.reserve_port()
         self._vhosts = vhosts
+        self._accounts = accounts
         self._plugins = [*STANDING_PLUGINS, *plugins]
         self.settings = {
             "listeners.tcp.1": f"{self.host}:{self.port}",
@@ -78,6 +83,17 @@ class RabbitMQ(Broker):
             "definitions.local.path": self.directory / "definitions.json",
             **self._plugin_listeners(),
             **(settings or {}),
+        }
+
+    def serve_stomp_over_mutual_tls(self, authority: Authority) -> None:
+        """On `stomp_tls_port`, from the next start."""
+        self.settings |= {
+            "stomp.listeners.ssl.1": f"{self.host}:{self.stomp_tls_port}",
+            "ssl_options.cacertfile": authority.cert,
+            "ssl_options.certfile": authority.server.cert,
+            "ssl_options.keyfile": authority.server.key,
+            "ssl_options.verify": "verify_peer",
+            "ssl_options.fail_if_no_peer_cert": "true",
         }
 
     def start(self) -> None:
@@ -124,11 +140,17 @@ class RabbitMQ(Broker):
 
     def _write_configuration(self) -> None:
         everything = {"configure": ".*", "write": ".*", "read": ".*"}
-        definitions = {
+        definitions: dict[str, list[dict[str, object]]] = {
             "users": [{"name": "guest", "password": "guest", "tags": ["administrator"]}],
             "vhosts": [{"name": name} for name in self._vhosts],
             "permissions": [{"user": "guest", "vhost": v, **everything} for v in self._vhosts],
         }
+        for account in self._accounts:
+            names = rf"^{account.segment}\." if account.segment else ".*"
+            rights = everything | {"configure": names, "read": names}
+            user = {"name": account.name, "password": account.password}
+            definitions["users"].append({**user, "tags": []})
+            definitions["permissions"].append({"user": account.name, "vhost": "/", **rights})
         (self.directory / "definitions.json").write_text(json.dumps(definitions))
         lines = [f"{key} = {value}\n" for key, value in self.settings.items()]
         (self.directory / "rabbitmq.conf").write_text("".join(lines))

@@ -22,6 +22,7 @@ class StoatMQ(Broker):
 
     If they have `stomp.enable`, STOMP is on `stomp_port`, `stomp_tls_port` and `http_port`.
     `wrapper` is a command that must exec the rest of its arguments, so that the pid is kept.
+    `arguments` come after those that name the file.
     """
 
     product = "StoatMQ"
@@ -40,6 +41,7 @@ class StoatMQ(Broker):
         super().__init__(directory)
         self.binary = binary.resolve()
         self.wrapper = wrapper
+        self.arguments: Sequence[str] = ()
         self.environment = dict(environment or {})
         self.config_path = self.directory / "stoatmq.yaml"
         self.stomp_tls_port = self.reserve_port()
@@ -113,9 +115,12 @@ class StoatMQ(Broker):
             raise self._failure("has a sanitizer report")
         return status
 
-    def _prepare_command(self) -> list[str | Path]:
+    def write_config(self) -> Path:
         self.config_path.write_text("\n".join(_yaml_lines(self.settings)) + "\n")
-        return [*self.wrapper, self.binary, "--config", self.config_path]
+        return self.config_path
+
+    def _prepare_command(self) -> list[str | Path]:
+        return [*self.wrapper, self.binary, "--config", self.write_config(), *self.arguments]
 
     def _environment(self) -> dict[str, str]:
         # The caller's own STOATMQ_* variables would override the file.
