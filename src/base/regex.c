@@ -53,6 +53,14 @@ struct regex *regex_new_whole(struct slice text, struct error *error)
     return compile(text, PCRE2_ANCHORED | PCRE2_ENDANCHORED, error);
 }
 
+struct regex *regex_new_whole_caseless(struct slice text, struct error *error)
+{
+    return compile(text,
+                   PCRE2_ANCHORED | PCRE2_ENDANCHORED | PCRE2_CASELESS | PCRE2_UTF |
+                       PCRE2_NEVER_BACKSLASH_C,
+                   error);
+}
+
 void regex_free(struct regex *regex)
 {
     if (!regex)

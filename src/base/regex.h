@@ -10,6 +10,8 @@ struct regex;
 struct regex *regex_new(struct slice text, struct error *error);
 /* One that must match the whole text. */
 struct regex *regex_new_whole(struct slice text, struct error *error);
+/* Likewise, in any letter case. It takes both as UTF-8, and matches no text that is not. */
+struct regex *regex_new_whole_caseless(struct slice text, struct error *error);
 /* Accepts NULL. */
 void regex_free(struct regex *regex);
 /* A match that would take too long counts as none. */

@@ -60,7 +60,8 @@ static bool has_certificate(const struct config *config)
 static void compare_implied_ports(struct buffer *out, const struct config *a,
                                   const struct config *b)
 {
-    if (!a->stomp.enable && !b->stomp.enable && a->admin.is_given != b->admin.is_given)
+    if (a->stomp.enable == b->stomp.enable &&
+        config_opens_admin_port(a) != config_opens_admin_port(b))
         put_key(out, SLICE("admin (to open or close its port)"));
     if (a->stomp.enable && b->stomp.enable && a->stomp.tls_port != 0 &&
         has_certificate(a) != has_certificate(b))
@@ -71,7 +72,11 @@ void config_put_restart_keys(struct buffer *out, const struct config *running,
                              const struct config *wanted)
 {
     struct comparison comparison = {.out = out};
-    compare_children(&comparison, &settings_root, running, wanted);
+    /* The default of keycloak.vhost follows `vhosts`, which is named already. */
+    struct config asked = *wanted;
+    if (!running->keycloak.is_given && !wanted->keycloak.is_given)
+        asked.keycloak = running->keycloak;
+    compare_children(&comparison, &settings_root, running, &asked);
     compare_implied_ports(out, running, wanted);
     buffer_free(&comparison.key);
 }

@@ -7,8 +7,8 @@
 #include <unistd.h>
 
 #include "base/memory.h"
-#include "base/reader.h"
 #include "config/cgroup.h"
+#include "config/dotted.h"
 #include "config/encoding.h"
 #include "config/environment.h"
 #include "config/file.h"
@@ -16,15 +16,16 @@
 #include "config/listing.h"
 #include "config/network_form.h"
 #include "config/places.h"
+#include "config/properties.h"
 #include "config/rules.h"
 #include "config/settings.h"
-#include "config/text.h"
 #include "config/toml_reader.h"
 #include "config/users.h"
 #include "config/yaml_reader.h"
 
 struct format {
     const char *extension;
+    /* NULL for properties, which make no tree. */
     const struct config_node *(*read)(struct config_tree *tree, const char *path, struct slice text,
                                       struct buffer *problems);
 };
@@ -33,6 +34,7 @@ static const struct format formats[] = {
     {".yaml", config_yaml_read},
     {".yml", config_yaml_read},
     {".toml", config_toml_read},
+    {".properties", NULL},
 };
 
 static const char *const usual_paths[] = {"stoatmq.yaml", "cometmq.yaml"};
@@ -74,6 +76,16 @@ static bool apply_bytes(struct config_draft *draft, const struct setting *sectio
     return is_read;
 }
 
+static bool apply_properties(struct config_draft *draft, const char *path, struct slice bytes)
+{
+    struct buffer text = {0};
+    bool is_read = config_decode_or_latin1(path, bytes, &text, draft->problems);
+    if (is_read)
+        config_properties_apply(draft, path, buffer_slice(&text));
+    buffer_free(&text);
+    return is_read;
+}
+
 static bool apply_file(struct config_draft *draft, const char *path)
 {
     const struct format *format = find_format(path, draft->problems);
@@ -84,7 +96,10 @@ static bool apply_file(struct config_draft *draft, const char *path)
     bool is_read = config_read_file(path, &bytes, &error);
     if (!is_read)
         config_problem_add(draft->problems, (struct config_place){path, 0}, "%s", error.message);
-    is_read = is_read && apply_bytes(draft, &settings_root, format, path, buffer_slice(&bytes));
+    else if (format->read)
+        is_read = apply_bytes(draft, &settings_root, format, path, buffer_slice(&bytes));
+    else
+        is_read = apply_properties(draft, path, buffer_slice(&bytes));
     buffer_free(&bytes);
     return is_read;
 }
@@ -121,7 +136,6 @@ static bool apply_acl_file(struct config_draft *draft)
     return is_read;
 }
 
-/* "a.b=c" is the map {a: {b: c}}. */
 static void apply_assignment(struct config_draft *draft, const char *assignment)
 {
     static const struct config_place place = {"--set", 0};
@@ -137,20 +151,10 @@ static void apply_assignment(struct config_draft *draft, const char *assignment)
                            "of network, such as network.port");
         return;
     }
-    struct config_tree tree = {0};
-    struct config_node *root = config_tree_add(&tree, CONFIG_NODE_MAP);
-    struct reader keys = reader_of(slice_of(assignment, (size_t)(value - assignment)));
-    for (struct config_node *map = root; map->kind == CONFIG_NODE_MAP;) {
-        struct slice key = config_text_trim(read_past(&keys, SLICE(".")));
-        struct config_node *inner = keys.left > 0
-                                        ? config_tree_add(&tree, CONFIG_NODE_MAP)
-                                        : config_tree_add_text(&tree, slice_of_text(value + 1));
-        config_entries_push(&map->entries,
-                            (struct config_entry){.key = key, .place = place, .value = inner});
-        map = inner;
-    }
-    config_draft_apply(draft, &settings_root, root, place);
-    config_tree_free(&tree);
+    struct dotted_source source = {.draft = draft};
+    dotted_apply(&source, slice_of(assignment, (size_t)(value - assignment)),
+                 slice_of_text(value + 1), place);
+    dotted_source_free(&source);
 }
 
 /* A dangling link counts as found: running on the defaults instead would hide the mistake. */
@@ -240,6 +244,12 @@ struct config *config_load_acl(const char *path, struct slice bytes, struct buff
     config_draft_init(&draft, memory_zalloc(sizeof *draft.config), problems);
     apply_acl(&draft, path, bytes);
     return conclude(&draft, size_before, NULL);
+}
+
+bool config_opens_admin_port(const struct config *config)
+{
+    return config->stomp.enable || config->admin.is_given || config->keycloak.is_given ||
+           config->routes.count > 0;
 }
 
 void config_free(struct config *config)

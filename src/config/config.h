@@ -240,6 +240,9 @@ struct config {
     struct keycloak_config keycloak;
     struct route_list routes;
     struct {
+        bool enabled; /* once loaded, each route says so itself */
+    } kete;
+    struct {
         enum logger_level level;
         enum logger_format format;
     } logs;
@@ -268,6 +271,7 @@ struct config *config_load_acl(const char *path, struct slice bytes, struct buff
 /* Accepts NULL. */
 void config_free(struct config *config);
 
+bool config_opens_admin_port(const struct config *config);
 /* Of one of its own paths or PEM texts, by address. NULL for a default. */
 const char *config_place_of(const struct config *config, const char *text);
 bool user_config_has_tag(const struct user_config *user, const char *tag);

@@ -1,11 +1,13 @@
 #include "config/draft.h"
 
+#include <inttypes.h>
 #include <stdlib.h>
 
 #include "base/map.h"
 #include "base/memory.h"
 #include "config/secrets.h"
 #include "config/suggest.h"
+#include "config/text.h"
 #include "config/value.h"
 
 static void apply_entry(struct config_draft *draft, const struct setting *setting,
@@ -23,7 +25,12 @@ static void set_defaults(struct config_draft *draft, const struct setting *paren
         const struct setting *setting = &parent->children[i];
         if (setting->type == SETTING_SECTION) {
             set_defaults(draft, setting, record, is_default_item);
-        } else if (setting->type == SETTING_LIST) {
+        } else if (setting->is_needed) {
+            if (setting_is_text(setting))
+                *(char **)field_of(setting, record) = memory_strdup("");
+            config_origins_push(&draft->origins,
+                                (struct config_origin){.field = field_of(setting, record)});
+        } else if (setting->type == SETTING_LIST || setting->type == SETTING_MAP) {
             struct setting_items items = setting_reset_items(setting, record, setting->min);
             config_origins_push(&draft->origins,
                                 (struct config_origin){.field = field_of(setting, record)});
@@ -115,6 +122,15 @@ static void report_value(struct config_draft *draft, const struct setting *setti
     report(draft, entry->place, &complaint);
 }
 
+static bool is_foreign(const struct setting *parent, struct slice key)
+{
+    for (const char *const *name = parent->foreign_keys; name && *name; name++) {
+        if (config_text_is_key(key, *name))
+            return true;
+    }
+    return false;
+}
+
 static void report_unknown(struct config_draft *draft, const struct setting *parent,
                            const struct config_entry *entry)
 {
@@ -124,10 +140,21 @@ static void report_unknown(struct config_draft *draft, const struct setting *par
                            SLICE_ARGS(buffer_slice(&draft->key)));
         return;
     }
-    struct buffer complaint = {0};
-    put_bytes(&complaint, SLICE("is not a setting; "));
-    setting_put_suggestion(&complaint, parent, entry->key);
-    report(draft, entry->place, &complaint);
+    if (entry->key_rest.size > 0 && before_stray_value(entry->key).size == entry->key.size)
+        enter_key(draft, entry->key_rest);
+    if (is_foreign(parent, entry->key)) {
+        config_problem_add(&draft->warnings, entry->place,
+                           "warning: %.*s is a setting of KETE's that has no effect here",
+                           SLICE_ARGS(buffer_slice(&draft->key)));
+        return;
+    }
+    struct buffer advice = {0};
+    setting_put_suggestion(&advice, parent, entry->key);
+    config_problem_add(entry->is_lenient ? &draft->warnings : draft->problems, entry->place,
+                       entry->is_lenient ? "warning: %.*s is not a setting, and is ignored; %.*s"
+                                         : "%.*s is not a setting; %.*s",
+                       SLICE_ARGS(buffer_slice(&draft->key)), SLICE_ARGS(buffer_slice(&advice)));
+    buffer_free(&advice);
 }
 
 static void report_repeated(struct config_draft *draft, const struct config_entry *entry,
@@ -149,11 +176,35 @@ static void report_missing(struct config_draft *draft, const struct setting *set
     draft->key.size = outer_size;
 }
 
+/* A list of KubeMQ's that only happens to be called like a map of ours. */
+static bool is_namesake(const struct setting *setting, const struct config_entry *entry)
+{
+    return entry->may_be_foreign && setting->type == SETTING_MAP &&
+           entry->value->kind == CONFIG_NODE_LIST;
+}
+
+/* An empty section is what is left when all its keys are commented out. */
+static bool can_be_map(const struct config_node *node)
+{
+    return node->kind == CONFIG_NODE_MAP || node->kind == CONFIG_NODE_EMPTY;
+}
+
+/* `earlier` is the last entry of the same map with the same key, or all zeros. */
+static void apply_unless_hidden(struct config_draft *draft, const struct setting *setting,
+                                const struct config_entry *entry, void *record,
+                                struct config_entry *earlier)
+{
+    if (earlier->value && earlier->layer == entry->layer)
+        report_repeated(draft, entry, earlier);
+    if (!earlier->value || entry->layer == 0)
+        apply_entry(draft, setting, entry, record);
+    *earlier = *entry;
+}
+
 static void apply_section(struct config_draft *draft, const struct setting *section,
                           const struct config_entry *map, void *record)
 {
-    /* An empty section is what is left when all its keys are commented out. */
-    if (map->value->kind != CONFIG_NODE_MAP && map->value->kind != CONFIG_NODE_EMPTY) {
+    if (!can_be_map(map->value)) {
         report_value(draft, section, map);
         return;
     }
@@ -162,22 +213,16 @@ static void apply_section(struct config_draft *draft, const struct setting *sect
         const struct config_entry *entry = config_entries_at(&map->value->entries, i);
         const struct setting *setting = setting_find_child(section, entry->key);
         size_t outer_size = enter_key(draft, entry->key);
-        if (setting) {
-            struct config_entry *earlier = &seen[setting - section->children];
-            if (earlier->value && earlier->layer == entry->layer)
-                report_repeated(draft, entry, earlier);
-            if (!earlier->value || entry->layer == 0)
-                apply_entry(draft, setting, entry, record);
-            *earlier = *entry;
-        } else {
+        if (setting && !is_namesake(setting, entry))
+            apply_unless_hidden(draft, setting, entry, record, &seen[setting - section->children]);
+        else
             report_unknown(draft, section, entry);
-        }
         draft->key.size = outer_size;
     }
     for (size_t i = 0; i < section->child_count; i++) {
         const struct setting *setting = &section->children[i];
         if (!seen[i].value && !setting->children && !setting->default_text &&
-            !setting->may_be_unset)
+            !setting->may_be_unset && !setting->is_needed)
             report_missing(draft, setting, map->place);
     }
     free(seen);
@@ -254,6 +299,58 @@ static void apply_list_in_text(struct config_draft *draft, const struct setting 
     config_tree_free(&tree);
 }
 
+/* Room for all is made at once, because origins point into the items. NULL after a problem. */
+static uint8_t *add_named_item(struct config_draft *draft, const struct setting *map,
+                               const struct config_entry *entry, void *record)
+{
+    struct setting_items items = setting_get_items(map, record);
+    struct buffer complaint = {0};
+    if (!map->names->allows(entry->key))
+        buffer_printf(&complaint, "has a name that can't be used; use %s", map->names->allowed);
+    else if (items.count == map->max)
+        buffer_printf(&complaint, "is one too many; use at most %" PRIu64, map->max);
+    if (complaint.size > 0) {
+        report(draft, entry->place, &complaint);
+        return NULL;
+    }
+    if (!items.first)
+        items.first = memory_zalloc(map->max * map->item_size);
+    uint8_t *item = items.first + items.count++ * map->item_size;
+    setting_set_items(map, record, items);
+    *(char **)item = memory_format("%.*s", SLICE_ARGS(entry->key));
+    struct config_origin origin = origin_of(draft, item, entry->place);
+    origin.is_refused = !map->is_plain && !can_be_map(entry->value);
+    config_origins_push(&draft->origins, origin);
+    set_defaults(draft, map, item, false);
+    return item;
+}
+
+static void apply_map(struct config_draft *draft, const struct setting *map,
+                      const struct config_entry *whole, void *record)
+{
+    if (!can_be_map(whole->value)) {
+        report_value(draft, map, whole);
+        return;
+    }
+    struct setting item_section = *map;
+    item_section.type = SETTING_SECTION;
+    struct config_entry *seen = memory_zalloc(map->max * sizeof *seen);
+    for (size_t i = 0; i < config_entries_count(&whole->value->entries); i++) {
+        const struct config_entry *entry = config_entries_at(&whole->value->entries, i);
+        size_t outer_size = enter_key(draft, entry->key);
+        uint8_t *item = setting_find_item(map, record, entry->key);
+        if (!item)
+            item = add_named_item(draft, map, entry, record);
+        if (item) {
+            size_t index = (size_t)(item - setting_get_items(map, record).first) / map->item_size;
+            apply_unless_hidden(draft, map->is_plain ? map->children : &item_section, entry, item,
+                                &seen[index]);
+        }
+        draft->key.size = outer_size;
+    }
+    free(seen);
+}
+
 static void apply_value(struct config_draft *draft, const struct setting *setting,
                         const struct config_entry *entry, void *record)
 {
@@ -281,6 +378,8 @@ static void apply_entry(struct config_draft *draft, const struct setting *settin
         apply_list_in_text(draft, setting, *entry, record);
     else if (setting->type == SETTING_LIST)
         apply_list(draft, setting, entry, record);
+    else if (setting->type == SETTING_MAP)
+        apply_map(draft, setting, entry, record);
     else
         apply_value(draft, setting, entry, record);
     draft->problems = problems;
@@ -326,6 +425,27 @@ const struct config_origin *config_draft_origin(const struct config_draft *draft
     return config_origins_at(&draft->origins, index);
 }
 
+const struct config_origin *config_draft_find_text(const struct config_draft *draft,
+                                                   char *const *field)
+{
+    const struct config_origin *origin = config_draft_origin(draft, field);
+    return origin->is_refused || (*field)[0] ? origin : NULL;
+}
+
+const struct config_origin *config_draft_find_given(const struct config_draft *draft,
+                                                    const struct setting *setting,
+                                                    const void *record)
+{
+    const struct config_origin *origin = NULL;
+    if (setting->type != SETTING_SECTION) {
+        origin = config_draft_origin(draft, (const uint8_t *)record + setting->offset);
+        return origin->key ? origin : NULL;
+    }
+    for (size_t i = 0; !origin && i < setting->child_count; i++)
+        origin = config_draft_find_given(draft, &setting->children[i], record);
+    return origin;
+}
+
 /* The items move, and their origins with them. */
 void *config_draft_add_item(struct config_draft *draft, const struct setting *list)
 {
@@ -345,6 +465,17 @@ void *config_draft_add_item(struct config_draft *draft, const struct setting *li
     setting_set_items(list, draft->config, items);
     set_defaults(draft, list, items.first + old_size, true);
     return items.first + old_size;
+}
+
+void config_report_rivals(const struct config_draft *draft, const struct config_origin *origin,
+                          const struct config_origin *rival)
+{
+    struct buffer other = {0};
+    config_put_origin(&other, rival, "", origin->place);
+    config_problem_add(draft->problems, origin->place,
+                       "%s is set, and so is %.*s; remove one of them", origin->key,
+                       SLICE_ARGS(buffer_slice(&other)));
+    buffer_free(&other);
 }
 
 void config_put_origin(struct buffer *line, const struct config_origin *origin,

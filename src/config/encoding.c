@@ -7,13 +7,21 @@ enum {
     BYTE_ORDER_MARK = 0xFEFF
 };
 
-static void put_utf8(struct buffer *text, uint32_t code)
+void config_put_utf8(struct buffer *text, uint32_t code)
 {
     static const uint8_t leads[] = {0x00, 0xC0, 0xE0, 0xF0};
     unsigned followers = (code >= 0x80) + (code >= 0x800) + (code >= 0x10000);
     put_u8(text, (uint8_t)(leads[followers] | code >> (6 * followers)));
     while (followers-- > 0)
         put_u8(text, (uint8_t)(0x80 | (code >> (6 * followers) & 0x3F)));
+}
+
+bool config_join_surrogates(uint32_t *code, uint32_t low)
+{
+    if (*code >= 0xDC00 || (low & 0xFC00) != 0xDC00)
+        return false;
+    *code = 0x10000 + ((*code & 0x3FF) << 10) + (low & 0x3FF);
+    return true;
 }
 
 static uint32_t read_unit(struct reader *reader, bool is_big_endian)
@@ -27,14 +35,11 @@ static bool decode_utf16(struct slice bytes, bool is_big_endian, struct buffer *
     struct reader reader = reader_of(bytes);
     while (reader.left > 0) {
         uint32_t code = read_unit(&reader, is_big_endian);
-        if ((code & 0xF800) == 0xD800) {
-            uint32_t low = read_unit(&reader, is_big_endian);
-            if (code >= 0xDC00 || (low & 0xFC00) != 0xDC00)
-                return false;
-            code = 0x10000 + ((code & 0x3FF) << 10) + (low & 0x3FF);
-        }
+        if ((code & 0xF800) == 0xD800 &&
+            !config_join_surrogates(&code, read_unit(&reader, is_big_endian)))
+            return false;
         if (code != BYTE_ORDER_MARK || text->size > 0)
-            put_utf8(text, code);
+            config_put_utf8(text, code);
     }
     return !reader.failed;
 }
@@ -79,6 +84,18 @@ bool config_decode(const char *path, struct slice bytes, struct buffer *text,
     config_problem_add(problems, place, "not valid %s; save the file as UTF-8 text",
                        is_utf16 ? "UTF-16" : "UTF-8");
     return false;
+}
+
+bool config_decode_or_latin1(const char *path, struct slice bytes, struct buffer *text,
+                             struct buffer *problems)
+{
+    if (slice_is_utf8(bytes) || slice_has_byte(bytes, 0) ||
+        slice_starts_with(bytes, SLICE("\xEF\xBB\xBF")))
+        return config_decode(path, bytes, text, problems);
+    for (size_t i = 0; i < bytes.size; i++)
+        config_put_utf8(text, bytes.data[i]);
+    replace_lone_returns(text);
+    return true;
 }
 
 size_t config_line_of(struct slice text, size_t offset)

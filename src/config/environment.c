@@ -4,14 +4,14 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-
+#include "config/dotted.h"
 #include "config/text.h"
 
 static const struct config_place place = {"environment", 0};
 
 /* A variable that starts with one of these was probably meant for us. */
 static const char *const prefixes[] = {
-    "STOATMQ_", "CONNECTORS_", "SECURITY_CERT_", "SECURITY_KEY_", "SECURITY_CA_",
+    "STOATMQ_", "CONNECTORS_", "SECURITY_CERT_", "SECURITY_KEY_", "SECURITY_CA_", "KETE_",
 };
 
 struct name {
@@ -38,7 +38,7 @@ static void collect_names(struct names *names, const struct setting *parent, con
             names_push(names, (struct name){memory_strdup(setting->kubemq_variable), setting});
         if (setting->type == SETTING_SECTION)
             collect_names(names, setting, text);
-        else if (setting->type != SETTING_LIST || setting->is_plain)
+        else if (!setting->children || setting->is_plain)
             names_push(names, (struct name){memory_strdup(text), setting});
         free(text);
     }
@@ -112,7 +112,7 @@ static void apply_known(struct config_draft *draft, const struct names *names,
 static bool is_meant_for_us(struct slice name)
 {
     for (size_t i = 0; i < COUNT_OF(prefixes); i++) {
-        if (slice_spells(slice_of(name.data, MIN(name.size, strlen(prefixes[i]))), prefixes[i]))
+        if (config_text_starts_with(name, prefixes[i]))
             return true;
     }
     return false;
@@ -156,11 +156,15 @@ void config_environment_apply(struct config_draft *draft, char *const *variables
     struct names names = {0};
     collect_names(&names, &settings_root, "STOATMQ");
     apply_known(draft, &names, variables);
+    struct dotted_source dotted = {.draft = draft, .is_lenient = true};
     for (; *variables; variables++) {
-        struct slice name = split(*variables).name;
-        if (is_meant_for_us(name))
-            warn_if_unknown(draft, &names, name);
+        struct variable variable = split(*variables);
+        if (config_text_starts_with(variable.name, "kete."))
+            dotted_apply(&dotted, variable.name, variable.value, place);
+        else if (is_meant_for_us(variable.name))
+            warn_if_unknown(draft, &names, variable.name);
     }
+    dotted_source_free(&dotted);
     for (size_t i = 0; i < names_count(&names); i++)
         free(names_at(&names, i)->text);
     names_free(&names);

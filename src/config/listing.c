@@ -18,6 +18,8 @@ static void put_line(struct listing *listing, const struct setting *setting, con
     buffer_printf(out, "%.*s = ", SLICE_ARGS(buffer_slice(&listing->key)));
     if (setting->type == SETTING_LIST)
         put_bytes(out, SLICE("[]"));
+    else if (setting->type == SETTING_MAP)
+        put_bytes(out, SLICE("{}"));
     else if (setting_is_secret(setting) && **(char *const *)field)
         put_bytes(out, SLICE("(hidden)"));
     else
@@ -43,7 +45,11 @@ static void list_items(struct listing *listing, const struct setting *list, cons
     if (items.count == 0)
         put_line(listing, list, record);
     for (size_t i = 0; i < items.count; i++) {
-        buffer_printf(&listing->key, "[%zu]", i);
+        if (list->type == SETTING_MAP)
+            buffer_printf(&listing->key, ".%s",
+                          setting_item_name(items.first + i * list->item_size));
+        else
+            buffer_printf(&listing->key, "[%zu]", i);
         if (list->is_plain)
             put_line(listing, list->children, items.first + i * list->item_size);
         else
@@ -61,7 +67,7 @@ static void list_children(struct listing *listing, const struct setting *parent,
         size_t outer_size = setting_enter_key(&listing->key, setting);
         if (setting->type == SETTING_SECTION)
             list_children(listing, setting, record);
-        else if (setting->type == SETTING_LIST)
+        else if (setting->children)
             list_items(listing, setting, record);
         else
             put_line(listing, setting, record);

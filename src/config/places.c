@@ -20,6 +20,17 @@ static void keep_places_of_listener(struct config_draft *draft,
     keep_place(draft, &listener->client_ca_path);
 }
 
+static void keep_places_of_client(struct config_draft *draft, const struct client_tls_config *tls)
+{
+    const struct key_store_config *stores[] = {&tls->trust_store, &tls->key_store};
+    for (size_t i = 0; tls->enabled && i < COUNT_OF(stores); i++) {
+        keep_place(draft, &stores[i]->path);
+        keep_place(draft, &stores[i]->loader.path);
+        keep_place(draft, &stores[i]->loader.base64);
+        keep_place(draft, &stores[i]->loader.text);
+    }
+}
+
 void config_keep_places(struct config_draft *draft)
 {
     const struct config *config = draft->config;
@@ -30,6 +41,9 @@ void config_keep_places(struct config_draft *draft)
     for (size_t i = 0; i < config->listeners.count; i++)
         keep_places_of_listener(draft, &config->listeners.items[i]);
     keep_places_of_listener(draft, &config->admin.listener);
+    keep_places_of_client(draft, &config->keycloak.tls);
+    for (size_t i = 0; i < config->routes.count; i++)
+        keep_places_of_client(draft, &config->routes.items[i].remote.tls);
 }
 
 const char *config_place_of(const struct config *config, const char *text)

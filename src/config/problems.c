@@ -4,6 +4,7 @@
 #include <stdio.h>
 
 #include "base/logger.h"
+#include "base/memory.h"
 #include "config/secrets.h"
 
 enum {
@@ -32,6 +33,7 @@ void config_put_excerpt(struct buffer *line, struct slice text)
     size_t size = secret_offset(text);
     if (size == text.size && secret_may_be_hash(text))
         size = 0;
+    size = MIN(size, secret_offset_in_url(text));
     if (size > EXCERPT_MAX_BYTES) {
         size = EXCERPT_MAX_BYTES;
         while (size > 0 && (text.data[size] & 0xC0) == 0x80)

@@ -137,6 +137,29 @@ bool quantity_parse_duration(struct slice text, uint64_t *duration_ms)
     return reader_is_done(&reader);
 }
 
+/* Without its P and T it is one of ours, but an M before the T would count months. */
+static bool parse_iso_duration(struct slice text, uint64_t *duration_ms)
+{
+    struct reader reader = reader_of(slice_of(text.data + 1, text.size - 1));
+    struct slice days = read_past(&reader, SLICE("Tt"));
+    struct buffer plain = {0};
+    put_bytes(&plain, days);
+    put_bytes(&plain, read_rest(&reader));
+    bool is_valid = !slice_has_byte(days, 'M') && !slice_has_byte(days, 'm') &&
+                    quantity_parse_duration(buffer_slice(&plain), duration_ms);
+    buffer_free(&plain);
+    return is_valid;
+}
+
+bool quantity_parse_java_duration(struct slice text, uint64_t *duration_ms)
+{
+    if (quantity_parse_number(text, duration_ms))
+        return !__builtin_mul_overflow(*duration_ms, 1000, duration_ms);
+    if (text.size > 0 && toupper(text.data[0]) == 'P')
+        return parse_iso_duration(text, duration_ms);
+    return quantity_parse_duration(text, duration_ms);
+}
+
 bool quantity_parse_fraction(struct slice text, double *fraction)
 {
     char digits[QUANTITY_MAX_BYTES + 1] = "";

@@ -16,7 +16,7 @@ static const char introduction[] =
 
 static bool is_list_of_maps(const struct setting *setting)
 {
-    return setting->type == SETTING_LIST && !setting->is_plain;
+    return setting->item_size > 0 && !setting->is_plain && !setting->is_alias;
 }
 
 static void put_default(struct buffer *out, const struct setting *setting)
@@ -25,6 +25,8 @@ static void put_default(struct buffer *out, const struct setting *setting)
         buffer_printf(out, "`%s`", setting->default_text[0] ? setting->default_text : "\"\"");
     else if (setting->type == SETTING_LIST)
         put_bytes(out, SLICE("`[]`"));
+    else if (setting->type == SETTING_MAP)
+        put_bytes(out, SLICE("`{}`"));
     else
         put_bytes(out, setting->may_be_unset ? SLICE("unset") : SLICE("required"));
 }
@@ -50,13 +52,15 @@ static void put_allowed(struct buffer *out, const struct setting *setting)
         [SETTING_PATH] = "a path",       [SETTING_HOST] = "a host",
         [SETTING_PEM] = "PEM text",      [SETTING_HASH] = "a hash",
         [SETTING_PATTERN] = "a pattern", [SETTING_ADDRESS] = "`HOST:PORT`",
-        [SETTING_FRACTION] = "0 to 1",
+        [SETTING_FRACTION] = "0 to 1",   [SETTING_SECRET] = "a secret",
     };
     enum setting_type type = setting->type;
     if (words[type])
         put_bytes(out, slice_of_text(words[type]));
     else if (type == SETTING_LIST)
         put_range(out, setting, put_number, " items");
+    else if (type == SETTING_MAP)
+        put_range(out, setting, put_number, " names");
     else if (type == SETTING_NAME)
         put_range(out, setting, put_number, setting->is_unique ? " bytes, unique" : " bytes");
     else if (type == SETTING_NUMBER || type == SETTING_PORT)
@@ -96,8 +100,14 @@ static void put_rows(struct buffer *out, struct buffer *key, const struct settin
 
 static void put_items(struct buffer *out, const struct setting *list, bool reloads)
 {
-    put_bytes(out, SLICE("\nThis is a list of "));
-    put_range(out, list, put_number, " maps, each with these keys:\n");
+    if (list->type == SETTING_MAP) {
+        buffer_printf(out,
+                      "\nThis is a map of up to %" PRIu64 " names, of %s, each with these keys:\n",
+                      list->max, list->names->allowed);
+    } else {
+        put_bytes(out, SLICE("\nThis is a list of "));
+        put_range(out, list, put_number, " maps, each with these keys:\n");
+    }
     put_heading(out);
     struct buffer key = {0};
     for (size_t i = 0; i < list->child_count; i++)

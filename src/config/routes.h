@@ -37,9 +37,14 @@ struct client_tls_config {
     struct key_store_config key_store;
 };
 
+enum remote_kind {
+    REMOTE_STOMP,
+};
+
 struct remote_config {
+    enum remote_kind kind;
     char *host;
-    uint64_t port; /* once loaded, never 0 */
+    uint64_t port;     /* once loaded, never 0 */
     char *destination; /* a template */
     char *username;
     char *password;
@@ -59,14 +64,18 @@ struct remote_config {
     struct client_tls_config tls;
 };
 
-enum match_mode {
+enum matchers_mode {
     MATCH_ANY,
     MATCH_ALL,
 };
 
 struct matchers_config {
     struct named_texts patterns;
-    enum match_mode mode;
+    enum matchers_mode mode;
+};
+
+enum serializer_kind {
+    SERIALIZER_JSON,
 };
 
 struct route_config {
@@ -79,9 +88,11 @@ struct route_config {
     struct matchers_config realms;
     struct matchers_config events;
     struct {
+        bool enabled;          /* once loaded, `max_attempts` says it all */
         uint64_t max_attempts; /* once loaded, 0 for no end */
         uint64_t wait_ms;      /* after a refusal; 0 for a wait that grows */
     } retry;
+    enum serializer_kind serializer;
     struct remote_config remote;
 };
 

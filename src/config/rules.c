@@ -4,7 +4,9 @@
 
 #include "base/memory.h"
 #include "config/clashes.h"
+#include "config/keycloak_rules.h"
 #include "config/quantity.h"
+#include "config/route_rules.h"
 
 static void check_heartbeat(const struct config_draft *draft)
 {
@@ -39,19 +41,13 @@ static bool is_refused(const struct config_draft *draft, const void *field)
     return config_draft_origin(draft, field)->is_refused;
 }
 
-/* Where the user has given the text a value, right or wrong; NULL if it is empty. */
-static const struct config_origin *find_given(const struct config_draft *draft, char *const *field)
-{
-    const struct config_origin *origin = config_draft_origin(draft, field);
-    return origin->is_refused || (*field)[0] ? origin : NULL;
-}
-
 static void check_listener_tls(struct config_draft *draft, const struct listener_config *listener)
 {
     const struct config_origin *tls = config_draft_origin(draft, &listener->tls);
-    const struct config_origin *cert = find_given(draft, &listener->cert_path);
-    const struct config_origin *key = find_given(draft, &listener->key_path);
-    const struct config_origin *files[] = {cert, key, find_given(draft, &listener->client_ca_path)};
+    const struct config_origin *cert = config_draft_find_text(draft, &listener->cert_path);
+    const struct config_origin *key = config_draft_find_text(draft, &listener->key_path);
+    const struct config_origin *files[] = {
+        cert, key, config_draft_find_text(draft, &listener->client_ca_path)};
     if (listener->tls && (!cert || !key))
         config_problem_add(draft->problems, tls->place, "%s is %s; set %s%s%s as well", tls->key,
                            strcmp(tls->key, "network.tls") == 0 ? "set" : "true",
@@ -71,8 +67,8 @@ static void check_listener_tls(struct config_draft *draft, const struct listener
 static const struct config_origin *find_pem(const struct config_draft *draft,
                                             const struct pem_config *pem)
 {
-    const struct config_origin *data = find_given(draft, &pem->data);
-    return data ? data : find_given(draft, &pem->filename);
+    const struct config_origin *data = config_draft_find_text(draft, &pem->data);
+    return data ? data : config_draft_find_text(draft, &pem->filename);
 }
 
 static void check_certificate(const struct config_draft *draft)
@@ -129,7 +125,8 @@ static void check_http_tls(struct config_draft *draft)
 {
     const struct config *config = draft->config;
     const struct listener_config *admin = &config->admin.listener;
-    if (!admin->tls || find_given(draft, &admin->cert_path) || find_given(draft, &admin->key_path))
+    if (!admin->tls || config_draft_find_text(draft, &admin->cert_path) ||
+        config_draft_find_text(draft, &admin->key_path))
         check_listener_tls(draft, admin);
     else
         check_borrowed_certificate(draft, &admin->tls, "cert_path and key_path, or ");
@@ -160,14 +157,6 @@ static void warn_if_portless(struct config_draft *draft, const bool *tls, bool h
     if (*tls && !has_port)
         config_problem_add(&draft->warnings, origin->place, "warning: %s has no effect without %s",
                            origin->key, port);
-}
-
-static bool is_any_given(const struct config_draft *draft, const struct setting *section)
-{
-    for (size_t i = 0; i < section->child_count; i++)
-        if (config_draft_origin(draft, (uint8_t *)draft->config + section->children[i].offset)->key)
-            return true;
-    return false;
 }
 
 static void check_disk_quota(struct config_draft *draft)
@@ -229,7 +218,10 @@ void config_rules_check(struct config_draft *draft)
 {
     struct config *config = draft->config;
     config->admin.is_given =
-        is_any_given(draft, setting_find_child(&settings_root, SLICE("admin")));
+        config_draft_find_given(draft, setting_find_child(&settings_root, SLICE("admin")),
+                                config) != NULL;
+    config_settle_keycloak(draft);
+    config_settle_routes(draft);
     check_disk_quota(draft);
     check_memory_marks(draft);
     config_check_clashes(draft);

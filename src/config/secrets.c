@@ -2,6 +2,7 @@
 
 #include "base/memory.h"
 #include "config/hash_form.h"
+#include "config/text.h"
 
 #define PEM_MARK "-----BEGIN"
 
@@ -35,6 +36,13 @@ bool secret_may_be_hash(struct slice text)
 
 bool secret_is_promised_by(struct slice key)
 {
-    return slice_spells(key, "data") ||
-           slice_spells(slice_of(key.data, MIN(key.size, strlen("pass"))), "pass");
+    return slice_spells(key, "data") || config_text_starts_with(key, "pass") ||
+           config_text_is_key(key, "client_secret") || config_text_is_key(key, "webhook_secret");
+}
+
+size_t secret_offset_in_url(struct slice text)
+{
+    const uint8_t *at = find(text, "@");
+    const uint8_t *colon = find(text, ":");
+    return at && colon && colon < at ? (size_t)(colon + 1 - text.data) : text.size;
 }

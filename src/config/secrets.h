@@ -13,3 +13,5 @@ size_t secret_offset(struct slice text);
 bool secret_may_be_hash(struct slice text);
 /* Whether the value of a key that is spelled so is meant to be secret, wherever that key is. */
 bool secret_is_promised_by(struct slice key);
+/* Where the password of a user:password@host may start; or the size of `text`. */
+size_t secret_offset_in_url(struct slice text);

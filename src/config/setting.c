@@ -38,6 +38,17 @@ void setting_set_items(const struct setting *list, void *record, struct setting_
     memcpy((uint8_t *)record + list->count_offset, &items.count, sizeof items.count);
 }
 
+void *setting_find_item(const struct setting *map, const void *record, struct slice name)
+{
+    struct setting_items items = setting_get_items(map, record);
+    for (size_t i = 0; i < items.count; i++) {
+        void *item = items.first + i * map->item_size;
+        if (slice_equals(name, slice_of_text(setting_item_name(item))))
+            return item;
+    }
+    return NULL;
+}
+
 static void free_children(const struct setting *parent, void *record)
 {
     for (size_t i = 0; i < parent->child_count; i++)
@@ -47,8 +58,11 @@ static void free_children(const struct setting *parent, void *record)
 struct setting_items setting_reset_items(const struct setting *list, void *record, size_t count)
 {
     struct setting_items old = setting_get_items(list, record);
-    for (size_t i = 0; i < old.count; i++)
+    for (size_t i = 0; i < old.count; i++) {
         free_children(list, old.first + i * list->item_size);
+        if (list->type == SETTING_MAP)
+            free(setting_item_name(old.first + i * list->item_size));
+    }
     free(old.first);
 
     struct setting_items items = {count > 0 ? memory_zalloc(count * list->item_size) : NULL, count};
@@ -60,7 +74,7 @@ void setting_free_value(const struct setting *setting, void *record)
 {
     if (setting->type == SETTING_SECTION)
         free_children(setting, record);
-    else if (setting->type == SETTING_LIST)
+    else if (setting->type == SETTING_LIST || setting->type == SETTING_MAP)
         setting_reset_items(setting, record, 0);
     else if (setting_is_text(setting))
         free(*(char **)((uint8_t *)record + setting->offset));

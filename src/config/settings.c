@@ -1,27 +1,13 @@
 #include "config/settings.h"
 
-#include "base/memory.h"
-#include "config/config.h"
+#include "config/rows.h"
 
-#define SECOND_MS UINT64_C(1000)
-#define DAY_MS (86400 * SECOND_MS)
-#define PATH_MAX_BYTES 4000
-#define HOST_MAX_BYTES 253
-#define PATTERN_MAX_BYTES 4096
 #define AMOUNT_MAX_BYTES (UINT64_C(1) << 63)
 #define SEGMENT_MAX_BYTES (2 * GIB)
 
-#define FIELD(member) .offset = offsetof(struct config, member)
 #define FORM(member) FIELD(member), .is_form = true
-#define CHILDREN(rows) .children = (rows), .child_count = COUNT_OF(rows)
-#define SECTION(rows) .type = SETTING_SECTION, CHILDREN(rows)
 /* NOLINTBEGIN(bugprone-macro-parentheses): `member` is a name */
-#define LIST_IN(record, member, item, rows)                                         \
-    .type = SETTING_LIST, .offset = offsetof(record, member.items), CHILDREN(rows), \
-    .count_offset = offsetof(record, member.count), .item_size = sizeof(item)
-#define LIST(member, item, rows) LIST_IN(struct config, member, item, rows)
 #define USERS(member) LIST(member, struct user_config, user), .max = 10000, .reloads = true
-#define OPTIONAL_PATH .default_text = "", .max = PATH_MAX_BYTES
 #define PATTERN(right)                                                                        \
     SETTING_PATTERN, offsetof(struct permission_config, patterns[right]), .default_text = "", \
                                                                           .max = PATTERN_MAX_BYTES
@@ -505,8 +491,10 @@ static const struct setting sections[] = {
      .kubemq_section = "Connectors.Stomp"},
     {"streams", "How much a stream keeps.", SECTION(streams)},
     {"admin",
-     "The HTTP port. It opens if STOMP is enabled, or if any of these keys is set. It serves\n"
-     "`/api/whoami`, and with STOMP enabled, STOMP over WebSocket at `/ws`.",
+     "The HTTP port. It opens if STOMP is enabled, if there is a route, or if any key of `admin` or\n"
+     "`keycloak` is set. It serves `/api/whoami`, `/api/routes` and Keycloak's webhook, and with "
+     "STOMP\n"
+     "enabled, STOMP over WebSocket at `/ws`.",
      SECTION(admin)},
     {"metrics",
      "A port for Prometheus, with gauges of connections, queues and the memory and disk alarms.",
@@ -519,6 +507,15 @@ static const struct setting sections[] = {
     {"acl", "Users in a file of their own, and the default permission.", SECTION(acl),
      .reloads = true},
     {"logs", "What is logged, and how.", SECTION(logs)},
+    {"keycloak", "Where Keycloak's events come from: polling, the webhook or both.",
+     SECTION(keycloak_rows), .stands_apart = true},
+    {"routes",
+     "Each [route](configuration.md#routes) forwards Keycloak's events, or a local queue, to a "
+     "STOMP broker.",
+     ROUTES, .stands_apart = true},
+    {"kete", "KETE's names. Its `metrics` and `support-the-project-message` are a warning each.",
+     SECTION(kete_rows), .is_alias = true, .reloads = true, .stands_apart = true,
+     .foreign_keys = kete_foreign_keys},
 };
 /* clang-format on */
 

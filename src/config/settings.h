@@ -1,21 +1,26 @@
 /* The table that describes every setting once. Defaults, parsing, limits and the wording of errors
- * all come from it: a new setting is a field in config.h and a row in settings.c. The
- * reference, docs/settings.md, is what `stoatmq config reference` prints. */
+ * all come from it: a new setting is a field in config.h and a row in settings.c, or in one of
+ * the files that rows.h names. The reference, docs/settings.md, is what `stoatmq config reference`
+ * prints. */
 #pragma once
 
 #include "base/buffer.h"
+#include "base/error.h"
 #include "base/slice.h"
 
 /* With the type of the field that each one fills. */
 enum setting_type {
-    SETTING_SECTION,  /* none; its children are fields of the same struct as its siblings */
-    SETTING_LIST,     /* a pointer to structs, of which its children are fields, and a count */
-    SETTING_NAME,     /* char * */
-    SETTING_PATH,     /* char * */
-    SETTING_HOST,     /* char * */
-    SETTING_ORIGIN,   /* char *, as a browser sends it */
-    SETTING_PEM,      /* char *, which no problem ever shows: it may hold a private key */
-    SETTING_HASH,     /* char *, of a password; never shown either */
+    SETTING_SECTION, /* none; its children are fields of the same struct as its siblings */
+    SETTING_LIST,    /* a pointer to structs, of which its children are fields, and a count */
+    SETTING_MAP,    /* likewise; each struct starts with a char *, the name that the user gave it */
+    SETTING_NAME,   /* char * */
+    SETTING_PATH,   /* char * */
+    SETTING_HOST,   /* char * */
+    SETTING_ORIGIN, /* char *, as a browser sends it */
+    SETTING_PEM,    /* char *, which no problem ever shows: it may hold a private key */
+    SETTING_HASH,   /* char *, of a password; never shown either */
+    SETTING_SECRET, /* char *; never shown either */
+    SETTING_TEXT,   /* char *, which `check` judges */
     SETTING_PATTERN,  /* char *, a regular expression */
     SETTING_ADDRESS,  /* char *, HOST:PORT, or empty */
     SETTING_BOOLEAN,  /* bool */
@@ -25,6 +30,12 @@ enum setting_type {
     SETTING_DURATION, /* uint64_t, in milliseconds */
     SETTING_FRACTION, /* double, from 0 to 1 */
     SETTING_CHOICE,   /* an enum, whose values index `choices` */
+};
+
+/* For the names in a map. */
+struct name_rule {
+    bool (*allows)(struct slice name);
+    const char *allowed;
 };
 
 struct setting {
@@ -39,12 +50,18 @@ struct setting {
      * unless `may_be_unset`. */
     const char *default_text;
     bool may_be_unset;
-    bool reloads;  /* with all that is below it */
-    bool is_alias; /* another row shows what it comes to */
+    bool is_needed; /* it has no default, but any source may give it; the rules ask for it */
+    bool reloads;   /* with all that is below it */
+    bool is_alias;  /* another row shows what it comes to */
     /* Bounds on a quantity, on the bytes of a text, or on the items of a list. */
     uint64_t min;
     uint64_t max;
     bool in_whole_seconds;
+    bool takes_java_forms; /* of a duration */
+    bool may_span_lines;
+    /* The error may be empty, where `allowed` says it all. */
+    bool (*check)(struct slice text, struct error *error);
+    const char *allowed;        /* words that can follow "use" */
     const char *const *choices; /* ends with NULL */
 
     /* Rows that fill the same uint64_t are forms of one setting; see forms.h. */
@@ -54,9 +71,13 @@ struct setting {
 
     const struct setting *children;
     size_t child_count;
+    const char *const *foreign_keys; /* KETE's that mean nothing here; ends with NULL */
+    bool stands_apart; /* a key that is unknown inside it isn't looked for outside, nor the reverse
+                        */
 
     size_t count_offset;
     size_t item_size;
+    const struct name_rule *names;
     bool is_plain;    /* each item is written as the value of the only child, not as a map */
     bool may_be_text; /* such items may be one text, with commas */
     /* A list that nobody sets has `min` items, where a required key has this value. */
@@ -76,10 +97,11 @@ static inline bool setting_is_text(const struct setting *setting)
 
 static inline bool setting_is_secret(const struct setting *setting)
 {
-    return setting->type == SETTING_PEM || setting->type == SETTING_HASH;
+    return setting->type == SETTING_PEM || setting->type == SETTING_HASH ||
+           setting->type == SETTING_SECRET;
 }
 
-/* The child that `key` spells, as in sub_buff_size or SubBuffSize, or NULL. */
+/* The child that `key` spells, as in sub_buff_size, sub-buff-size or SubBuffSize, or NULL. */
 const struct setting *setting_find_child(const struct setting *parent, struct slice key);
 /* Appends its name to a dotted key, and returns the size to cut that back to. */
 size_t setting_enter_key(struct buffer *key, const struct setting *setting);
@@ -93,6 +115,12 @@ struct setting_items {
 };
 struct setting_items setting_get_items(const struct setting *list, const void *record);
 void setting_set_items(const struct setting *list, void *record, struct setting_items items);
+static inline char *setting_item_name(const void *item)
+{
+    return *(char *const *)item;
+}
+/* The item of `map` that has exactly this name, or NULL. */
+void *setting_find_item(const struct setting *map, const void *record, struct slice name);
 /* Frees the items that were there, and makes `count` zeroed ones. */
 struct setting_items setting_reset_items(const struct setting *list, void *record, size_t count);
 

@@ -27,9 +27,14 @@ struct slice config_text_trim(struct slice text)
     return text;
 }
 
+bool config_text_starts_with(struct slice text, const char *prefix)
+{
+    return slice_spells(slice_of(text.data, MIN(text.size, strlen(prefix))), prefix);
+}
+
 static bool same_letter(uint8_t a, uint8_t b)
 {
-    return tolower(a) == tolower(b);
+    return tolower(a == '-' ? '_' : a) == tolower(b == '-' ? '_' : b);
 }
 
 bool config_text_is_key(struct slice text, const char *name)

@@ -14,12 +14,14 @@ enum config_node_kind {
 };
 
 struct config_entry {
-    struct slice key; /* as spelled; empty in a list */
+    struct slice key;      /* as spelled; empty in a list */
+    struct slice key_rest; /* what follows it in a key with dots */
     struct config_place place;
     /* 0 for a map's own entries, and a higher number for each map that it inherits from. Entries
      * are ordered by layer, and a key hides the same key in later layers. */
     size_t layer;
     bool may_be_foreign;             /* a section that, if unknown, is for another program */
+    bool is_lenient;                 /* if unknown, it is only a warning */
     const struct config_node *value; /* may be shared with other entries */
 };
 

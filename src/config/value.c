@@ -18,10 +18,10 @@ static bool is_in_range(const struct setting *setting, uint64_t amount)
     return amount >= setting->min && amount <= setting->max;
 }
 
-static bool is_line(struct slice text)
+static bool is_printable(const struct setting *setting, struct slice text)
 {
     for (size_t i = 0; i < text.size; i++) {
-        if (iscntrl(text.data[i]))
+        if (iscntrl(text.data[i]) && !(setting->may_span_lines && isspace(text.data[i])))
             return false;
     }
     return true;
@@ -48,11 +48,11 @@ static bool is_pattern(struct slice text, struct error *error)
 }
 
 /* May bring it into its usual form. */
-static bool has_its_form(enum setting_type type, char *text)
+static bool has_its_form(const struct setting *setting, char *text)
 {
     struct error error;
     struct host_and_port address;
-    switch (type) {
+    switch (setting->type) {
     case SETTING_PATH:
         /* No shell expands it here, and a directory named "~" is a trap for whoever removes it. */
         return text[0] != '~';
@@ -67,18 +67,18 @@ static bool has_its_form(enum setting_type type, char *text)
     case SETTING_ADDRESS:
         return text[0] == '\0' || host_parse_with_port(text, &address);
     default:
-        return true;
+        return !setting->check || setting->check(slice_of_text(text), &error);
     }
 }
 
 static bool parse_text(const struct setting *setting, struct slice text, char **field)
 {
     if (!is_in_range(setting, text.size) || has_stray_secret(setting, text) ||
-        !(setting->type == SETTING_PEM ? is_pem(text) : is_line(text)))
+        !(setting->type == SETTING_PEM ? is_pem(text) : is_printable(setting, text)))
         return false;
 
     char *copy = memory_format("%.*s", SLICE_ARGS(text));
-    if (!has_its_form(setting->type, copy)) {
+    if (!has_its_form(setting, copy)) {
         free(copy);
         return false;
     }
@@ -139,6 +139,8 @@ bool setting_parse_value(const struct setting *setting, struct slice text, void 
     case SETTING_ORIGIN:
     case SETTING_PEM:
     case SETTING_HASH:
+    case SETTING_SECRET:
+    case SETTING_TEXT:
     case SETTING_PATTERN:
     case SETTING_ADDRESS:
         return parse_text(setting, text, field);
@@ -151,13 +153,17 @@ bool setting_parse_value(const struct setting *setting, struct slice text, void 
     case SETTING_SIZE:
         return parse_quantity(setting, text, quantity_parse_size, field);
     case SETTING_DURATION:
-        return parse_quantity(setting, text, quantity_parse_duration, field);
+        return parse_quantity(setting, text,
+                              setting->takes_java_forms ? quantity_parse_java_duration
+                                                        : quantity_parse_duration,
+                              field);
     case SETTING_FRACTION:
         return quantity_parse_fraction(text, field);
     case SETTING_CHOICE:
         return parse_choice(setting, text, field);
     case SETTING_SECTION:
     case SETTING_LIST:
+    case SETTING_MAP:
         break;
     }
     return false;
@@ -209,6 +215,22 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
             setting_put_allowed(line, setting->children);
         else
             setting_put_keys(line, setting);
+        break;
+    case SETTING_MAP:
+        buffer_printf(line, "a map of up to %" PRIu64 " names, each for %s", max,
+                      setting->is_plain ? "" : "a map with ");
+        if (setting->is_plain)
+            setting_put_allowed(line, setting->children);
+        else
+            setting_put_keys(line, setting);
+        break;
+    case SETTING_SECRET:
+    case SETTING_TEXT:
+        if (setting->allowed)
+            put_bytes(line, slice_of_text(setting->allowed));
+        else
+            buffer_printf(line, "a text of up to %" PRIu64 " bytes%s", max,
+                          setting->may_span_lines ? "" : ", on one line");
         break;
     case SETTING_NAME:
         buffer_printf(line, "a name of %" PRIu64 " to %" PRIu64 " bytes, on one line", min, max);
@@ -269,7 +291,8 @@ void setting_put_fault(struct buffer *line, const struct setting *setting, struc
     struct error error;
     if (setting_is_text(setting) && has_stray_secret(setting, text))
         put_bytes(line, SLICE(" (a key, a certificate or a hash doesn't belong here)"));
-    else if (setting->type == SETTING_PATTERN && !is_pattern(text, &error))
+    else if ((setting->type == SETTING_PATTERN && !is_pattern(text, &error)) ||
+             (setting->check && !setting->check(text, &error) && error.message[0]))
         buffer_printf(line, " (%s)", error.message);
 }
 
@@ -304,8 +327,33 @@ void setting_put_value(struct buffer *line, const struct setting *setting, const
     }
 }
 
+static bool are_children_equal(const struct setting *parent, const void *record, const void *other)
+{
+    for (size_t i = 0; i < parent->child_count; i++) {
+        if (!setting_is_equal(&parent->children[i], record, other))
+            return false;
+    }
+    return true;
+}
+
+static bool are_maps_equal(const struct setting *map, const void *record, const void *other)
+{
+    struct setting_items items = setting_get_items(map, record);
+    for (size_t i = 0; i < items.count; i++) {
+        const void *item = items.first + i * map->item_size;
+        const void *twin = setting_find_item(map, other, slice_of_text(setting_item_name(item)));
+        if (!twin || !are_children_equal(map, item, twin))
+            return false;
+    }
+    return items.count == setting_get_items(map, other).count;
+}
+
 bool setting_is_equal(const struct setting *setting, const void *record, const void *other)
 {
+    if (setting->type == SETTING_SECTION)
+        return are_children_equal(setting, record, other);
+    if (setting->type == SETTING_MAP)
+        return are_maps_equal(setting, record, other);
     struct buffer texts[2] = {0};
     setting_put_value(&texts[0], setting, record);
     setting_put_value(&texts[1], setting, other);

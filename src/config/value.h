@@ -17,4 +17,5 @@ void setting_put_keys(struct buffer *line, const struct setting *parent);
 void setting_put_fault(struct buffer *line, const struct setting *setting, struct slice text);
 /* Appends it as a file could have it, even if it is a secret. Not for sections and lists. */
 void setting_put_value(struct buffer *line, const struct setting *setting, const void *record);
+/* Not for lists, nor for what holds one. */
 bool setting_is_equal(const struct setting *setting, const void *record, const void *other);

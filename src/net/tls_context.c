@@ -164,23 +164,33 @@ static void set_policy(SSL_CTX *ssl)
     SSL_CTX_set_num_tickets(ssl, 0);
 }
 
-struct tls_context *tls_context_new(const struct tls_options *options, struct error *error)
+struct tls_context *tls_context_new_blank(const SSL_METHOD *method, struct error *error)
 {
-    SSL_CTX *ssl = SSL_CTX_new(TLS_server_method());
+    SSL_CTX *ssl = SSL_CTX_new(method);
     if (!ssl) {
         error_format(error, 0, "can't set up TLS: %s", tls_take_failure());
         return NULL;
     }
     set_policy(ssl);
-    enum tls_fault fault = load_all(ssl, options, error);
-    if (fault) {
-        error->code = (int)fault;
-        SSL_CTX_free(ssl);
-        return NULL;
-    }
     struct tls_context *context = memory_alloc(sizeof *context);
     context->ssl = ssl;
     return context;
+}
+
+SSL_CTX *tls_context_settings(struct tls_context *context)
+{
+    return context->ssl;
+}
+
+struct tls_context *tls_context_new(const struct tls_options *options, struct error *error)
+{
+    struct tls_context *context = tls_context_new_blank(TLS_server_method(), error);
+    enum tls_fault fault = context ? load_all(context->ssl, options, error) : 0;
+    if (!fault)
+        return context;
+    error->code = (int)fault;
+    tls_context_free(context);
+    return NULL;
 }
 
 void tls_context_free(struct tls_context *context)

@@ -24,6 +24,8 @@ enum tls_fault {
 };
 
 struct tls_context;
+struct ssl_ctx_st;
+struct ssl_method_st;
 struct ssl_st;
 
 bool pem_source_is_set(const struct pem_source *source);
@@ -35,6 +37,10 @@ void tls_context_free(struct tls_context *context);
 
 /* Exchanges what the two hold, so that a listener gets a renewed certificate. */
 void tls_context_swap(struct tls_context *a, struct tls_context *b);
+
+/* For client_context.c: one with our choice of protocols, and no certificates yet. */
+struct tls_context *tls_context_new_blank(const struct ssl_method_st *method, struct error *error);
+struct ssl_ctx_st *tls_context_settings(struct tls_context *context);
 
 /* For tls.c. */
 struct ssl_st *tls_context_new_ssl(const struct tls_context *context);

@@ -302,7 +302,7 @@ TEST(values_of_the_wrong_shape_are_refused)
     expect_problems("hello", "a.yaml:1: the top level is a text of 5 bytes; use a map with "
                              "database, durable, meta, quota, flow, x_death_max_entries, "
                              "listeners, network, vhosts, heartbeat, amqp, stomp, streams, admin, "
-                             "metrics, security, acl or logs\n");
+                             "metrics, security, acl, logs, keycloak, routes or kete\n");
 }
 
 TEST(repeated_keys_are_refused_in_any_case)
@@ -477,7 +477,7 @@ TEST(files_that_cannot_be_read_are_named)
                          "gone\\x0a.yaml: cannot read the file: No such file or directory\n"
                          "folder.yaml: cannot read the file: Is a directory\n"
                          "a.json: unknown format; "
-                         "use a file whose name ends in .yaml, .yml or .toml\n");
+                         "use a file whose name ends in .yaml, .yml, .toml or .properties\n");
     assert_int_equal(rmdir(files[1]), 0);
 }
 

@@ -43,6 +43,8 @@ static void expect_sound_rows(const struct setting *parent)
             expect_sound_rows(setting);
             continue;
         }
+        if (setting->is_needed)
+            continue;
         if (setting->yields_to)
             assert_int_equal(setting_find_child(parent, slice_of_text(setting->yields_to))->offset,
                              setting->offset);
@@ -52,7 +54,7 @@ static void expect_sound_rows(const struct setting *parent)
             text = parent->min > 0 || parent->is_plain ? setting->default_item_text : sample;
         assert_non_null(text);
 
-        void *record = memory_zalloc(MAX(sizeof(struct config), parent->item_size));
+        void *record = memory_zalloc(MAX(sizeof(struct config), sizeof(struct route_config)));
         assert_true(setting_parse_value(setting, slice_of_text(text), record));
         setting_free_value(setting, record);
         free(record);
