@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "broker/arguments.h"
+#include "broker/bookmark.h"
 #include "broker/dedup.h"
 #include "broker/definition_kind.h"
 #include "broker/delays.h"
@@ -155,11 +156,32 @@ void definitions_save_bucket(const struct queue *queue, const struct bucket *buc
     update(queue->broker, bucket->id, DEFINITION_BUCKET, &fields);
 }
 
-void definitions_save_key_page(const struct queue *queue, uint64_t id)
+void definitions_save_key_page(struct broker *broker, uint64_t owner, uint64_t id)
 {
     struct buffer fields = {0};
-    put_varint(&fields, queue->destination.id);
-    update(queue->broker, id, DEFINITION_KEY_PAGE, &fields);
+    put_varint(&fields, owner);
+    update(broker, id, DEFINITION_KEY_PAGE, &fields);
+}
+
+static struct buffer fields_of_bookmark(const struct bookmark *bookmark)
+{
+    struct buffer fields = {0};
+    put_varint(&fields, bookmark->vhost->id);
+    put_var_string(&fields, bookmark->name);
+    put_varint(&fields, bookmark->since_ms);
+    return fields;
+}
+
+void definitions_save_bookmark(const struct bookmark *bookmark)
+{
+    struct buffer fields = fields_of_bookmark(bookmark);
+    save(bookmark->vhost->broker, bookmark->id, DEFINITION_BOOKMARK, &fields);
+}
+
+void definitions_update_bookmark(const struct bookmark *bookmark)
+{
+    struct buffer fields = fields_of_bookmark(bookmark);
+    update(bookmark->vhost->broker, bookmark->id, DEFINITION_BOOKMARK, &fields);
 }
 
 void definitions_erase(struct broker *broker, uint64_t id)
@@ -172,6 +194,7 @@ struct loading {
     struct broker *broker;
     struct map vhosts;
     struct map destinations;
+    struct map bookmarks;
 };
 
 static void *read_reference(struct reader *fields, const struct map *by_id)
@@ -326,15 +349,32 @@ static bool load_bucket(struct loading *loading, uint64_t id, struct reader *fie
 
 static bool load_key_page(struct loading *loading, uint64_t id, struct reader *fields)
 {
+    struct reader ahead = *fields;
+    struct bookmark *bookmark = read_reference(&ahead, &loading->bookmarks);
+    if (bookmark)
+        return key_window_load(&bookmark->window, id, &ahead);
     struct queue *queue = read_keeper(loading, fields);
     return queue && dedup_load(rules_of(queue), id, fields);
 }
 
+static bool load_bookmark(struct loading *loading, uint64_t id, struct reader *fields)
+{
+    struct vhost *vhost = read_reference(fields, &loading->vhosts);
+    struct slice name = read_var_string(fields);
+    uint64_t since_ms = read_varint(fields);
+    if (!vhost || !reader_is_done(fields) || bookmark_find(vhost, name))
+        return false;
+    struct bookmark *bookmark = bookmark_new(vhost, id, name, since_ms);
+    map_put(&loading->bookmarks, map_key_of_id(&bookmark->id), bookmark);
+    return true;
+}
+
 static bool (*const loaders[])(struct loading *loading, uint64_t id, struct reader *fields) = {
-    [DEFINITION_VHOST] = load_vhost,   [DEFINITION_EXCHANGE] = load_exchange,
-    [DEFINITION_QUEUE] = load_queue,   [DEFINITION_BINDING] = load_binding,
-    [DEFINITION_GROUP] = load_group,   [DEFINITION_POLICY] = load_policy,
-    [DEFINITION_BUCKET] = load_bucket, [DEFINITION_KEY_PAGE] = load_key_page,
+    [DEFINITION_VHOST] = load_vhost,       [DEFINITION_EXCHANGE] = load_exchange,
+    [DEFINITION_QUEUE] = load_queue,       [DEFINITION_BINDING] = load_binding,
+    [DEFINITION_GROUP] = load_group,       [DEFINITION_POLICY] = load_policy,
+    [DEFINITION_BUCKET] = load_bucket,     [DEFINITION_KEY_PAGE] = load_key_page,
+    [DEFINITION_BOOKMARK] = load_bookmark,
 };
 
 static bool load(struct loading *loading, const struct stored_definition *definition,
@@ -363,5 +403,6 @@ bool definitions_load(struct broker *broker, struct error *error)
             policies_apply(vhost);
     map_free(&loading.vhosts);
     map_free(&loading.destinations);
+    map_free(&loading.bookmarks);
     return ok;
 }

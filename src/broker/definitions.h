@@ -5,6 +5,7 @@
 #include "broker/cursor.h"
 #include "broker/vhost.h"
 
+struct bookmark;
 struct bucket;
 struct policy;
 
@@ -22,11 +23,13 @@ void definitions_save_queue(const struct queue *queue);
 void definitions_save_binding(const struct binding *binding);
 void definitions_save_group(const struct cursor *group);
 void definitions_save_policy(const struct vhost *vhost, const struct policy *policy);
+void definitions_save_bookmark(const struct bookmark *bookmark);
 /* For its place in the stream. This one moves no position, and is not synced for. */
 void definitions_update_group(struct cursor *group);
-/* Nor do these two. A page starts without keys. */
+/* Nor do these three. A page starts without keys. */
+void definitions_update_bookmark(const struct bookmark *bookmark);
 void definitions_save_bucket(const struct queue *queue, const struct bucket *bucket);
-void definitions_save_key_page(const struct queue *queue, uint64_t id);
+void definitions_save_key_page(struct broker *broker, uint64_t owner, uint64_t id);
 void definitions_erase(struct broker *broker, uint64_t id);
 
 bool definitions_load(struct broker *broker, struct error *error);

@@ -146,7 +146,9 @@ struct lane *rules_lane_for(struct rules *rules, const struct message *message)
 struct lane *rules_admit(struct rules *rules, struct intake *intake)
 {
     const struct message *message = intake->message;
-    if (dedup_has_seen(rules, intake))
+    bool is_unwanted =
+        rules->filter && !intake->is_return && !rules->filter->accepts(rules->filter, message);
+    if (is_unwanted || dedup_has_seen(rules, intake))
         return NULL;
     bool must_wait = intake->waits_for_room && limits_would_refuse(rules, 1, message->body_size);
     if (message->due_ms > 0 || must_wait) {

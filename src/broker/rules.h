@@ -19,8 +19,14 @@ struct bucket_slot {
 DEFINE_DEQUE(bucket_slots, struct bucket_slot);
 DEFINE_DEQUE_SEARCH(bucket_slots, key);
 
+/* Decides which of the messages that are routed to a queue enter it. */
+struct queue_filter {
+    bool (*accepts)(const struct queue_filter *filter, const struct message *message);
+};
+
 struct rules {
     struct queue *queue;
+    const struct queue_filter *filter; /* NULL for all. Its owner sets it, and takes it away. */
     struct queue_terms terms;
     struct exchange *exchange; /* if the queue is its waiting room */
     enum {

@@ -1,5 +1,6 @@
 #include "broker/vhost.h"
 
+#include "broker/bookmark.h"
 #include "broker/definitions.h"
 #include "broker/policy.h"
 #include "broker/remnant.h"
@@ -72,6 +73,9 @@ void vhost_free(struct vhost *vhost)
         free_exchange(exchange);
     map_for_each(struct queue, queue, &vhost->queues)
         free_queue(queue);
+    map_for_each(struct bookmark, bookmark, &vhost->bookmarks)
+        bookmark_free(bookmark);
+    map_free(&vhost->bookmarks);
     list_for_each(link, &vhost->remnants)
         free_queue(CONTAINER_OF(link, struct queue, owner_link));
     policies_free(vhost);

@@ -21,6 +21,7 @@ struct vhost {
     struct queue *recent_queue; /* the last that was looked up, since messages come in runs */
     struct map exchanges;       /* without the default one, which is only a rule */
     struct map reply_addresses; /* their owners put them in, and take them out */
+    struct map bookmarks;
     struct list remnants;
     struct list policies; /* the highest in rank first */
     uint8_t bytes[];

@@ -135,6 +135,11 @@ static bool is_destination(const struct mending *mending, uint64_t id)
            !range_set_intersects(&mending->recovered_queues, range_of_one(id));
 }
 
+static bool keeps_keys(const struct mending *mending, uint64_t id)
+{
+    return is_destination(mending, id) || kind_of(mending, id) == DEFINITION_BOOKMARK;
+}
+
 static bool has_both_ends(const struct mending *mending, struct stored binding)
 {
     return kind_of(mending, binding.parent) == DEFINITION_EXCHANGE &&
@@ -151,7 +156,7 @@ static void mend(struct mending *mending, const struct definition *definition)
     else if (definition->kind == DEFINITION_VHOST)
         restore_exchanges(mending, definition->id);
     else if (definition->kind == DEFINITION_EXCHANGE || definition->kind == DEFINITION_QUEUE ||
-             definition->kind == DEFINITION_POLICY)
+             definition->kind == DEFINITION_POLICY || definition->kind == DEFINITION_BOOKMARK)
         require_vhost(mending, stored.parent);
     else if (definition->kind == DEFINITION_BINDING && !has_both_ends(mending, stored))
         drop(mending, definition->id, "one of its ends is lost; repair drops it");
@@ -159,7 +164,7 @@ static void mend(struct mending *mending, const struct definition *definition)
              kind_of(mending, stored.parent) != DEFINITION_QUEUE)
         drop(mending, definition->id, "its stream is lost; repair drops it");
     else if (definition->kind == DEFINITION_KEY_PAGE &&
-             (!is_destination(mending, stored.parent) || stored.rest.left == 0))
+             (!keeps_keys(mending, stored.parent) || stored.rest.left == 0))
         drop(mending, definition->id, "they or their queue are lost; repair drops them");
 }
 

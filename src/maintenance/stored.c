@@ -36,6 +36,7 @@ void stored_describe(struct buffer *out, const struct catalog *catalog, uint64_t
         [DEFINITION_POLICY] = {"policy", " in "},
         [DEFINITION_BUCKET] = {"delayed messages", " of "},
         [DEFINITION_KEY_PAGE] = {"deduplication keys", " of "},
+        [DEFINITION_BOOKMARK] = {"bookmark", " in "},
     };
     while (id != 0) {
         const struct definition *definition = salvage_find_definition(catalog, id);
