@@ -47,8 +47,9 @@ static void on_connectable(uv_poll_t *poll, int status, int events)
     struct network *network = listener->network;
     clock_update(network->clock);
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        bool is_full =
-            network->connection_count - network->refused_count >= network->connection_limit;
+        size_t uncounted =
+            network->refused_count + (network->is_limit_chosen ? network->dialed_count : 0);
+        bool is_full = network->connection_count - uncounted >= network->connection_limit;
         if (is_full && network->refused_count >= REFUSALS_MAX) {
             pause_accepting(network);
             return;

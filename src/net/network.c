@@ -29,12 +29,13 @@ void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
         .logger = logger,
         .connection_limit = MAX(descriptors, RESERVED_DESCRIPTORS + 1) - RESERVED_DESCRIPTORS,
     };
-    bool is_chosen = max_connections > 0 && max_connections <= network->connection_limit;
-    if (is_chosen)
+    network->is_limit_chosen = max_connections > 0 && max_connections <= network->connection_limit;
+    if (network->is_limit_chosen)
         network->connection_limit = max_connections;
     snprintf(network->refusal, sizeof network->refusal,
              "the broker has %zu connections, and %s allows no more", network->connection_limit,
-             is_chosen ? "network.max_connections" : "the limit on open files (ulimit -n)");
+             network->is_limit_chosen ? "network.max_connections"
+                                      : "the limit on open files (ulimit -n)");
     list_init(&network->listeners);
     list_init(&network->connections);
     list_init(&network->touched);

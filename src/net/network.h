@@ -20,6 +20,8 @@ struct network {
     size_t connection_limit;
     char refusal[128];      /* for those beyond the limit */
     size_t refused_count;   /* among the connections */
+    size_t dialed_count;    /* likewise, those that we opened */
+    bool is_limit_chosen;   /* then it is on clients, and otherwise on descriptors */
     size_t handshake_count; /* steps of TLS handshakes in this turn */
     bool has_paused_accepting;
     uint64_t next_warning_ms;

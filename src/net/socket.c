@@ -39,9 +39,25 @@ struct socket {
     bool has_input_ended;
     bool has_output_ended;
     bool is_broken;
+    bool is_dialed;
     struct list link;
     struct list warm_link;
 };
+
+static void note_failure(struct socket *socket, const char *cause)
+{
+    if (!socket->is_dialed)
+        return;
+    free(socket->transport.failure);
+    socket->transport.failure = memory_strdup(cause);
+}
+
+static void note_errno(struct socket *socket)
+{
+    socket->is_broken = errno != EAGAIN && errno != EINTR;
+    if (socket->is_broken && !socket->transport.failure)
+        note_failure(socket, uv_strerror(-errno));
+}
 
 static void end_session(struct socket *socket)
 {
@@ -88,6 +104,8 @@ static void destroy(struct socket *socket)
     list_remove(&socket->link);
     socket->network->connection_count--;
     socket->network->refused_count -= socket->transport.refusal != NULL;
+    socket->network->dialed_count -= socket->is_dialed;
+    free(socket->transport.failure);
     uv_timer_stop(&socket->timer);
     uv_close((uv_handle_t *)&socket->poll, on_poll_closed);
     close(socket->fd);
@@ -114,7 +132,7 @@ static void read_bytes_into(struct socket *socket, struct buffer *input)
     if (count == 0) {
         socket->has_input_ended = true;
     } else if (count < 0) {
-        socket->is_broken = errno != EAGAIN && errno != EINTR;
+        note_errno(socket);
     } else {
         input->size += (size_t)count;
         socket->transport.last_read_ms = socket->network->clock->now_ms;
@@ -133,6 +151,8 @@ static void read_records_into(struct socket *socket, struct buffer *input)
     enum tls_result result = tls_receive(socket->tls, buffer_slice(records), input, &error);
     if (result == TLS_ENDED)
         socket->has_input_ended = true;
+    else if (result == TLS_REFUSED && socket->is_dialed)
+        note_failure(socket, error.message);
     else if (result == TLS_REFUSED)
         log_warn(socket->network->logger, "closing the connection from %s: %s",
                  socket->transport.peer, error.message);
@@ -220,7 +240,7 @@ static bool write_some(struct socket *socket)
     };
     ssize_t count = sendmsg(socket->fd, &header, MSG_NOSIGNAL);
     if (count < 0) {
-        socket->is_broken = errno != EAGAIN && errno != EINTR;
+        note_errno(socket);
         return false;
     }
     output_consume(output, (size_t)count);
@@ -313,14 +333,22 @@ void socket_flush(struct transport *transport)
     }
     /* TLS may see the end together with input that a paused session has yet to take. */
     bool has_work_left = (socket->was_paused || transport->owes_output) && !transport->is_blocked;
+    if (socket->tls && socket->has_input_ended && tls_state(socket->tls) == TLS_SHAKES_HANDS)
+        note_failure(socket, "the TLS handshake failed: the server hung up; does it speak TLS?");
     if (socket->session && (transport->is_closing || (socket->has_input_ended && !has_work_left)))
         start_lingering(socket);
     send_output(socket);
+    /* A write may meet a reset before we have read the words that explain it. */
+    if (socket->is_broken && socket->is_dialed && socket->session) {
+        read_some(socket);
+        socket->is_broken = true;
+    }
 
     bool is_finished =
         !socket->session && output_size(&transport->output) == 0 && output_size(socket->wire) == 0;
     if (socket->is_broken || (is_finished && socket->has_input_ended)) {
-        if (socket->tls && tls_state(socket->tls) == TLS_SHAKES_HANDS && !socket->has_output_ended)
+        if (socket->tls && tls_state(socket->tls) == TLS_SHAKES_HANDS &&
+            !socket->has_output_ended && !socket->is_dialed)
             log_warn(socket->network->logger,
                      "closing the connection from %s: the TLS handshake failed: the client left it "
                      "unfinished",
@@ -335,59 +363,88 @@ void socket_flush(struct transport *transport)
     watch(socket);
 }
 
-static bool attach(struct socket *socket, const struct tls_context *tls, struct error *error)
-{
-    if (tls) {
-        socket->tls = tls_new(tls, error);
-        if (!socket->tls)
-            return false;
-        socket->wire = tls_records(socket->tls);
-    }
-    int result = uv_poll_init(socket->network->loop, &socket->poll, socket->fd);
-    return result == 0 || error_set(error, "%s", uv_strerror(result));
-}
-
-void socket_open(struct network *network, int fd, const struct sockaddr *peer,
-                 const struct tls_context *tls, struct protocol *protocol, bool is_refused)
+/* Takes over `fd` and `tls`, even if it fails. */
+static struct socket *attach(struct network *network, int fd, const struct sockaddr *peer,
+                             struct tls *tls, struct error *error)
 {
     struct socket *socket = memory_alloc(sizeof *socket);
     *socket = (struct socket){
         .network = network,
-        .wire = &socket->transport.output,
+        .tls = tls,
+        .wire = tls ? tls_records(tls) : &socket->transport.output,
         .fd = fd,
-        .ends_ms = is_refused ? network->clock->now_ms + REFUSAL_MS : UINT64_MAX,
+        .ends_ms = UINT64_MAX,
     };
-    struct error error;
-    if (!attach(socket, tls, &error)) {
-        log_warn(network->logger, "dropped a new connection: %s", error.message);
-        tls_free(socket->tls);
+    int result = uv_poll_init(network->loop, &socket->poll, fd);
+    if (result < 0) {
+        error_format(error, 0, "%s", uv_strerror(result));
+        tls_free(tls);
         close(fd);
         free(socket);
-        return;
+        return NULL;
     }
     uv_timer_init(network->loop, &socket->timer);
     list_init(&socket->warm_link);
     list_append(&network->connections, &socket->link);
     network->connection_count++;
-    network->refused_count += is_refused;
 
     struct transport *transport = &socket->transport;
     address_format(peer, transport->peer, sizeof transport->peer);
-    log_trace(network->logger, "accepted a connection from %s", transport->peer);
-    transport->refusal = is_refused ? network->refusal : NULL;
     transport->is_loopback = address_is_loopback(peer);
     transport->last_read_ms = transport->last_write_ms = network->clock->now_ms;
     transport->touched = &network->touched;
     list_init(&transport->touched_link);
-    socket->session = protocol->open(protocol, transport);
     transport_touch(transport);
+    return socket;
+}
+
+static struct socket *abandon(int fd)
+{
+    close(fd);
+    return NULL;
+}
+
+void socket_open(struct network *network, int fd, const struct sockaddr *peer,
+                 const struct tls_context *context, struct protocol *protocol, bool is_refused)
+{
+    struct error error;
+    struct tls *tls = context ? tls_new(context, &error) : NULL;
+    struct socket *socket = context && !tls ? abandon(fd) : attach(network, fd, peer, tls, &error);
+    if (!socket) {
+        log_warn(network->logger, "dropped a new connection: %s", error.message);
+        return;
+    }
+    log_trace(network->logger, "accepted a connection from %s", socket->transport.peer);
+    if (is_refused) {
+        network->refused_count++;
+        socket->ends_ms = network->clock->now_ms + REFUSAL_MS;
+        socket->transport.refusal = network->refusal;
+    }
+    socket->session = protocol->open(protocol, &socket->transport);
+}
+
+bool socket_open_dialed(struct network *network, int fd, const struct sockaddr *peer,
+                        const struct dial_target *target, struct protocol *protocol,
+                        struct error *error)
+{
+    struct tls *tls = target->tls
+                          ? tls_new_client(target->tls, target->host, target->verifies_name, error)
+                          : NULL;
+    struct socket *socket =
+        target->tls && !tls ? abandon(fd) : attach(network, fd, peer, tls, error);
+    if (!socket)
+        return false;
+    socket->is_dialed = true;
+    network->dialed_count++;
+    socket->session = protocol->open(protocol, &socket->transport);
+    return true;
 }
 
 void sockets_stop(struct network *network)
 {
     list_for_each(link, &network->connections) {
         struct session *session = CONTAINER_OF(link, struct socket, link)->session;
-        if (session)
+        if (session && session->calls->on_stop)
             session->calls->on_stop(session);
     }
 }

@@ -2,6 +2,7 @@
 
 #include <openssl/err.h>
 #include <openssl/ssl.h>
+#include <openssl/x509v3.h>
 #include <pthread.h>
 
 #include "base/memory.h"
@@ -100,7 +101,7 @@ static int on_verified(int is_trusted, X509_STORE_CTX *chain)
     return !tls->has_bad_name;
 }
 
-struct tls *tls_new(const struct tls_context *context, struct error *error)
+static struct tls *make(const struct tls_context *context, struct error *error)
 {
     static pthread_once_t once = PTHREAD_ONCE_INIT;
     pthread_once(&once, make_records_method);
@@ -117,9 +118,44 @@ struct tls *tls_new(const struct tls_context *context, struct error *error)
     BIO_set_init(bio, 1);
     SSL_set_bio(ssl, bio, bio);
     SSL_set_app_data(ssl, tls);
-    SSL_set_verify(ssl, SSL_get_verify_mode(ssl), on_verified);
-    SSL_set_accept_state(ssl);
     return tls;
+}
+
+struct tls *tls_new(const struct tls_context *context, struct error *error)
+{
+    struct tls *tls = make(context, error);
+    if (tls) {
+        SSL_set_verify(tls->ssl, SSL_get_verify_mode(tls->ssl), on_verified);
+        SSL_set_accept_state(tls->ssl);
+    }
+    return tls;
+}
+
+/* A server is told the name that it is called by, but never an address. */
+static bool name_server(SSL *ssl, const char *host, bool verifies_name)
+{
+    ASN1_OCTET_STRING *address = a2i_IPADDRESS(host);
+    ASN1_OCTET_STRING_free(address);
+    SSL_set_hostflags(ssl, X509_CHECK_FLAG_NO_PARTIAL_WILDCARDS);
+    return (address || SSL_set_tlsext_host_name(ssl, host)) &&
+           (!verifies_name || SSL_set1_host(ssl, host));
+}
+
+struct tls *tls_new_client(const struct tls_context *context, const char *host, bool verifies_name,
+                           struct error *error)
+{
+    struct tls *tls = make(context, error);
+    if (!tls)
+        return NULL;
+    ERR_clear_error();
+    SSL_set_verify(tls->ssl, SSL_VERIFY_PEER, NULL);
+    tls->state = TLS_SHAKES_HANDS;
+    if (name_server(tls->ssl, host, verifies_name) &&
+        SSL_get_error(tls->ssl, SSL_connect(tls->ssl)) == SSL_ERROR_WANT_READ)
+        return tls;
+    error_format(error, 0, "can't set up TLS: %s", tls_take_failure());
+    tls_free(tls);
+    return NULL;
 }
 
 void tls_free(struct tls *tls)
@@ -153,7 +189,8 @@ static const char *take_cause(const struct tls *tls)
     const char *cause = tls_take_failure();
     if (tls->state != TLS_OPEN &&
         (reason == SSL_R_WRONG_VERSION_NUMBER || reason == SSL_R_HTTP_REQUEST))
-        return "the client doesn't speak TLS";
+        return SSL_is_server(tls->ssl) ? "the client doesn't speak TLS"
+                                       : "the server doesn't speak TLS";
     return cause;
 }
 
@@ -161,7 +198,8 @@ static enum tls_result refuse(struct tls *tls, const char *cause, struct error *
 {
     long verdict = SSL_get_verify_result(tls->ssl);
     if (verdict != X509_V_OK)
-        error_format(error, 0, "the client's certificate is refused: %s",
+        error_format(error, 0, "the %s's certificate is refused: %s",
+                     SSL_is_server(tls->ssl) ? "client" : "server",
                      tls->has_bad_name ? "its common name holds a NUL or is not text"
                                        : X509_verify_cert_error_string(verdict));
     else

@@ -1,4 +1,4 @@
-/* The server's side of one TLS connection. It does no I/O: records come in as bytes, and those
+/* Our side of one TLS connection. It does no I/O: records come in as bytes, and those
  * that are to be sent gather in an output. */
 #pragma once
 
@@ -21,6 +21,9 @@ enum tls_result {
 struct tls;
 
 struct tls *tls_new(const struct tls_context *context, struct error *error);
+/* Its records start with the hello. */
+struct tls *tls_new_client(const struct tls_context *context, const char *host, bool verifies_name,
+                           struct error *error);
 /* Accepts NULL. */
 void tls_free(struct tls *tls);
 

@@ -33,6 +33,7 @@ struct transport {
     bool is_foreign_page;         /* a web page whose origin is neither loopback nor listed */
     const char *certificate_user; /* the common name of a verified client certificate, or NULL */
     const char *refusal; /* why there is no room for it, which is all that it is to say; or NULL */
+    char *failure;       /* of one that we opened: why it broke, or NULL */
     uint64_t last_read_ms;
     uint64_t last_write_ms;
 
@@ -52,7 +53,7 @@ struct session_calls {
     size_t (*receive)(struct session *session, struct slice bytes);
     void (*on_sent)(struct session *session);
     void (*on_timer)(struct session *session);
-    /* The broker is stopping: say goodbye. */
+    /* The broker is stopping: say goodbye. NULL in one that we opened, whose owner ends it. */
     void (*on_stop)(struct session *session);
     void (*free)(struct session *session);
 };
