@@ -42,7 +42,7 @@ endif()
 find_package(Threads REQUIRED)
 find_package(PkgConfig REQUIRED)
 pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libuv yaml-0.1 libxxhash openssl>=3
-                  libpcre2-8 libxcrypt)
+                  libpcre2-8 libxcrypt jansson)
 find_library(WSLAY_LIBRARY wslay REQUIRED)
 
 # Debian 12 has no libllhttp, but node-llhttp installs its sources.

@@ -18,6 +18,7 @@ build   libtomlplusplus-dev   pkg-config --exists tomlplusplus
 build   libxxhash-dev         pkg-config --exists libxxhash
 build   libpcre2-dev          pkg-config --exists libpcre2-8
 build   libcrypt-dev          pkg-config --exists libxcrypt
+build   libjansson-dev        pkg-config --exists jansson
 build   libssl-dev            pkg-config --exists openssl
 build   libwslay-dev          cc -E -include wslay/wslay.h -x c /dev/null
 build   node-llhttp           has_llhttp

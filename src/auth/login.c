@@ -124,7 +124,7 @@ static bool check_admission(const struct login *login, const struct grant *grant
                           SLICE_ARGS(grant->vhost), SLICE_ARGS(login->user->name));
 }
 
-bool login_enter(struct login *login, struct slice vhost, struct error *error)
+bool login_visit(struct login *login, struct slice vhost, struct error *error)
 {
     const struct grant *grant = users_grant(login->gate->users, login->user, vhost);
     if (!check_admission(login, grant, error)) {
@@ -132,6 +132,14 @@ bool login_enter(struct login *login, struct slice vhost, struct error *error)
         return false;
     }
     login->grant = grant;
+    return true;
+}
+
+bool login_enter(struct login *login, struct slice vhost, struct error *error)
+{
+    if (!login_visit(login, vhost, error))
+        return false;
+    login->is_client = true;
     login->gate->client_count++;
     login_audit(login, LOGGER_INFO, "login", "logged in %s", method_names[login->method]);
     return true;
@@ -175,7 +183,7 @@ void login_end(struct login *login)
 {
     if (login->attempt)
         attempt_cancel(login->attempt);
-    if (login->grant) {
+    if (login->is_client) {
         login_audit(login, LOGGER_INFO, "logout", "disconnected");
         login->gate->client_count--;
     }
@@ -183,4 +191,5 @@ void login_end(struct login *login)
         list_remove(&login->link);
     login->user = NULL;
     login->grant = NULL;
+    login->is_client = false;
 }

@@ -49,6 +49,7 @@ struct login {
     struct attempt *attempt;   /* until the verdict */
     struct user *user;         /* once it is accepted */
     const struct grant *grant; /* once it is in a virtual host */
+    bool is_client;            /* it has entered that, and not only for a visit */
     struct list link;
 };
 
@@ -68,6 +69,8 @@ static inline bool login_is_pending(const struct login *login)
 void login_time_out(struct login *login);
 
 bool login_enter(struct login *login, struct slice vhost, struct error *error);
+/* Likewise, for one request: it is not counted as a client, and not audited unless it fails. */
+bool login_visit(struct login *login, struct slice vhost, struct error *error);
 bool login_has_tag(const struct login *login, const char *tag);
 /* Harmless if it has not begun. It may then begin again. */
 void login_end(struct login *login);

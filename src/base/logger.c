@@ -5,11 +5,12 @@
 #include <poll.h>
 #include <stdarg.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
+#include "base/clock.h"
 #include "base/log_sink.h"
 #include "base/memory.h"
+#include "base/rfc3339.h"
 
 enum {
     MESSAGE_MAX_BYTES = 2048,
@@ -51,12 +52,9 @@ void logger_put_escaped(struct buffer *line, struct slice text, enum logger_form
 
 static void put_time(struct buffer *line)
 {
-    struct timespec now;
-    struct tm utc;
-    char seconds[32];
-    clock_gettime(CLOCK_REALTIME, &now);
-    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", gmtime_r(&now.tv_sec, &utc));
-    buffer_printf(line, "%s.%03ldZ", seconds, now.tv_nsec / 1000000);
+    struct clock clock;
+    clock_update(&clock);
+    rfc3339_put(line, clock.wall_ms);
 }
 
 /* A pipe takes up to PIPE_BUF in one piece, whoever else writes to it. */

@@ -67,3 +67,12 @@ bool rfc3339_parse(struct slice text, uint64_t *wall_ms)
     *wall_ms = seconds < 0 ? 0 : (uint64_t)(seconds * 1000 + fraction_ms);
     return date.tm_mday == day; /* timegm turns 31 April into 1 May */
 }
+
+void rfc3339_put(struct buffer *out, uint64_t wall_ms)
+{
+    struct tm utc = {0};
+    char seconds[32] = "";
+    gmtime_r(&(time_t){(time_t)(wall_ms / 1000)}, &utc);
+    strftime(seconds, sizeof seconds, "%Y-%m-%dT%H:%M:%S", &utc);
+    buffer_printf(out, "%s.%03uZ", seconds, (unsigned)(wall_ms % 1000));
+}

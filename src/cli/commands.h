@@ -13,6 +13,7 @@ enum {
 int command_serve(int argc, char **argv);
 int command_config(int argc, char **argv);
 int command_hash_password(int argc, char **argv);
+int command_keycloak(int argc, char **argv);
 int command_send(int argc, char **argv);
 int command_tail(int argc, char **argv);
 int command_store(int argc, char **argv);

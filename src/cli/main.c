@@ -15,6 +15,7 @@ static const struct {
 } commands[] = {
     {"config", command_config, "check or show the settings"},
     {"hash-password", command_hash_password, "make the hash of a password, for the settings"},
+    {"keycloak", command_keycloak, "check the way from Keycloak to the remote brokers"},
     {"send", command_send, "send a message over STOMP"},
     {"tail", command_tail, "print the messages of a STOMP destination as they come"},
     {"store", command_store, "verify or repair the store of a stopped broker"},

@@ -31,20 +31,27 @@ void http_log_in(struct login *login, const struct http_call *call)
     buffer_free(&pair);
 }
 
-static bool may_manage(const struct login *login)
+/* In RabbitMQ's words. NULL if the user's tags suffice. */
+static const char *find_lack(const struct login *login, enum http_access access)
 {
-    static const char *const tags[] = {"management", "policymaker", "monitoring", "administrator"};
-    for (size_t i = 0; i < COUNT_OF(tags); i++)
-        if (login_has_tag(login, tags[i]))
-            return true;
-    login_audit(login, LOGGER_WARN, "access_refused", "the user has no management tag");
-    return false;
+    bool may_monitor = login_has_tag(login, "monitoring") || login_has_tag(login, "administrator");
+    bool may_manage =
+        may_monitor || login_has_tag(login, "management") || login_has_tag(login, "policymaker");
+    if (access == HTTP_FOR_USERS || may_monitor || (may_manage && access == HTTP_FOR_MANAGERS))
+        return NULL;
+    login_audit(login, LOGGER_WARN, "access_refused", "the user has no %s tag",
+                may_manage ? "monitoring" : "management");
+    return may_manage ? "{\"error\":\"not_authorised\",\"reason\":\"Not monitor user\"}"
+                      : "{\"error\":\"not_authorised\",\"reason\":\"Not management user\"}";
 }
 
 /* The bodies are RabbitMQ's, in both of its spellings. */
-bool http_admit(struct http_call *call, const struct login *login, const struct error *refusal)
+bool http_admit(struct http_call *call, enum http_access access, const struct error *refusal)
 {
-    if (!refusal && may_manage(login)) {
+    const struct login *login = call->login;
+    const char *body = refusal ? "{\"error\":\"not_authorized\",\"reason\":\"Not_Authorized\"}"
+                               : find_lack(login, access);
+    if (!body) {
         login_audit(login, LOGGER_DEBUG, "login", "logged in for one request");
         return true;
     }
@@ -54,8 +61,6 @@ bool http_admit(struct http_call *call, const struct login *login, const struct 
     }
     http_begin(call, HTTP_UNAUTHORIZED);
     http_put_header(call, "WWW-Authenticate", SLICE("Basic realm=\"StoatMQ\", charset=\"UTF-8\""));
-    http_end(call, "application/json",
-             refusal ? SLICE("{\"error\":\"not_authorized\",\"reason\":\"Not_Authorized\"}")
-                     : SLICE("{\"error\":\"not_authorised\",\"reason\":\"Not management user\"}"));
+    http_end(call, "application/json", slice_of_text(body));
     return false;
 }

@@ -6,4 +6,4 @@
 /* Has `login` give its verdict, now or later. */
 void http_log_in(struct login *login, const struct http_call *call);
 /* Answers the call and returns false, unless the verdict and the user's tags let it in. */
-bool http_admit(struct http_call *call, const struct login *login, const struct error *refusal);
+bool http_admit(struct http_call *call, enum http_access access, const struct error *refusal);

@@ -7,6 +7,7 @@
 enum {
     REQUEST_TIMEOUT_MS = 10000, /* from its first byte, or for the first request from the accept */
     IDLE_TIMEOUT_MS = 60000,
+    TASK_TIMEOUT_MS = 10000,
     BACKLOG_MAX_BYTES = 64 * KIB, /* of unsent answers; with more, requests wait */
 };
 
@@ -18,6 +19,7 @@ struct connection {
     bool has_answered;
     struct login login;
     const struct http_route *route; /* while that is pending */
+    struct http_task *task;         /* while the answer waits */
     struct session *successor;      /* after an upgrade, every call is passed on to it */
 };
 
@@ -86,6 +88,17 @@ static void refuse_unrouted(const struct http_service *service, struct http_call
     buffer_free(&allowed);
 }
 
+static size_t find_body_limit(const void *service, const struct http_request *request)
+{
+    const struct http_route *route = find_route(service, request);
+    return route && route->body_max_bytes > 0 ? route->body_max_bytes : HTTP_BODY_MAX_BYTES;
+}
+
+static bool is_waiting(const struct connection *connection)
+{
+    return connection->task || login_is_pending(&connection->login);
+}
+
 static struct http_call begin_answer(struct connection *connection)
 {
     struct http_call call = call_of(connection);
@@ -97,10 +110,26 @@ static struct http_call begin_answer(struct connection *connection)
 static void end_answer(struct connection *connection, const struct http_call *call)
 {
     login_end(&connection->login);
+    connection->task = call->task;
+    if (call->task) {
+        call->task->session = &connection->session;
+        connection->transport->is_closing = false;
+        set_timer(connection, TASK_TIMEOUT_MS);
+        return;
+    }
     connection->successor = call->successor;
     connection->has_answered = true;
     http_parser_free(connection->parser);
     connection->parser = NULL;
+    transport_resume(connection->transport);
+}
+
+void http_task_wake(struct http_task *task)
+{
+    struct connection *connection = connection_of(task->session);
+    struct http_call call = begin_answer(connection);
+    task->finish(task, &call);
+    end_answer(connection, &call);
 }
 
 static void on_verdict(struct login *login, const struct error *refusal)
@@ -108,10 +137,9 @@ static void on_verdict(struct login *login, const struct error *refusal)
     struct connection *connection = CONTAINER_OF(login, struct connection, login);
     struct http_call call = begin_answer(connection);
     call.login = login;
-    if (http_admit(&call, login, refusal))
+    if (http_admit(&call, connection->route->access, refusal))
         connection->route->handle(connection->route->context, &call);
     end_answer(connection, &call);
-    transport_resume(connection->transport);
 }
 
 /* A login lasts for one answer, so none is ever reviewed. */
@@ -134,9 +162,10 @@ static void answer(struct connection *connection)
         fail(connection, HTTP_UNAVAILABLE, connection->transport->refusal);
         return;
     }
-    const struct http_route *route =
-        find_route(connection->service, http_parser_request(connection->parser));
-    if (route && route->needs_login) {
+    const struct http_request *request = http_parser_request(connection->parser);
+    const struct http_route *route = find_route(connection->service, request);
+    if (route && route->access != HTTP_FOR_ANYONE &&
+        !(route->has_own_proof && route->has_own_proof(route->context, request))) {
         connection->route = route;
         log_in(connection);
         return;
@@ -152,7 +181,7 @@ static void answer(struct connection *connection)
 static void read_request(struct connection *connection, struct reader *input)
 {
     if (!connection->parser) {
-        connection->parser = http_parser_new();
+        connection->parser = http_parser_new(find_body_limit, connection->service);
         if (connection->has_answered)
             set_timer(connection, REQUEST_TIMEOUT_MS);
     }
@@ -175,14 +204,14 @@ static size_t receive(struct session *session, struct slice bytes)
     struct transport *transport = connection->transport;
     struct reader input = reader_of(bytes);
     while (!connection->successor && input.left > 0 && !transport->is_closing &&
-           !login_is_pending(&connection->login)) {
+           !is_waiting(connection)) {
         if (output_size(&transport->output) > BACKLOG_MAX_BYTES) {
             transport->is_paused = transport->wants_sent_calls = true;
             break;
         }
         read_request(connection, &input);
     }
-    if (login_is_pending(&connection->login))
+    if (is_waiting(connection))
         transport->is_paused = true;
     size_t used = bytes.size - input.left;
     if (connection->successor)
@@ -209,6 +238,8 @@ static void on_timer(struct session *session)
         connection->successor->calls->on_timer(connection->successor);
     else if (login_is_pending(&connection->login))
         login_time_out(&connection->login);
+    else if (connection->task)
+        http_task_wake(connection->task);
     else if (connection->parser && !connection->transport->is_closing)
         fail(connection, HTTP_REQUEST_TIMEOUT, "the request took too long");
     else
@@ -229,6 +260,8 @@ static void free_session(struct session *session)
     struct connection *connection = connection_of(session);
     if (connection->successor)
         connection->successor->calls->free(connection->successor);
+    if (connection->task)
+        connection->task->finish(connection->task, NULL);
     login_end(&connection->login);
     http_parser_free(connection->parser);
     free(connection);

@@ -3,7 +3,7 @@
 #include <llhttp.h>
 #include <stdlib.h>
 
-#include "base/buffer.h"
+#include "base/percent.h"
 
 #define BLANKS SLICE(" \t")
 
@@ -15,6 +15,8 @@ struct http_parser {
     bool has_head;
     bool is_complete;
     struct buffer body;
+    http_body_limit *limit;
+    const void *limit_context;
 
     /* Framing is all but the body: the head, the lines around chunks, and trailers. */
     const char *unchecked;
@@ -49,6 +51,20 @@ bool http_has_token(const struct http_request *request, const char *name, const 
                 return true;
     }
     return false;
+}
+
+void http_put_parameter(struct buffer *value, const struct http_request *request, const char *name)
+{
+    for (struct reader pairs = reader_of(request->query); pairs.left > 0;) {
+        struct reader pair = reader_of(read_past(&pairs, SLICE("&")));
+        if (!slice_equals(read_past(&pair, SLICE("=")), slice_of_text(name)))
+            continue;
+        while (pair.left > 0) {
+            percent_decode(value, read_past(&pair, SLICE("+")));
+            put_bytes(value, pair.failed ? SLICE("") : SLICE(" "));
+        }
+        return;
+    }
 }
 
 /* Versions of llhttp differ in which line ends they take. A proxy in front might split the lines
@@ -138,9 +154,10 @@ static void split_target(struct http_request *request, struct slice target)
 
 static bool check_body_size(struct http_parser *parser, uint64_t size)
 {
-    return size <= HTTP_BODY_MAX_BYTES ||
-           error_set_code(parser->error, HTTP_CONTENT_TOO_LARGE, "the body is longer than %d bytes",
-                          HTTP_BODY_MAX_BYTES);
+    size_t max_bytes = parser->limit ? parser->limit(parser->limit_context, &parser->request)
+                                     : HTTP_BODY_MAX_BYTES;
+    return size <= max_bytes || error_set_code(parser->error, HTTP_CONTENT_TOO_LARGE,
+                                               "the body is longer than %zu bytes", max_bytes);
 }
 
 static bool check_head(struct http_parser *parser)
@@ -186,7 +203,7 @@ static int on_request_end(llhttp_t *llhttp)
     return HPE_PAUSED;
 }
 
-struct http_parser *http_parser_new(void)
+struct http_parser *http_parser_new(http_body_limit *limit, const void *context)
 {
     static const llhttp_settings_t callbacks = {
         .on_url = on_target,
@@ -200,6 +217,8 @@ struct http_parser *http_parser_new(void)
     struct http_parser *parser = memory_zalloc(sizeof *parser);
     llhttp_init(&parser->llhttp, HTTP_REQUEST, &callbacks);
     parser->target = slice_of(parser->text, 0);
+    parser->limit = limit;
+    parser->limit_context = context;
     return parser;
 }
 

@@ -1,6 +1,7 @@
 /* Reads HTTP/1.1 requests, with llhttp and a few rules that are stricter than its own. */
 #pragma once
 
+#include "base/buffer.h"
 #include "base/error.h"
 #include "base/memory.h"
 #include "base/reader.h"
@@ -8,7 +9,7 @@
 enum {
     HTTP_HEAD_MAX_BYTES = 16 * KIB, /* the request line and the headers, through the blank line */
     HTTP_HEADERS_MAX = 100,
-    HTTP_BODY_MAX_BYTES = 64 * KIB,
+    HTTP_BODY_MAX_BYTES = 64 * KIB, /* unless the route takes more */
 };
 
 enum http_status {
@@ -17,11 +18,13 @@ enum http_status {
     HTTP_OK = 200,
     HTTP_BAD_REQUEST = 400,
     HTTP_UNAUTHORIZED = 401,
+    HTTP_FORBIDDEN = 403,
     HTTP_NOT_FOUND = 404,
     HTTP_METHOD_NOT_ALLOWED = 405,
     HTTP_REQUEST_TIMEOUT = 408,
     HTTP_CONTENT_TOO_LARGE = 413,
     HTTP_UPGRADE_REQUIRED = 426,
+    HTTP_TOO_MANY_REQUESTS = 429,
     HTTP_HEADERS_TOO_LARGE = 431,
     HTTP_UNAVAILABLE = 503,
     HTTP_VERSION_NOT_SUPPORTED = 505,
@@ -54,7 +57,11 @@ enum http_parse_result {
 /* It reads one request, so that an idle connection needs none. */
 struct http_parser;
 
-struct http_parser *http_parser_new(void);
+/* The most bytes of body for a request with that head. */
+typedef size_t http_body_limit(const void *context, const struct http_request *request);
+
+/* Without a `limit`, that is HTTP_BODY_MAX_BYTES. */
+struct http_parser *http_parser_new(http_body_limit *limit, const void *context);
 /* Accepts NULL. */
 void http_parser_free(struct http_parser *parser);
 /* Leaves in `input` what follows the request. */
@@ -66,3 +73,5 @@ const struct http_request *http_parser_request(const struct http_parser *parser)
 const struct slice *http_only_header(const struct http_request *request, const char *name);
 /* Whether a header of that name has `token` in its comma-separated list. */
 bool http_has_token(const struct http_request *request, const char *name, const char *token);
+/* Appends the decoded value of the query's first parameter of that name, if there is one. */
+void http_put_parameter(struct buffer *value, const struct http_request *request, const char *name);

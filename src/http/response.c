@@ -11,6 +11,7 @@ static const struct {
     {HTTP_OK, "OK"},
     {HTTP_BAD_REQUEST, "Bad Request"},
     {HTTP_UNAUTHORIZED, "Unauthorized"},
+    {HTTP_FORBIDDEN, "Forbidden"},
     {HTTP_NOT_FOUND, "Not Found"},
     {HTTP_METHOD_NOT_ALLOWED, "Method Not Allowed"},
     {HTTP_REQUEST_TIMEOUT, "Request Timeout"},
@@ -79,4 +80,11 @@ void http_refuse(struct http_call *call, enum http_status status, const char *te
 {
     http_begin(call, status);
     http_end_with_text(call, text);
+}
+
+void http_answer_json(struct http_call *call, struct buffer *json)
+{
+    http_begin(call, HTTP_OK);
+    http_end(call, "application/json", buffer_slice(json));
+    buffer_free(json);
 }

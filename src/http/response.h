@@ -12,5 +12,6 @@ void http_end(struct http_call *call, const char *content_type, struct slice bod
 /* The body is one line of plain text. */
 void http_end_with_text(struct http_call *call, const char *text);
 
-/* A whole answer. */
+/* Whole answers. This one frees `json`. */
+void http_answer_json(struct http_call *call, struct buffer *json);
 void http_refuse(struct http_call *call, enum http_status status, const char *text);

@@ -7,24 +7,46 @@
 #include "http/request.h"
 #include "net/transport.h"
 
+struct http_call;
+
+/* An answer that has to wait. A route embeds one in its own struct. */
+struct http_task {
+    /* `call` is NULL if the client has gone. It must answer otherwise, and is called only once:
+     * after http_task_wake, or when the client has waited for too long. */
+    void (*finish)(struct http_task *task, struct http_call *call);
+    struct session *session;
+};
+
+void http_task_wake(struct http_task *task);
+
 /* One request, on its way to an answer. */
 struct http_call {
     const struct http_request *request;
     struct transport *transport;
     const struct clock *clock;
-    const struct login *login; /* if the route needs one */
+    struct login *login;    /* if the route needs one; it ends when the route returns */
+    struct http_task *task; /* a route sets this instead of answering */
     /* A route that has answered 101 sets this. It then gets the transport, and all further input.
      */
     struct session *successor;
 };
 
+enum http_access {
+    HTTP_FOR_ANYONE,
+    HTTP_FOR_USERS,
+    HTTP_FOR_MANAGERS, /* users with any of the management tags */
+    HTTP_FOR_MONITORS, /* with monitoring or administrator */
+};
+
 struct http_route {
     const char *method;
     const char *path;
-    /* Answers before it returns. */
     void (*handle)(void *context, struct http_call *call);
     void *context;
-    bool needs_login; /* of a user with a management tag */
+    enum http_access access;
+    /* Optional. If so, there is no login, and `handle` must check that proof. */
+    bool (*has_own_proof)(void *context, const struct http_request *request);
+    size_t body_max_bytes; /* 0 for the usual */
 };
 
 struct http_service {

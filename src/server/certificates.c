@@ -73,11 +73,10 @@ static void add(const struct loading *loading, const char *setting, const char *
         buffer_printf(loading->problems, "%s: %s: %s\n", place, setting, error.message);
 }
 
-bool certificates_load(struct certificates *certificates, const struct config *config,
+void certificates_load(struct certificates *certificates, const struct config *config,
                        struct buffer *problems)
 {
     const struct loading loading = {certificates, config, problems};
-    size_t size_before = problems->size;
     const struct stomp_config *stomp = &config->stomp;
     struct tls_options server_wide = server_wide_tls(config);
     for (size_t i = 0; i < config->listeners.count; i++) {
@@ -93,7 +92,6 @@ bool certificates_load(struct certificates *certificates, const struct config *c
         add(&loading, "admin.tls", "", admin_tls(config));
     if (config->metrics.prometheus_listen[0] && config->metrics.tls)
         add(&loading, "metrics.tls", "", server_wide);
-    return problems->size == size_before;
 }
 
 void certificates_unload(struct certificates *certificates)

@@ -15,7 +15,7 @@ DEFINE_DEQUE(certificates, struct certificate);
 
 /* Reads the files, so it may wait for a disk. Appends a line to `problems` for each port that
  * fails. */
-bool certificates_load(struct certificates *certificates, const struct config *config,
+void certificates_load(struct certificates *certificates, const struct config *config,
                        struct buffer *problems);
 void certificates_unload(struct certificates *certificates);
 

@@ -76,13 +76,23 @@ static void set_up_http(struct ports *ports)
         .origins = stomp->ws_origins.items,
         .origin_count = stomp->ws_origins.count,
     };
-    ports->admin_routes[0] = (struct http_route){"GET", "/api/whoami", admin_whoami, NULL, true};
-    ports->admin_routes[1] = (struct http_route){
-        "GET", websocket_url.path, http_upgrade_to_websocket, &ports->stomp_upgrade, false};
-    ports->metrics_route =
-        (struct http_route){"GET", metrics_url.path, admin_metrics, ports->metrics_sources, false};
-    ports->admin = http_service_of(ports, ports->admin_routes, ports->stomp ? 2 : 1);
-    ports->websocket = http_service_of(ports, &ports->admin_routes[1], 1);
+    struct http_route *websocket_route = &ports->admin_routes[COUNT_OF(ports->admin_routes) - 1];
+    ports->admin_routes[0] = (struct http_route){.method = "GET",
+                                                 .path = "/api/whoami",
+                                                 .handle = admin_whoami,
+                                                 .access = HTTP_FOR_MANAGERS};
+    bridge_describe(ports->bridge, &ports->admin_routes[1]);
+    *websocket_route = (struct http_route){.method = "GET",
+                                           .path = websocket_url.path,
+                                           .handle = http_upgrade_to_websocket,
+                                           .context = &ports->stomp_upgrade};
+    ports->metrics_route = (struct http_route){.method = "GET",
+                                               .path = metrics_url.path,
+                                               .handle = admin_metrics,
+                                               .context = ports->metrics_sources};
+    ports->admin = http_service_of(ports, ports->admin_routes,
+                                   COUNT_OF(ports->admin_routes) - (ports->stomp ? 0 : 1));
+    ports->websocket = http_service_of(ports, websocket_route, 1);
     ports->metrics = http_service_of(ports, &ports->metrics_route, 1);
 }
 
@@ -107,7 +117,7 @@ static bool open_others(struct ports *ports, struct error *error)
          {&websocket_url, stomp->bind, stomp->ws_port, tls_of(ports, "stomp.ws_tls"),
           &ports->websocket.protocol}},
         {"admin.port",
-         stomp->enable || config->admin.is_given,
+         config_opens_admin_port(config),
          {stomp->enable ? &websocket_url : &admin_url, admin->host, admin->port,
           tls_of(ports, "admin.tls"), &ports->admin.protocol}},
     };

@@ -4,6 +4,7 @@
 #include "admin/metrics.h"
 #include "http/upgrade.h"
 #include "net/network.h"
+#include "server/bridge.h"
 #include "server/certificates.h"
 
 /* Set the fields above the gap, and leave the rest zero. What they point to need not be ready to
@@ -16,10 +17,11 @@ struct ports {
     struct protocol *amqp;
     struct protocol *stomp; /* NULL if it is off */
     struct metrics_sources *metrics_sources;
+    struct bridge *bridge;
 
     struct buffer urls; /* of every port that is open, for people */
     struct http_upgrade stomp_upgrade;
-    struct http_route admin_routes[2];
+    struct http_route admin_routes[BRIDGE_ROUTE_COUNT + 2]; /* the last is /ws */
     struct http_route metrics_route;
     struct http_service admin;
     struct http_service websocket;

@@ -65,6 +65,7 @@ static void apply_settings(struct reloader *reloader)
     /* The more detailed of the two levels, so that the reload that changes it is on record. */
     reloader->logger->level = MIN(reloader->logger->level, config->logs.level);
     gate_replace_users(reloader->gate, users_new(config, &config->acl.users));
+    forwarder_apply(reloader->forwarder, &reloader->fresh.plans);
     config_free(reloader->reloaded);
     config_free(reloader->acl);
     reloader->reloaded = config;
@@ -90,7 +91,7 @@ static void finish_reload(struct job *job)
 {
     struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
     log_problems(reloader);
-    if (reloader->fresh.config)
+    if (reloader->fresh.config && !reloader->broker->is_stopping)
         apply_settings(reloader);
     else
         audit(reloader, LOGGER_ERROR, "reload_refused",

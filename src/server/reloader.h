@@ -5,6 +5,7 @@
 
 #include "auth/gate.h"
 #include "broker/broker.h"
+#include "forward/forwarder.h"
 #include "server/setup.h"
 
 /* Set the fields above the gap, and leave the rest zero. */
@@ -15,8 +16,9 @@ struct reloader {
     struct logger *logger;
     struct broker *broker;
     struct gate *gate;
+    struct forwarder *forwarder;
 
-    struct config *reloaded; /* each is NULL until there is one; the users point into them */
+    struct config *reloaded; /* each is NULL until there is one; users and routes point into them */
     struct config *acl;
     bool is_wanted;
     bool is_busy;

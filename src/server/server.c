@@ -7,6 +7,7 @@
 #include "base/log_sink.h"
 #include "broker/vhost.h"
 #include "net/network.h"
+#include "server/bridge.h"
 #include "server/memory_gauge.h"
 #include "server/ports.h"
 #include "server/reloader.h"
@@ -23,11 +24,13 @@ enum worker_role {
     WORKER_UPKEEP,
     WORKER_HASHING,
     WORKER_RELOADING,
+    WORKER_PARSING, /* last, since it starts only for polling Keycloak */
     WORKER_COUNT,
 };
 
-static const char *const worker_names[WORKER_COUNT] = {
-    "stoatmq-write", "stoatmq-read", "stoatmq-upkeep", "stoatmq-hash", "stoatmq-reload"};
+static const char *const worker_names[WORKER_COUNT] = {"stoatmq-write",  "stoatmq-read",
+                                                       "stoatmq-upkeep", "stoatmq-hash",
+                                                       "stoatmq-reload", "stoatmq-parse"};
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct server {
@@ -46,6 +49,7 @@ struct server {
     struct stomp_service stomp;
     struct network network;
     struct ports ports;
+    struct bridge bridge;
     struct memory_gauge memory_gauge;
     struct worker workers[WORKER_COUNT];
     size_t worker_count;
@@ -127,7 +131,8 @@ void server_defer_reloads(void)
 
 static bool start_workers(struct server *server, struct error *error)
 {
-    for (size_t i = 0; i < WORKER_COUNT; i++, server->worker_count++)
+    size_t count = server->config->keycloak.url[0] ? WORKER_COUNT : WORKER_PARSING;
+    for (size_t i = 0; i < count; i++, server->worker_count++)
         if (!worker_start(&server->workers[i], &server->loop, worker_names[i], i == WORKER_HASHING,
                           error))
             return false;
@@ -195,6 +200,8 @@ static void open_services(struct server *server)
     };
     if (config->stomp.enable)
         stomp_service_init(&server->stomp, server->broker, &server->gate, config);
+    bridge_open(&server->bridge, server->setup, server->broker, &server->network,
+                &server->workers[WORKER_PARSING].executor);
     server->reloader = (struct reloader){
         .sources = server->sources,
         .running = server->setup,
@@ -202,6 +209,7 @@ static void open_services(struct server *server)
         .logger = &server->logger,
         .broker = server->broker,
         .gate = &server->gate,
+        .forwarder = &server->bridge.forwarder,
     };
     reloader_start(&server->reloader);
 }
@@ -215,6 +223,7 @@ static bool start(struct server *server, struct error *error)
         .network = &server->network,
         .gate = &server->gate,
         .metrics_sources = &server->metrics_sources,
+        .bridge = &server->bridge,
         .amqp = &server->amqp.protocol,
         .stomp = server->config->stomp.enable ? &server->stomp.protocol : NULL,
     };
@@ -232,6 +241,7 @@ static void dismiss_clients(struct server *server)
 {
     log_info(&server->logger, "stopping");
     broker_begin_stop(server->broker);
+    bridge_stop(&server->bridge);
     network_stop(&server->network);
     uint64_t deadline_ms = server->clock.now_ms + GOODBYE_MS;
     while (server->network.connection_count > 0 && server->clock.now_ms < deadline_ms)
@@ -241,9 +251,11 @@ static void dismiss_clients(struct server *server)
 static void close_services(struct server *server)
 {
     network_close(&server->network);
-    while (gate_is_busy(&server->gate) || server->reloader.is_busy)
+    while (gate_is_busy(&server->gate) || server->reloader.is_busy ||
+           bridge_is_busy(&server->bridge))
         await_events(server, UINT64_MAX);
     server->is_serving = false;
+    bridge_close(&server->bridge);
     ports_free(&server->ports);
     stomp_service_free(&server->stomp);
     gate_close(&server->gate);

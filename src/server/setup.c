@@ -1,12 +1,21 @@
 #include "server/setup.h"
 
 #include "base/reader.h"
+#include "net/client_setup.h"
 
 bool setup_load(struct setup *setup, const struct config_sources *sources, struct buffer *problems,
                 struct buffer *listing)
 {
     *setup = (struct setup){.config = config_load_sources(sources, problems, listing)};
-    if (setup->config && !certificates_load(&setup->certificates, setup->config, problems))
+    const struct config *config = setup->config;
+    if (!config)
+        return false;
+    size_t size_before = problems->size;
+    certificates_load(&setup->certificates, config, problems);
+    setup->keycloak_tls =
+        client_context_load(config, &config->keycloak.tls, "keycloak.tls", problems);
+    route_plans_load(&setup->plans, config, problems);
+    if (problems->size > size_before)
         setup_free(setup);
     return setup->config != NULL;
 }
@@ -14,8 +23,10 @@ bool setup_load(struct setup *setup, const struct config_sources *sources, struc
 void setup_free(struct setup *setup)
 {
     certificates_unload(&setup->certificates);
+    tls_context_free(setup->keycloak_tls);
+    route_plans_unload(&setup->plans);
     config_free(setup->config);
-    setup->config = NULL;
+    *setup = (struct setup){0};
 }
 
 void setup_log_problems(const struct logger *logger, enum logger_level level,

@@ -1,11 +1,14 @@
 /* All that the broker reads from outside its store: the settings, and the files that they name. */
 #pragma once
 
+#include "forward/plan.h"
 #include "server/certificates.h"
 
 struct setup {
     struct config *config;
     struct certificates certificates;
+    struct tls_context *keycloak_tls; /* NULL unless its URL is https */
+    struct route_plans plans;
 };
 
 /* As config_load_sources. It may wait for a disk, and leaves `setup` empty if it fails. */

@@ -24,7 +24,7 @@ static void put_request(struct buffer *out, const struct http_request *request)
 /* Writes out the first request, if it is whole and good. */
 static void transcribe(struct slice input, size_t piece_bytes, struct buffer *out)
 {
-    struct http_parser *parser = http_parser_new();
+    struct http_parser *parser = http_parser_new(NULL, NULL);
     struct reader pieces = reader_of(input);
     struct reader piece = {0};
     struct error error;

@@ -366,7 +366,8 @@ static void check_time_out(struct site *site, struct protocol *protocol, struct 
 TEST(each_protocol_says_so_when_a_password_is_not_checked_in_time)
 {
     static const struct config config = {.stomp.max_body_size_bytes = 1};
-    static const struct http_route route = {.method = "GET", .path = "/", .needs_login = true};
+    static const struct http_route route = {
+        .method = "GET", .path = "/", .access = HTTP_FOR_MANAGERS};
     struct site site;
     site_open(&site);
     gate_replace_users(&site.gate, users_of(usual_users, COUNT_OF(usual_users)));

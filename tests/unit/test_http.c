@@ -28,8 +28,8 @@ static void echo(void *context, struct http_call *call)
 
 static void open_scene(struct scene *scene)
 {
-    static const struct http_route routes[] = {{"GET", "/echo", echo, NULL, false},
-                                               {"POST", "/echo", echo, NULL, false}};
+    static const struct http_route routes[] = {{.method = "GET", .path = "/echo", .handle = echo},
+                                               {.method = "POST", .path = "/echo", .handle = echo}};
     *scene = (struct scene){.site.rig.clock.now_ms = 1, .logger.level = LOGGER_ERROR};
     list_init(&scene->site.touched);
     scene->service = (struct http_service){{http_session_open}, &scene->site.rig.clock,

@@ -81,8 +81,10 @@ static const char *open_scene(struct scene *scene, struct slice request)
     list_init(&scene->site.touched);
     scene->upgrade = (struct http_upgrade){
         {&scene->protocol, clock, &scene->logger, MESSAGE_MAX_BYTES}, subprotocols, origins, 1};
-    scene->route =
-        (struct http_route){"GET", "/ws", http_upgrade_to_websocket, &scene->upgrade, false};
+    scene->route = (struct http_route){.method = "GET",
+                                       .path = "/ws",
+                                       .handle = http_upgrade_to_websocket,
+                                       .context = &scene->upgrade};
     scene->service =
         (struct http_service){{http_session_open}, clock, &scene->logger, &scene->route, 1, NULL};
     peer_open(&scene->peer, &scene->site, &scene->service.protocol);

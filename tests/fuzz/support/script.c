@@ -113,9 +113,14 @@ static void open_services(struct stage *stage)
         .websocket = {&stage->stomp.protocol, &rig->clock, &rig->logger, MIB},
         .subprotocols = subprotocols,
     };
-    stage->routes[0] =
-        (struct http_route){"GET", "/ws", http_upgrade_to_websocket, &stage->upgrade, false};
-    stage->routes[1] = (struct http_route){"GET", "/api/whoami", admin_whoami, NULL, true};
+    stage->routes[0] = (struct http_route){.method = "GET",
+                                           .path = "/ws",
+                                           .handle = http_upgrade_to_websocket,
+                                           .context = &stage->upgrade};
+    stage->routes[1] = (struct http_route){.method = "GET",
+                                           .path = "/api/whoami",
+                                           .handle = admin_whoami,
+                                           .access = HTTP_FOR_MANAGERS};
     stage->http =
         (struct http_service){{http_session_open},     &rig->clock, &rig->logger, stage->routes,
                               COUNT_OF(stage->routes), gate};

@@ -1,0 +1,90 @@
+#include "forward/track.h"
+
+struct track *track_new(struct pool *pool, struct slice destination)
+{
+    struct track *track = memory_alloc(sizeof *track + destination.size);
+    *track = (struct track){.pool = pool};
+    track->destination = slice_copy_to(&(uint8_t *){track->bytes}, destination);
+    list_init(&track->waiting);
+    map_put(&pool->tracks, track->destination, track);
+    return track;
+}
+
+void track_free(struct track *track)
+{
+    assert(track->shipment_count == 0);
+    map_remove(&track->pool->tracks, track->destination);
+    free(track);
+}
+
+void track_add(struct track *track, const struct delivery *delivery)
+{
+    struct pool *pool = track->pool;
+    struct shipment *shipment = memory_alloc(sizeof *shipment);
+    *shipment =
+        (struct shipment){.delivery = *delivery, .track = track, .serial = ++pool->last_serial};
+    list_append(&track->waiting, &shipment->link);
+    list_append(&pool->shipments, &shipment->pool_link);
+    track->shipment_count++;
+    pool->shipment_count++;
+    pool->shipment_bytes += delivery->body_size;
+}
+
+struct shipment *track_next(const struct track *track)
+{
+    return list_is_empty(&track->waiting) || track->resumes_ms > track->pool->broker->clock->now_ms
+               ? NULL
+               : LIST_FIRST(&track->waiting, struct shipment, link);
+}
+
+void shipment_return(struct shipment *shipment)
+{
+    struct list *waiting = &shipment->track->waiting;
+    struct list *place = waiting;
+    while (place->next != waiting &&
+           CONTAINER_OF(place->next, struct shipment, link)->serial < shipment->serial)
+        place = place->next;
+    list_insert_after(place, &shipment->link);
+}
+
+void shipment_suspect(struct shipment *shipment)
+{
+    shipment->track->pool->suspect_count += !shipment->is_suspect;
+    shipment->is_suspect = true;
+}
+
+void shipment_refuse(struct shipment *shipment, const char *words)
+{
+    struct track *track = shipment->track;
+    struct pool *pool = track->pool;
+    const struct route_config *config = pool->plan->config;
+    uint64_t now_ms = pool->broker->clock->now_ms;
+    bool has_had_enough =
+        ++shipment->refusal_count >= config->retry.max_attempts && config->retry.max_attempts > 0;
+    if (has_had_enough && pool->calls->park(pool, &shipment->delivery, words)) {
+        shipment_end(shipment, NULL);
+        return;
+    }
+    shipment_suspect(shipment);
+    shipment_return(shipment);
+    if (track->resumes_ms <= now_ms)
+        track->resumes_ms = now_ms + (config->retry.wait_ms > 0 ? config->retry.wait_ms
+                                                                : backoff_next_ms(&track->backoff));
+}
+
+void shipment_end(struct shipment *shipment, delivery_outcome *outcome)
+{
+    struct track *track = shipment->track;
+    struct pool *pool = track->pool;
+    list_remove(&shipment->pool_link);
+    track->shipment_count--;
+    track->used_ms = pool->broker->clock->now_ms;
+    backoff_reset(&track->backoff);
+    pool->shipment_count--;
+    pool->shipment_bytes -= shipment->delivery.body_size;
+    pool->suspect_count -= shipment->is_suspect;
+    if (outcome)
+        outcome(&shipment->delivery);
+    free(shipment);
+    pool->calls->on_room(pool);
+}

@@ -1,0 +1,28 @@
+/* From Keycloak to other brokers: its events come in by polling or by webhook, and routes take them
+ * and other queues' messages out. */
+#pragma once
+
+#include "forward/forwarder.h"
+#include "keycloak/poller.h"
+#include "server/setup.h"
+
+enum {
+    BRIDGE_ROUTE_COUNT = 3
+};
+
+/* All zeros is one that was never opened, which the last three calls accept. */
+struct bridge {
+    struct inlet inlet;
+    struct poller *poller; /* NULL without keycloak.url */
+    struct forwarder forwarder;
+};
+
+/* What it answers on the admin port, once it is open. */
+void bridge_describe(struct bridge *bridge, struct http_route routes[BRIDGE_ROUTE_COUNT]);
+/* `parsing` is needed only for polling. */
+void bridge_open(struct bridge *bridge, struct setup *setup, struct broker *broker,
+                 struct network *network, struct executor *parsing);
+void bridge_stop(struct bridge *bridge);
+bool bridge_is_busy(const struct bridge *bridge);
+/* It has stopped, and is not busy. */
+void bridge_close(struct bridge *bridge);
