@@ -39,6 +39,7 @@ static void replay(void (*target)(struct slice input), const char *pattern)
 CORPUS_TEST(amqp)
 CORPUS_TEST(config)
 CORPUS_TEST(http)
+CORPUS_TEST(keycloak)
 CORPUS_TEST(message)
 CORPUS_TEST(stomp)
 CORPUS_TEST(store)
@@ -50,7 +51,7 @@ int main(void)
         cmocka_unit_test(amqp_corpus),  cmocka_unit_test(config_corpus),
         cmocka_unit_test(http_corpus),  cmocka_unit_test(message_corpus),
         cmocka_unit_test(stomp_corpus), cmocka_unit_test(store_corpus),
-        cmocka_unit_test(text_corpus),
+        cmocka_unit_test(text_corpus),  cmocka_unit_test(keycloak_corpus),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

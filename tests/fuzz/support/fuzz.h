@@ -10,6 +10,7 @@
 void fuzz_amqp(struct slice input);
 void fuzz_config(struct slice input);
 void fuzz_http(struct slice input);
+void fuzz_keycloak(struct slice input);
 void fuzz_message(struct slice input);
 void fuzz_stomp(struct slice input);
 void fuzz_store(struct slice input);
