@@ -13,6 +13,7 @@ from tests.harness.stoatmq import StoatMQ
 from tests.harness.waiting import wait_until
 
 Make = Callable[..., StoatMQ]
+Run = Callable[..., tuple[int, str, str]]
 
 PASSWORD = "open sesame"
 EVERYTHING = {"vhost": ".*", "configure": ".*", "write": ".*", "read": ".*"}

@@ -3,42 +3,16 @@
 import json
 import os
 import socket
-import subprocess
-from collections.abc import Callable
 from pathlib import Path
 
 import pytest
 
-from tests.configuration.steps import HASH, acl_text
+from tests.configuration.steps import HASH, Run, acl_text
 from tests.harness.certificates import Authority
 from tests.harness.paths import REPOSITORY
 from tests.harness.ports import LOOPBACK
-from tests.harness.waiting import PATIENCE_S
 
 pytestmark = pytest.mark.stoatmq_only
-
-Run = Callable[..., tuple[int, str, str]]
-
-
-@pytest.fixture
-def config(binary: Path, tmp_path: Path) -> Run:
-    """Returns the status, the output and the errors. No run may leave a file behind."""
-
-    def run(*words: str, **variables: str) -> tuple[int, str, str]:
-        before = set(tmp_path.rglob("*"))
-        result = subprocess.run(
-            [binary, "config", *words],
-            cwd=tmp_path,
-            env=variables,
-            capture_output=True,
-            text=True,
-            timeout=PATIENCE_S,
-            check=False,
-        )
-        assert set(tmp_path.rglob("*")) == before
-        return result.returncode, result.stdout, result.stderr
-
-    return run
 
 
 def test_check_passes_while_the_port_is_taken(config: Run) -> None:

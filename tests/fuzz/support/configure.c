@@ -9,7 +9,7 @@ enum {
     LINES_MAX = 32
 };
 
-static const char *const paths[] = {"fuzz.yaml", "fuzz.toml"};
+static const char *const paths[] = {"fuzz.yaml", "fuzz.toml", "fuzz.properties"};
 
 /* Global, because the function that it serves takes no context. */
 static struct sources current;
@@ -21,6 +21,7 @@ bool config_read_file(const char *path, struct buffer *bytes, struct error *erro
         return error_set(error, "cannot read the file");
     put_bytes(bytes, path == paths[0]   ? current.yaml
                      : path == paths[1] ? current.toml
+                     : path == paths[2] ? current.properties
                                         : current.acl);
     return true;
 }

@@ -7,6 +7,7 @@
 struct sources {
     struct slice yaml;
     struct slice toml;
+    struct slice properties;
     struct slice environment; /* these two have one on each line */
     struct slice assignments;
     struct slice acl; /* what any other file holds */

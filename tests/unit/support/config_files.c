@@ -45,8 +45,9 @@ static char *take_text(struct buffer *buffer)
 
 struct config_outcome config_case_load(struct config_case given)
 {
-    const char *const names[] = {"a.yaml", "b.toml"};
-    const char *const texts[] = {given.yaml ? given.yaml : "", given.toml ? given.toml : ""};
+    const char *const names[] = {"a.yaml", "b.toml", "c.properties"};
+    const char *const texts[] = {given.yaml ? given.yaml : "", given.toml ? given.toml : "",
+                                 given.properties ? given.properties : ""};
     for (size_t i = 0; i < COUNT_OF(names); i++)
         config_files_write(names[i], texts[i]);
     struct config_sources sources = {names, COUNT_OF(names), given.set, 0};

@@ -10,10 +10,11 @@ int config_files_leave(void **state);
 
 void config_files_write(const char *path, const char *text);
 
-/* What to load. The texts become a.yaml and b.toml; any field may be NULL. */
+/* What to load. The texts become a.yaml, b.toml and c.properties; any field may be NULL. */
 struct config_case {
     const char *yaml;
     const char *toml;
+    const char *properties;
     const char *variable; /* NAME=VALUE */
     const char *set[3];
 };
