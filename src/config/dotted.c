@@ -22,7 +22,7 @@ struct descent {
 static struct slice descend(struct descent *descent)
 {
     const struct setting *parent = descent->setting;
-    bool is_name = descent->is_at_name;
+    bool is_name = parent && descent->is_at_name;
     bool is_last = !parent || (is_name && parent->is_plain);
     struct slice part = config_text_trim(is_last ? read_rest(&descent->rest)
                                                  : read_past(&descent->rest, SLICE(".")));

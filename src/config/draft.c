@@ -5,9 +5,7 @@
 
 #include "base/map.h"
 #include "base/memory.h"
-#include "config/secrets.h"
-#include "config/suggest.h"
-#include "config/text.h"
+#include "config/complaints.h"
 #include "config/value.h"
 
 static void apply_entry(struct config_draft *draft, const struct setting *setting,
@@ -50,132 +48,6 @@ static void set_defaults(struct config_draft *draft, const struct setting *paren
     }
 }
 
-/* A separator that was mistyped, as in {password:word}, makes the value a part of the key. */
-static struct slice before_stray_value(struct slice key)
-{
-    for (size_t i = 0; i < key.size; i++) {
-        if (slice_has_byte(SLICE(":="), key.data[i]) ||
-            (key.data[i] == ' ' && secret_is_promised_by(slice_of(key.data, i))))
-            return slice_of(key.data, i + 1);
-    }
-    return key;
-}
-
-/* Adds to the current path, and returns the size to cut it back to. */
-static size_t enter_key(struct config_draft *draft, struct slice key)
-{
-    size_t outer_size = draft->key.size;
-    if (outer_size > 0)
-        put_u8(&draft->key, '.');
-    struct slice shown = before_stray_value(key);
-    config_put_excerpt(&draft->key, shown);
-    if (shown.size < key.size)
-        put_bytes(&draft->key, SLICE("..."));
-    return outer_size;
-}
-
-/* Reports the current path followed by `complaint`, which it frees. */
-static void report(struct config_draft *draft, struct config_place place, struct buffer *complaint)
-{
-    struct slice key = draft->key.size > 0 ? buffer_slice(&draft->key) : SLICE("the top level");
-    config_problem_add(draft->problems, place, "%.*s %.*s", SLICE_ARGS(key),
-                       SLICE_ARGS(buffer_slice(complaint)));
-    buffer_free(complaint);
-}
-
-static bool may_hold_secret(const struct setting *setting)
-{
-    for (size_t i = 0; i < setting->child_count; i++) {
-        if (may_hold_secret(&setting->children[i]))
-            return true;
-    }
-    return setting_is_secret(setting);
-}
-
-static void put_found(struct buffer *line, const struct setting *setting,
-                      const struct config_node *node)
-{
-    size_t count = config_entries_count(&node->entries);
-    if (node->kind == CONFIG_NODE_TEXT && may_hold_secret(setting)) {
-        buffer_printf(line, "is a text of %zu bytes", node->text.size);
-    } else if (node->kind == CONFIG_NODE_TEXT) {
-        put_bytes(line, SLICE("is \""));
-        config_put_excerpt(line, node->text);
-        put_u8(line, '"');
-        setting_put_fault(line, setting, node->text);
-    } else if (node->kind == CONFIG_NODE_LIST) {
-        buffer_printf(line, "is a list of %zu item%s", count, count == 1 ? "" : "s");
-    } else {
-        put_bytes(line, node->kind == CONFIG_NODE_MAP ? SLICE("is a map") : SLICE("has no value"));
-    }
-}
-
-static void report_value(struct config_draft *draft, const struct setting *setting,
-                         const struct config_entry *entry)
-{
-    if (entry->value->kind == CONFIG_NODE_REFUSED)
-        return;
-    struct buffer complaint = {0};
-    put_found(&complaint, setting, entry->value);
-    put_bytes(&complaint, SLICE("; use "));
-    setting_put_allowed(&complaint, setting);
-    report(draft, entry->place, &complaint);
-}
-
-static bool is_foreign(const struct setting *parent, struct slice key)
-{
-    for (const char *const *name = parent->foreign_keys; name && *name; name++) {
-        if (config_text_is_key(key, *name))
-            return true;
-    }
-    return false;
-}
-
-static void report_unknown(struct config_draft *draft, const struct setting *parent,
-                           const struct config_entry *entry)
-{
-    if (entry->may_be_foreign) {
-        config_problem_add(&draft->warnings, entry->place,
-                           "warning: [%.*s] is not a section of StoatMQ's, and is ignored",
-                           SLICE_ARGS(buffer_slice(&draft->key)));
-        return;
-    }
-    if (entry->key_rest.size > 0 && before_stray_value(entry->key).size == entry->key.size)
-        enter_key(draft, entry->key_rest);
-    if (is_foreign(parent, entry->key)) {
-        config_problem_add(&draft->warnings, entry->place,
-                           "warning: %.*s is a setting of KETE's that has no effect here",
-                           SLICE_ARGS(buffer_slice(&draft->key)));
-        return;
-    }
-    struct buffer advice = {0};
-    setting_put_suggestion(&advice, parent, entry->key);
-    config_problem_add(entry->is_lenient ? &draft->warnings : draft->problems, entry->place,
-                       entry->is_lenient ? "warning: %.*s is not a setting, and is ignored; %.*s"
-                                         : "%.*s is not a setting; %.*s",
-                       SLICE_ARGS(buffer_slice(&draft->key)), SLICE_ARGS(buffer_slice(&advice)));
-    buffer_free(&advice);
-}
-
-static void report_repeated(struct config_draft *draft, const struct config_entry *entry,
-                            const struct config_entry *earlier)
-{
-    struct buffer complaint = {0};
-    buffer_printf(&complaint, "is repeated; it is also on line %zu", earlier->place.line);
-    report(draft, entry->place, &complaint);
-}
-
-static void report_missing(struct config_draft *draft, const struct setting *setting,
-                           struct config_place place)
-{
-    size_t outer_size = enter_key(draft, slice_of_text(setting->name));
-    struct buffer complaint = {0};
-    put_bytes(&complaint, SLICE("is missing; use "));
-    setting_put_allowed(&complaint, setting);
-    report(draft, place, &complaint);
-    draft->key.size = outer_size;
-}
-
 /* A list of KubeMQ's that only happens to be called like a map of ours. */
 static bool is_namesake(const struct setting *setting, const struct config_entry *entry)
 {
@@ -195,7 +67,7 @@ static void apply_unless_hidden(struct config_draft *draft, const struct setting
                                 struct config_entry *earlier)
 {
     if (earlier->value && earlier->layer == entry->layer)
-        report_repeated(draft, entry, earlier);
+        config_report_repeated(draft, entry, earlier);
     if (!earlier->value || entry->layer == 0)
         apply_entry(draft, setting, entry, record);
     *earlier = *entry;
@@ -205,25 +77,25 @@ static void apply_section(struct config_draft *draft, const struct setting *sect
                           const struct config_entry *map, void *record)
 {
     if (!can_be_map(map->value)) {
-        report_value(draft, section, map);
+        config_report_value(draft, section, map);
         return;
     }
     struct config_entry *seen = memory_zalloc(section->child_count * sizeof *seen);
     for (size_t i = 0; i < config_entries_count(&map->value->entries); i++) {
         const struct config_entry *entry = config_entries_at(&map->value->entries, i);
         const struct setting *setting = setting_find_child(section, entry->key);
-        size_t outer_size = enter_key(draft, entry->key);
+        size_t outer_size = config_enter_key(draft, entry->key);
         if (setting && !is_namesake(setting, entry))
             apply_unless_hidden(draft, setting, entry, record, &seen[setting - section->children]);
         else
-            report_unknown(draft, section, entry);
+            config_report_unknown(draft, section, entry);
         draft->key.size = outer_size;
     }
     for (size_t i = 0; i < section->child_count; i++) {
         const struct setting *setting = &section->children[i];
         if (!seen[i].value && !setting->children && !setting->default_text &&
             !setting->may_be_unset && !setting->is_needed)
-            report_missing(draft, setting, map->place);
+            config_report_missing(draft, setting, map->place);
     }
     free(seen);
 }
@@ -268,7 +140,7 @@ static void apply_list(struct config_draft *draft, const struct setting *list,
         entry->value->kind != CONFIG_NODE_LIST || count < list->min || count > list->max;
     config_origins_push(&draft->origins, origin);
     if (origin.is_refused) {
-        report_value(draft, list, entry);
+        config_report_value(draft, list, entry);
         return;
     }
     struct setting item_section = *list;
@@ -310,7 +182,7 @@ static uint8_t *add_named_item(struct config_draft *draft, const struct setting 
     else if (items.count == map->max)
         buffer_printf(&complaint, "is one too many; use at most %" PRIu64, map->max);
     if (complaint.size > 0) {
-        report(draft, entry->place, &complaint);
+        config_report(draft, entry->place, &complaint);
         return NULL;
     }
     if (!items.first)
@@ -329,7 +201,7 @@ static void apply_map(struct config_draft *draft, const struct setting *map,
                       const struct config_entry *whole, void *record)
 {
     if (!can_be_map(whole->value)) {
-        report_value(draft, map, whole);
+        config_report_value(draft, map, whole);
         return;
     }
     struct setting item_section = *map;
@@ -337,7 +209,7 @@ static void apply_map(struct config_draft *draft, const struct setting *map,
     struct config_entry *seen = memory_zalloc(map->max * sizeof *seen);
     for (size_t i = 0; i < config_entries_count(&whole->value->entries); i++) {
         const struct config_entry *entry = config_entries_at(&whole->value->entries, i);
-        size_t outer_size = enter_key(draft, entry->key);
+        size_t outer_size = config_enter_key(draft, entry->key);
         uint8_t *item = setting_find_item(map, record, entry->key);
         if (!item)
             item = add_named_item(draft, map, entry, record);
@@ -363,7 +235,7 @@ static void apply_value(struct config_draft *draft, const struct setting *settin
     }
     config_origins_push(&draft->origins, origin);
     if (origin.is_refused)
-        report_value(draft, setting, entry);
+        config_report_value(draft, setting, entry);
 }
 
 static void apply_entry(struct config_draft *draft, const struct setting *setting,
@@ -412,7 +284,7 @@ void config_draft_apply(struct config_draft *draft, const struct setting *sectio
 void config_draft_set(struct config_draft *draft, const struct setting *setting,
                       const struct config_entry *entry)
 {
-    size_t outer_size = enter_key(draft, entry->key);
+    size_t outer_size = config_enter_key(draft, entry->key);
     apply_entry(draft, setting, entry, draft->config);
     draft->key.size = outer_size;
 }

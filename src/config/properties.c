@@ -100,7 +100,7 @@ static void read_unescaped(struct reader *reader, struct slice stops, struct buf
             continue;
         }
         byte = read_u8(reader);
-        const char *letter = memchr(letters, byte, strlen(letters));
+        const char *letter = byte ? strchr(letters, byte) : NULL;
         if (byte == 'u') {
             property->has_bad_code |= !read_code(reader, out);
         } else if (letter) {
@@ -138,7 +138,8 @@ static bool is_for_keycloak_itself(struct slice key)
 /* Such as a line of a private key that was pasted as it is, and so must not be shown. */
 static bool is_stray_text(struct slice key, struct slice value)
 {
-    return !slice_has_byte(key, '.') && slice_trim(value, SLICE(BLANKS "=")).size == 0;
+    return key.size == 0 ||
+           (!slice_has_byte(key, '.') && slice_trim(value, SLICE(BLANKS "=")).size == 0);
 }
 
 static void apply_property(struct dotted_source *source, const struct property *property,

@@ -10,17 +10,17 @@
 
 /* With the type of the field that each one fills. */
 enum setting_type {
-    SETTING_SECTION, /* none; its children are fields of the same struct as its siblings */
-    SETTING_LIST,    /* a pointer to structs, of which its children are fields, and a count */
-    SETTING_MAP,    /* likewise; each struct starts with a char *, the name that the user gave it */
-    SETTING_NAME,   /* char * */
-    SETTING_PATH,   /* char * */
-    SETTING_HOST,   /* char * */
-    SETTING_ORIGIN, /* char *, as a browser sends it */
-    SETTING_PEM,    /* char *, which no problem ever shows: it may hold a private key */
-    SETTING_HASH,   /* char *, of a password; never shown either */
-    SETTING_SECRET, /* char *; never shown either */
-    SETTING_TEXT,   /* char *, which `check` judges */
+    SETTING_SECTION,  /* none; its children are fields of the same struct as its siblings */
+    SETTING_LIST,     /* a pointer to structs, of which its children are fields, and a count */
+    SETTING_MAP,      /* likewise; each struct starts with its name, a char * */
+    SETTING_NAME,     /* char * */
+    SETTING_PATH,     /* char * */
+    SETTING_HOST,     /* char * */
+    SETTING_ORIGIN,   /* char *, as a browser sends it */
+    SETTING_PEM,      /* char *, which no problem ever shows: it may hold a private key */
+    SETTING_HASH,     /* char *, of a password; never shown either */
+    SETTING_SECRET,   /* char *; never shown either */
+    SETTING_TEXT,     /* char *, which `check` judges */
     SETTING_PATTERN,  /* char *, a regular expression */
     SETTING_ADDRESS,  /* char *, HOST:PORT, or empty */
     SETTING_BOOLEAN,  /* bool */

@@ -125,6 +125,7 @@ TEST(one_mistake_makes_one_error)
          "key-store.path on line 2; remove one of them"},
         {REMOTE "username=\\u12", "1: \\u needs four hexadecimal digits"},
         {REMOTE "username=\\ud83d!", "1: \\u needs four hexadecimal digits"},
+        {"=hunter2", "1: this line is not KEY=VALUE"},
         {"hunter2==", "1: this line is not KEY=VALUE"},
         {"keycloak.url=http://h", "set keycloak.client_secret or client_secret_file as well"},
         {"keycloak.url=http://u:hunter2@h\nkeycloak.client_secret=s", "with no credentials"},
