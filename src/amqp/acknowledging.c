@@ -82,6 +82,10 @@ static bool answer(struct call *call, uint64_t tag, bool is_multiple, delivery_o
     if (!is_everything && !unacked_has(&channel->unacked, tag))
         return error_set_code(call->error, AMQP_PRECONDITION_FAILED,
                               "unknown delivery tag %" PRIu64, tag);
+    struct queue *rejecting =
+        end == delivery_reject && !is_everything
+            ? queue_ref(unacked_find(&channel->unacked, tag)->delivery.lane->queue)
+            : NULL;
     if (is_multiple) {
         for (struct unacked_item item;
              unacked_take_oldest(&channel->unacked, is_everything ? UINT64_MAX : tag, &item);)
@@ -90,6 +94,8 @@ static bool answer(struct call *call, uint64_t tag, bool is_multiple, delivery_o
         struct unacked_item item = unacked_take(&channel->unacked, tag);
         take_answer(channel, &item, end);
     }
+    if (rejecting)
+        delivery_end_rejections(rejecting);
     return true;
 }
 

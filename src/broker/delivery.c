@@ -61,3 +61,10 @@ void delivery_reject(struct delivery *delivery)
         queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
     let_go(queue);
 }
+
+void delivery_end_rejections(struct queue *queue)
+{
+    if (queue->rules && !queue->is_deleted)
+        dead_letters_run(queue->rules);
+    queue_unref(queue);
+}

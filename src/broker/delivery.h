@@ -32,3 +32,8 @@ void delivery_settle(struct delivery *delivery);
 void delivery_requeue(struct delivery *delivery);
 /* Dead-letters it, or else settles it. */
 void delivery_reject(struct delivery *delivery);
+
+/* For the end of a client's command that has rejected deliveries of that queue, to which it holds a
+ * reference. They would otherwise wait for the end of the turn, and leave in the queue's order with
+ * those of later commands. It may deliver, like a publish. Drops the reference. */
+void delivery_end_rejections(struct queue *queue);

@@ -87,6 +87,10 @@ static bool answer(const struct stomp_call *call, delivery_outcome *outcome)
     if (transaction)
         return transaction_add_answer(call, transaction, &answer);
     stomp_apply_answer(connection, &answer);
+    const struct subscription *subscription =
+        outcome == delivery_reject ? subscription_for(connection, &answer) : NULL;
+    if (subscription && subscription->consumer.queue)
+        delivery_end_rejections(queue_ref(subscription->consumer.queue));
     return true;
 }
 

@@ -14,7 +14,7 @@ from tests.harness.channel import PERSISTENT, Channel, unique_name
 from tests.harness.client import Connection
 from tests.harness.errors import channel_error
 from tests.harness.fields import Field
-from tests.harness.frames import Method, decode_properties
+from tests.harness.frames import Method, decode_properties, method_frame
 from tests.harness.stoatmq import StoatMQ
 from tests.harness.waiting import wait_until
 
@@ -130,6 +130,17 @@ def test_only_what_is_rejected_for_good_dies(channel: Channel, queue: str, dead:
     channel.reject(tags[7])
     assert [channel.take(dead).body for _ in range(5)] == [b"6", b"0", b"3", b"4", b"7"]
     assert channel.drain(dead) == []
+
+
+def test_rejections_in_one_write_keep_their_order(channel: Channel, queue: str, dead: str) -> None:
+    channel.fill(queue, numbered(4))
+    tags = [channel.take(queue).delivery_tag for _ in range(4)]
+    channel.connection.write(
+        b"".join(
+            method_frame(channel.number, "basic.reject", delivery_tag=tags[i]) for i in (2, 0, 3, 1)
+        )
+    )
+    assert [channel.take(dead).body for _ in range(4)] == [b"2", b"0", b"3", b"1"]
 
 
 def test_repeated_deaths_are_counted(channel: Channel) -> None:
@@ -480,6 +491,17 @@ def test_a_stomp_nack(broker: Broker, channel: Channel, queue: str, dead: str, m
     letters = [channel.take(dead) for _ in wanted]
     assert bodies_of(letters) == wanted
     assert history_of(letters[0]) == [(queue, 1)]
+
+
+def test_stomp_nacks_in_one_write_keep_their_order(
+    broker: Broker, channel: Channel, queue: str, dead: str
+) -> None:
+    client = broker.connect_stomp()
+    client.subscribe(f"/amq/queue/{queue}", ack="client-individual")
+    channel.fill(queue, numbered(3))
+    names = [client.naming(message) for message in client.messages(3)]
+    client.write(b"".join(client.encode("NACK", names[i], requeue=False) for i in (2, 0, 1)))
+    assert [channel.take(dead).body for _ in range(3)] == [b"2", b"0", b"1"]
 
 
 def test_a_stomp_nack_in_a_transaction(
