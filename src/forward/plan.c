@@ -3,7 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
-#include "net/client_setup.h"
+#include "net/client_context.h"
 
 static struct route_plan load(const struct config *config, const struct route_config *route,
                               struct buffer *problems)

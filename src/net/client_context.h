@@ -7,5 +7,10 @@
 /* Reads the stores, so it may wait for a disk. The context verifies the server's chain; the name is
  * tls.c's to check. An error starts with the setting's name below `tls`, and `*culprit` is then the
  * text at fault, for config_place_of. */
-struct tls_context *client_context_new(const struct client_tls_config *config,
-                                       const char **culprit, struct error *error);
+struct tls_context *client_context_new(const struct client_tls_config *config, const char **culprit,
+                                       struct error *error);
+/* The same for `tls`, which is `section` of `config`. NULL if it is off; or if it fails, with a
+ * line in `problems`. */
+struct tls_context *client_context_load(const struct config *config,
+                                        const struct client_tls_config *tls, const char *section,
+                                        struct buffer *problems);

@@ -1,7 +1,7 @@
 #include "server/setup.h"
 
 #include "base/reader.h"
-#include "net/client_setup.h"
+#include "net/client_context.h"
 
 bool setup_load(struct setup *setup, const struct config_sources *sources, struct buffer *problems,
                 struct buffer *listing)
