@@ -18,6 +18,7 @@ from .scenarios import (
     BACKLOG_MESSAGES,
     CONNECTIONS,
     FINISHED_MIB,
+    FORWARD_MESSAGES,
     LARGE_MESSAGE_MIB,
     QUEUES,
     ROWS,
@@ -57,6 +58,7 @@ def parse_arguments() -> argparse.Namespace:
     option("--queues", "N", positive(int), QUEUES, "durable queues to hold idle")
     option("--large-message", "MIB", positive(int), LARGE_MESSAGE_MIB, "in the body for stalls")
     option("--finished", "MIB", positive(int), FINISHED_MIB, "of traffic around stuck messages")
+    option("--forwarded", "N", positive(int), FORWARD_MESSAGES, "messages to forward to RabbitMQ")
     option("--cores", "N", positive(int), 2, "for the broker and the load together")
     option("--binary", "FILE", Path, RELEASE_BINARY, "the broker and load tool")
     option("--directory", "DIRECTORY", Path, BUILD / "bench", "on the disk to measure")
@@ -83,6 +85,7 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
         queues=arguments.queues,
         large_message_mib=arguments.large_message,
         finished_mib=arguments.finished,
+        forwarded=arguments.forwarded,
     )
 
 
@@ -111,7 +114,8 @@ def describe(plan: Plan, peers: dict[str, str]) -> str:
         f"Medians of {plan.runs} x {plan.duration_s:g} s; {plan.connections:,} idle connections; "
         f"a backlog of {plan.backlog:,} messages;\n{plan.queues:,} idle queues; "
         f"a large message of {plan.large_message_mib:,} MiB; "
-        f"{plan.finished_mib:,} MiB of traffic around stuck messages."
+        f"{plan.finished_mib:,} MiB of traffic around stuck messages; "
+        f"{plan.forwarded:,} messages forwarded."
     )
 
 

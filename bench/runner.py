@@ -14,12 +14,13 @@ from tests.harness.broker import Broker
 from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 
-from . import footprint, scale, stalls
+from . import footprint, forwarding, scale, stalls
 from .load import LoadFailed, LoadTool
 from .results import ACTIVEMQ, DISK, MIB, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
 from .scenarios import (
     DEPTH_DIVISOR,
     FOOTPRINT,
+    FORWARD,
     RABBITMQ_BACKLOG_DIVISOR,
     ROWS,
     SCALE,
@@ -51,6 +52,7 @@ class Plan:
     queues: int
     large_message_mib: int
     finished_mib: int
+    forwarded: int
 
     @property
     def settle_s(self) -> float:
@@ -120,6 +122,22 @@ class Runner:
         self._measure_peer(RABBITMQ, series)
         for name in self._footprint:
             self._measure_footprint(name, RABBITMQ, runs=1)
+        if "forward" in self._plan.scenarios:
+            for queue_type, row in FORWARD.items():
+                with self._attempt(STOATMQ, [row]):
+                    self._measure_forwarding(queue_type, row)
+
+    def _measure_forwarding(self, queue_type: str, row: Row) -> None:
+        """The route and the load tool take turns on one node, which a first fill has warmed up."""
+        load = self._tool, self._plan.forwarded, queue_type
+        with self._new_broker(RABBITMQ, with_stomp=True) as remote:
+            remote.start()
+            forwarding.send_directly(remote, *load)
+            for _ in range(self._plan.runs):
+                self._record(row, RABBITMQ, forwarding.send_directly(remote, *load))
+                with self._new_broker(STOATMQ, with_stomp=True) as local:
+                    assert isinstance(local, StoatMQ)
+                    self._record(row, STOATMQ, forwarding.forward(local, remote, *load))
 
     def _measure_peer(self, peer: str, pending: list[Series]) -> None:
         """One node serves them all. After a failure it is not trusted, and the rest get another."""

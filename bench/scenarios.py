@@ -139,6 +139,21 @@ TRAFFIC = {
     ),
 }
 
+FORWARD_MESSAGES = 100_000
+FORWARD_BODY_BYTES = KIB
+# A route's default.
+FORWARD_RECEIPTS = 256
+# By the type of RabbitMQ's queue. RabbitMQ's figure is the load tool's, with no StoatMQ between.
+FORWARD = {
+    queue_type: Row(
+        f"forward to a {queue_type} queue",
+        per_second,
+        Target(Bound.AT_LEAST, 0.80, RABBITMQ),
+        "directly",
+    )
+    for queue_type in ("quorum", "classic")
+}
+
 CONNECTIONS = 5000
 BACKLOG_MESSAGES = 10_000_000
 BACKLOG_BODY_BYTES = 128
@@ -194,6 +209,7 @@ SCALE = {
 
 ROWS: dict[str, tuple[Row, ...]] = {
     **{name: (traffic.row,) for name, traffic in TRAFFIC.items()},
+    "forward": tuple(FORWARD.values()),
     **FOOTPRINT,
     **SCALE,
 }

@@ -15,6 +15,7 @@ import pytest
 
 from bench.results import Bound, Results, Row, Target, per_second
 from bench.runner import Plan, Runner
+from bench.scenarios import FORWARD
 from tests.harness import frames
 from tests.harness.activemq import ActiveMQ
 from tests.harness.broker import Broker
@@ -311,7 +312,8 @@ def test_failures_cost_only_their_own_figures(
     monkeypatch.setattr(ActiveMQ, "start", ActiveMQ.require_running)
     scenarios = ["fanout", "stomp-receipts"]
     sizes = {"connections": 1, "backlog": 1, "queues": 1, "large_message_mib": 1, "finished_mib": 1}
-    runner = Runner(Plan(scenarios, refusing, tmp_path, 2, 0.05, jvm_warmup_s=1, **sizes))
+    plan = Plan(scenarios, refusing, tmp_path, 2, 0.05, jvm_warmup_s=1, forwarded=1, **sizes)
+    runner = Runner(plan)
     runner.measure_activemq()
     runner.measure_stoatmq()
 
@@ -333,6 +335,8 @@ def test_the_runner_measures_every_scenario(binary: Path, tmp_path: Path) -> Non
     assert outcome.returncode == 0, outcome.stderr
 
     samples = json.loads((tmp_path / "figures.json").read_text())["samples"]
+    needing_rabbitmq = [samples.pop(row.title) for row in FORWARD.values()]
+    assert needing_rabbitmq == [{}, {}]
     assert len(samples) == 34
     for title, by_subject in samples.items():
         assert len(by_subject["StoatMQ"]) == 1
