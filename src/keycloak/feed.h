@@ -22,6 +22,7 @@ struct feed {
     uint64_t due_ms;
     uint64_t inspection_due_ms; /* of whether the realm stores such events */
     struct backoff backoff;
+    bool is_suspect; /* what seemed an outage began with its question */
     struct trouble trouble;
     uint64_t taken_count;
 };

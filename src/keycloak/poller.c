@@ -26,6 +26,8 @@ struct poller {
     struct list feeds;
     uint64_t since_ms;       /* for the feeds of realms that are new to the store */
     uint64_t listing_due_ms; /* UINT64_MAX if the settings name the realms */
+    struct backoff listing_backoff;
+    bool is_listing_suspect; /* like a feed */
 
     /* The turn that is under way. */
     struct feed *feed;
@@ -68,23 +70,36 @@ static void note_answer(struct poller *poller)
     trouble_end(&poller->trouble, API_GENERAL_FAULTS);
 }
 
-/* The feed goes behind the others in any case, since its own question may be what was too slow. */
+static bool *suspicion_of_turn(struct poller *poller)
+{
+    return poller->feed ? &poller->feed->is_suspect : &poller->is_listing_suspect;
+}
+
+/* A time-out looks like an outage. But if the question that began one fails again, after others
+ * were answered, the fault is its own, or it would be logged anew in every round. */
+static bool is_general(struct poller *poller, const struct error *failure)
+{
+    bool is_own = *suspicion_of_turn(poller) && !(poller->trouble.kinds & API_GENERAL_FAULTS);
+    return failure->code & (is_own ? API_THROTTLED : API_GENERAL_FAULTS);
+}
+
+/* The question goes behind the others in any case, since it may be what was too slow. */
 static void fail_turn(struct poller *poller, struct error failure)
 {
     struct feed *feed = poller->feed;
-    if (failure.code & API_GENERAL_FAULTS) {
+    uint64_t *due_ms = feed ? &feed->due_ms : &poller->listing_due_ms;
+    if (is_general(poller, &failure)) {
+        *suspicion_of_turn(poller) |= !(poller->trouble.kinds & API_GENERAL_FAULTS);
         trouble_report(&poller->trouble, (uint32_t)failure.code, failure.message);
-        if (feed)
-            feed->due_ms = now_ms(poller);
+        *due_ms = now_ms(poller);
         end_turn(poller, wait_ms(poller, &poller->backoff));
         return;
     }
-    if (feed) {
+    *due_ms = now_ms(poller) + wait_ms(poller, feed ? &feed->backoff : &poller->listing_backoff);
+    if (feed)
         api_advise(poller->config, feed->realm, &failure);
-        feed->due_ms = now_ms(poller) + wait_ms(poller, &feed->backoff);
-    } else {
-        poller->listing_due_ms = now_ms(poller) + LISTING_INTERVAL_MS;
-    }
+    else if (failure.code & API_GENERAL_FAULTS)
+        failure.code = API_FAILED; /* which the next answer to a feed doesn't end */
     trouble_report(feed ? &feed->trouble : &poller->trouble, (uint32_t)failure.code,
                    failure.message);
     note_answer(poller);
@@ -158,6 +173,7 @@ static void on_page(struct keycloak_api *api, struct buffer *body, const struct 
         return;
     }
     note_answer(poller);
+    poller->feed->is_suspect = false;
     poller->body = *body;
     *body = (struct buffer){0};
     poller->is_parsing = true;
@@ -170,7 +186,7 @@ static void on_storage(struct keycloak_api *api, struct buffer *body, const stru
 {
     struct poller *poller = poller_of(api);
     struct feed *feed = poller->feed;
-    if (failure && failure->code & API_GENERAL_FAULTS) {
+    if (failure && is_general(poller, failure)) {
         fail_turn(poller, *failure);
         return;
     }
@@ -227,6 +243,8 @@ static void on_names(struct keycloak_api *api, struct buffer *body, const struct
     free_feeds(&old);
     realms_free_names(&names);
     poller->listing_due_ms = now_ms(poller) + LISTING_INTERVAL_MS;
+    poller->is_listing_suspect = false;
+    backoff_reset(&poller->listing_backoff);
     trouble_end(&poller->trouble, TROUBLE_ALL);
     end_turn(poller, 0);
 }
@@ -249,7 +267,7 @@ static void begin_turn(struct poller *poller)
     uint64_t due_ms = MIN(feed ? feed->due_ms : UINT64_MAX, poller->listing_due_ms);
     if (due_ms > now_ms(poller)) {
         timer_start(&poller->broker->timers, &poller->timer, due_ms);
-    } else if (!feed || poller->listing_due_ms <= now_ms(poller)) {
+    } else if (!feed || poller->listing_due_ms <= feed->due_ms) {
         realms_ask_for_names(&poller->api, on_names);
     } else if (feed->inspection_due_ms <= now_ms(poller)) {
         poller->feed = feed;
