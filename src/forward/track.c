@@ -79,7 +79,8 @@ void shipment_end(struct shipment *shipment, delivery_outcome *outcome)
     list_remove(&shipment->pool_link);
     track->shipment_count--;
     track->used_ms = pool->broker->clock->now_ms;
-    backoff_reset(&track->backoff);
+    if (shipment->refusal_count > 0)
+        backoff_reset(&track->backoff);
     pool->shipment_count--;
     pool->shipment_bytes -= shipment->delivery.body_size;
     pool->suspect_count -= shipment->is_suspect;

@@ -59,13 +59,21 @@ static void fail(struct connection *connection, enum http_status status, const c
     http_refuse(&call, status, cause);
 }
 
+/* Some clients add a slash to the path that they are given. */
+static bool is_at(const struct http_route *route, const struct http_request *request)
+{
+    struct slice path = request->path;
+    if (path.size > 1 && path.data[path.size - 1] == '/')
+        path.size--;
+    return slice_equals(path, slice_of_text(route->path));
+}
+
 static const struct http_route *find_route(const struct http_service *service,
                                            const struct http_request *request)
 {
     for (size_t i = 0; i < service->route_count; i++) {
         const struct http_route *row = &service->routes[i];
-        if (slice_equals(request->path, slice_of_text(row->path)) &&
-            slice_equals(request->method, slice_of_text(row->method)))
+        if (is_at(row, request) && slice_equals(request->method, slice_of_text(row->method)))
             return row;
     }
     return NULL;
@@ -75,7 +83,7 @@ static void refuse_unrouted(const struct http_service *service, struct http_call
 {
     struct buffer allowed = {0};
     for (size_t i = 0; i < service->route_count; i++)
-        if (slice_equals(call->request->path, slice_of_text(service->routes[i].path)))
+        if (is_at(&service->routes[i], call->request))
             buffer_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "",
                           service->routes[i].method);
     if (allowed.size == 0) {
