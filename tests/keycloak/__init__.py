@@ -1,0 +1,5 @@
+"""Keycloak's events and routes, against mocks and a second StoatMQ."""
+
+import pytest
+
+pytest.register_assert_rewrite("tests.keycloak.steps")
