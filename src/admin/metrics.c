@@ -15,15 +15,15 @@ static uint64_t count_queues(const struct broker *broker)
 
 void admin_metrics(void *context, struct http_call *call)
 {
-    const struct metrics_sources *sources = context;
-    const bool *alarms = sources->broker->flow.alarms;
+    const struct admin *admin = context;
+    const bool *alarms = admin->broker->flow.alarms;
     const struct {
         const char *name;
         const char *help;
         uint64_t value;
     } gauges[] = {
-        {"rabbitmq_connections", "Clients that are logged in.", sources->gate->client_count},
-        {"rabbitmq_queues", "Queues and streams.", count_queues(sources->broker)},
+        {"rabbitmq_connections", "Clients that are logged in.", admin->gate->client_count},
+        {"rabbitmq_queues", "Queues and streams.", count_queues(admin->broker)},
         {"rabbitmq_alarms_memory_used_watermark", "1 during a memory alarm.", alarms[ALARM_MEMORY]},
         {"rabbitmq_alarms_free_disk_space_watermark",
          "1 while the disk is short of its mark, or full.",

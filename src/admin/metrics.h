@@ -1,13 +1,7 @@
-/* GET /metrics, in Prometheus's text format and under RabbitMQ's names. */
+/* Prometheus's page. */
 #pragma once
 
-#include "broker/broker.h"
-#include "http/service.h"
+#include "admin/admin.h"
 
-struct metrics_sources {
-    const struct broker *broker;
-    const struct gate *gate;
-};
-
-/* Its context is a `struct metrics_sources`. */
+/* For `route->handle`, with the `struct admin` as the context. */
 void admin_metrics(void *context, struct http_call *call);

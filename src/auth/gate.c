@@ -1,6 +1,7 @@
 #include "auth/gate.h"
 
 #include "auth/login.h"
+#include "auth/tickets.h"
 #include "base/memory.h"
 #include "base/random.h"
 
@@ -8,6 +9,7 @@ void gate_open(struct gate *gate, struct users *users, struct executor *hashing)
 {
     gate->users = users;
     list_init(&gate->logins);
+    list_init(&gate->tickets);
     checker_init(&gate->checker, hashing);
     throttle_init(&gate->throttle);
     random_fill(gate->secret, sizeof gate->secret);
@@ -28,6 +30,7 @@ void gate_close(struct gate *gate)
     if (!gate->users)
         return;
     assert(list_is_empty(&gate->logins) && !gate_is_busy(gate));
+    tickets_free(gate);
     throttle_free(&gate->throttle);
     users_free(gate->users);
 }

@@ -14,6 +14,7 @@ struct gate {
     struct users *users;
     struct list logins;  /* that were accepted */
     size_t client_count; /* of those, the ones in a virtual host */
+    struct list tickets;
     struct checker checker;
     struct throttle throttle;
     uint8_t secret[PASSWORD_SECRET_BYTES];

@@ -4,14 +4,15 @@
 #include <stdio.h>
 
 #include "auth/attempt.h"
+#include "auth/tickets.h"
 
 static const struct grant every_right = {.is_admitted = true, .allows_all = {true, true, true}};
 const struct login login_of_broker = {.grant = &every_right};
 
 static const char *const method_names[] = {
-    [LOGIN_BY_PASSWORD] = "with a password",
-    [LOGIN_BY_CERTIFICATE] = "with a certificate",
-    [LOGIN_WITHOUT_NAME] = "without a name",
+    [LOGIN_BY_PASSWORD] = "with a password",       [LOGIN_BY_CERTIFICATE] = "with a certificate",
+    [LOGIN_WITHOUT_NAME] = "without a name",       [LOGIN_BY_TICKET] = "with a ticket",
+    [LOGIN_AS_OWNER] = "through the local socket",
 };
 
 static struct audit_event event_of(const struct login *login, const char *name)
@@ -63,10 +64,15 @@ static struct user *find_nameless(const struct login *login)
     return users->anonymous ? users->anonymous : login->is_loopback ? users->guest : NULL;
 }
 
-static bool identify(const struct login *login, struct slice name, struct user **user,
-                     struct error *error)
+static bool identify(const struct login *login, const struct credentials *credentials,
+                     struct user **user, struct error *error)
 {
     const struct users *users = login->gate->users;
+    struct slice name = credentials->user;
+    if (login->method == LOGIN_AS_OWNER) {
+        *user = users->owner;
+        return true;
+    }
     if (login->method == LOGIN_WITHOUT_NAME) {
         *user = find_nameless(login);
         return *user || error_set_code(error, LOGIN_EXPLAINED,
@@ -74,7 +80,11 @@ static bool identify(const struct login *login, struct slice name, struct user *
                                        "unless security.anonymous_user is set",
                                        users->guest ? "only loopback" : "nobody");
     }
-    *user = users_find(users, name);
+    bool has_ticket = login->method == LOGIN_BY_TICKET;
+    *user = has_ticket ? tickets_find_user(login->gate, credentials->password)
+                       : users_find(users, name);
+    if (!*user && has_ticket)
+        return error_set_code(error, LOGIN_DENIED, "the ticket is not valid");
     if (!*user)
         return error_set_code(error, LOGIN_DENIED, "there is no user '%.*s'", SLICE_ARGS(name));
     return !(*user)->is_built_in || login->is_loopback ||
@@ -105,7 +115,7 @@ void login_begin(struct login *login, const struct credentials *credentials)
     bool is_vouched_for = check_page(login, credentials->user, &error);
     if (is_vouched_for && login->method == LOGIN_BY_PASSWORD)
         attempt_begin(login, credentials);
-    else if (is_vouched_for && identify(login, credentials->user, &user, &error))
+    else if (is_vouched_for && identify(login, credentials, &user, &error))
         login_accept(login, user);
     else
         login_refuse(login, credentials->user, &error);
@@ -154,7 +164,8 @@ bool login_has_tag(const struct login *login, const char *tag)
 static bool renew(struct login *login, struct error *error)
 {
     struct users *users = login->gate->users;
-    struct user *user = users_find(users, login->user->name);
+    struct user *user =
+        login->method == LOGIN_AS_OWNER ? users->owner : users_find(users, login->user->name);
     if (!user || user->is_built_in != login->user->is_built_in)
         return error_set_code(error, LOGIN_EXPLAINED, "user '%.*s' is deleted",
                               SLICE_ARGS(login->user->name));

@@ -20,6 +20,8 @@ enum login_method {
     LOGIN_BY_PASSWORD,
     LOGIN_BY_CERTIFICATE, /* which has been verified */
     LOGIN_WITHOUT_NAME,
+    LOGIN_BY_TICKET, /* which takes the password's place */
+    LOGIN_AS_OWNER,  /* of the data directory */
 };
 
 struct credentials {

@@ -12,11 +12,24 @@ static const struct user_config guest = {
     .tags = {(struct tag_config *)&administrator, 1},
 };
 
-static struct user *add_user(struct users *users, const struct user_config *config)
+static const struct user_config owner = {
+    .username = (char *)"(owner)",
+    .password_hash = (char *)"",
+    .tags = {(struct tag_config *)&administrator, 1},
+};
+
+static struct user *new_user(const struct user_config *config)
 {
     struct user *user = memory_alloc(sizeof *user);
-    *user = (struct user){
-        .config = config, .name = slice_of_text(config->username), .is_built_in = config == &guest};
+    *user = (struct user){.config = config,
+                          .name = slice_of_text(config->username),
+                          .is_built_in = config == &guest || config == &owner};
+    return user;
+}
+
+static struct user *add_user(struct users *users, const struct user_config *config)
+{
+    struct user *user = new_user(config);
     map_put(&users->by_name, user->name, user);
     if (hash_form_of(slice_of_text(config->password_hash)) == HASH_BCRYPT)
         users->decoy_hash = config->password_hash;
@@ -33,7 +46,8 @@ static void add_missing(struct users *users, const struct user_list *list)
 struct users *users_new(const struct config *config, const struct user_list *of_acl_file)
 {
     struct users *users = memory_alloc(sizeof *users);
-    *users = (struct users){.default_policy = config->acl.default_policy};
+    *users =
+        (struct users){.default_policy = config->acl.default_policy, .owner = new_user(&owner)};
     add_missing(users, of_acl_file);
     add_missing(users, &config->security.users);
     if (!config->security.replaces_guest)
@@ -55,6 +69,7 @@ void users_free(struct users *users)
 {
     map_for_each(struct user, user, &users->by_name)
         free_user(user);
+    free_user(users->owner);
     map_free(&users->by_name);
     free(users);
 }

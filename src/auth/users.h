@@ -8,7 +8,8 @@
 struct user {
     const struct user_config *config;
     struct slice name;
-    bool is_built_in; /* guest, with the password guest, while no users are configured */
+    bool is_built_in; /* the owner; or guest, with the password guest, while no users are configured
+                       */
     struct password_token last_good; /* so that a client that comes again costs no hash */
     struct map grants;               /* by virtual host */
 };
@@ -16,6 +17,7 @@ struct user {
 struct users {
     struct map by_name;
     enum acl_policy default_policy;
+    struct user *owner; /* of the data directory. It has every right, and is not in `by_name`. */
     struct user *guest; /* each of these three may be NULL */
     struct user *anonymous;
     const char *decoy_hash; /* checked for unknown names, so that those take as long as others */

@@ -100,3 +100,71 @@ void *map_next(const struct map *map, size_t *cursor)
     }
     return NULL;
 }
+
+/* An entry's rank is its hash read backwards, so those with one home slot have neighbouring ranks
+ * at every capacity. */
+static uint32_t reverse_bits(uint32_t bits)
+{
+    bits = (bits & 0x55555555) << 1 | (bits >> 1 & 0x55555555);
+    bits = (bits & 0x33333333) << 2 | (bits >> 2 & 0x33333333);
+    bits = (bits & 0x0F0F0F0F) << 4 | (bits >> 4 & 0x0F0F0F0F);
+    return __builtin_bswap32(bits);
+}
+
+static struct map_place place_of(const struct map_slot *slot)
+{
+    return (struct map_place){reverse_bits(slot->hash), (uintptr_t)slot->value};
+}
+
+static bool is_before(struct map_place a, struct map_place b)
+{
+    return a.rank != b.rank ? a.rank < b.rank : a.value < b.value;
+}
+
+/* Of the entries with that home, the first after `place`. */
+static const struct map_slot *find_after(const struct map *map, uint32_t home,
+                                         struct map_place place)
+{
+    uint32_t mask = map->capacity - 1;
+    const struct map_slot *first = NULL;
+    for (uint32_t i = home; map->slots[i].value; i = (i + 1) & mask) {
+        const struct map_slot *slot = &map->slots[i];
+        if ((slot->hash & mask) == home && is_before(place, place_of(slot)) &&
+            (!first || is_before(place_of(slot), place_of(first))))
+            first = slot;
+    }
+    return first;
+}
+
+void *map_walk(const struct map *map, struct map_place *place)
+{
+    uint32_t mask = map->capacity - 1;
+    uint64_t rank = place->rank;
+    for (; map->count > 0 && rank <= UINT32_MAX; rank = (rank | ~reverse_bits(mask)) + 1) {
+        const struct map_slot *slot = find_after(map, reverse_bits((uint32_t)rank) & mask, *place);
+        if (slot) {
+            *place = place_of(slot);
+            return slot->value;
+        }
+    }
+    return NULL;
+}
+
+void *map_at(const struct map *map, struct map_place place)
+{
+    uint32_t hash = reverse_bits(place.rank);
+    uint32_t mask = map->capacity - 1;
+    for (uint32_t i = hash & mask; map->count > 0 && map->slots[i].value; i = (i + 1) & mask)
+        if (map->slots[i].hash == hash && (uintptr_t)map->slots[i].value == place.value)
+            return map->slots[i].value;
+    return NULL;
+}
+
+void *map_locate(const struct map *map, struct slice key, struct map_place *place)
+{
+    if (map->count == 0)
+        return NULL;
+    const struct map_slot *slot = probe(map, key, hash_of(map, key));
+    *place = place_of(slot);
+    return slot->value;
+}

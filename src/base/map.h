@@ -35,6 +35,20 @@ void *map_next(const struct map *map, size_t *cursor);
         for (type * value; (value = map_next(map, &cursor_));)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* A place in an order of the entries that no change to the map disturbs, for walks that take
+ * several turns. All zeros comes before every entry. */
+struct map_place {
+    uint32_t rank;
+    uintptr_t value; /* only compared */
+};
+
+/* The first value after `*place`, which then is its place. NULL at the end. */
+void *map_walk(const struct map *map, struct map_place *place);
+/* NULL if the entry is gone. */
+void *map_at(const struct map *map, struct map_place place);
+/* Like map_get. */
+void *map_locate(const struct map *map, struct slice key, struct map_place *place);
+
 /* The key of an entry that is known by a number. */
 static inline struct slice map_key_of_id(const uint64_t *id)
 {

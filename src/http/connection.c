@@ -1,8 +1,9 @@
 #include <stdlib.h>
 
 #include "http/authorization.h"
+#include "http/origin.h"
 #include "http/response.h"
-#include "http/service.h"
+#include "http/routing.h"
 
 enum {
     REQUEST_TIMEOUT_MS = 10000, /* from its first byte, or for the first request from the accept */
@@ -17,10 +18,12 @@ struct connection {
     struct transport *transport;
     struct http_parser *parser; /* NULL between requests */
     bool has_answered;
+    bool is_answering; /* a route's code is running */
     struct login login;
-    const struct http_route *route; /* while that is pending */
-    struct http_task *task;         /* while the answer waits */
-    struct session *successor;      /* after an upgrade, every call is passed on to it */
+    const struct http_route *route; /* until it is answered */
+    struct http_stream *stream;
+    struct http_task *task;    /* while the answer waits */
+    struct session *successor; /* after an upgrade, every call is passed on to it */
 };
 
 static struct connection *connection_of(struct session *session)
@@ -41,13 +44,17 @@ static void end(struct connection *connection)
     transport_touch(connection->transport);
 }
 
-static struct http_call call_of(const struct connection *connection)
+static struct http_call call_of(struct connection *connection)
 {
-    return (struct http_call){
+    struct http_call call = {
         .request = http_parser_request(connection->parser),
         .transport = connection->transport,
         .clock = connection->service->clock,
+        .login = connection->login.user ? &connection->login : NULL,
     };
+    if (connection->route)
+        http_match_path(connection->route, call.request->path, call.names);
+    return call;
 }
 
 static void fail(struct connection *connection, enum http_status status, const char *cause)
@@ -59,72 +66,56 @@ static void fail(struct connection *connection, enum http_status status, const c
     http_refuse(&call, status, cause);
 }
 
-/* Some clients add a slash to the path that they are given. */
-static bool is_at(const struct http_route *route, const struct http_request *request)
-{
-    struct slice path = request->path;
-    if (path.size > 1 && path.data[path.size - 1] == '/')
-        path.size--;
-    return slice_equals(path, slice_of_text(route->path));
-}
-
-static const struct http_route *find_route(const struct http_service *service,
-                                           const struct http_request *request)
-{
-    for (size_t i = 0; i < service->route_count; i++) {
-        const struct http_route *row = &service->routes[i];
-        if (is_at(row, request) && slice_equals(request->method, slice_of_text(row->method)))
-            return row;
-    }
-    return NULL;
-}
-
-static void refuse_unrouted(const struct http_service *service, struct http_call *call)
-{
-    struct buffer allowed = {0};
-    for (size_t i = 0; i < service->route_count; i++)
-        if (is_at(&service->routes[i], call->request))
-            buffer_printf(&allowed, "%s%s", allowed.size > 0 ? ", " : "",
-                          service->routes[i].method);
-    if (allowed.size == 0) {
-        http_refuse(call, HTTP_NOT_FOUND, "there is nothing at this path");
-        return;
-    }
-    http_begin(call, HTTP_METHOD_NOT_ALLOWED);
-    http_put_header(call, "Allow", buffer_slice(&allowed));
-    http_end_with_text(call, "this path doesn't take that method");
-    buffer_free(&allowed);
-}
-
 static size_t find_body_limit(const void *service, const struct http_request *request)
 {
-    const struct http_route *route = find_route(service, request);
+    const struct http_route *route = http_find_route(service, request);
     return route && route->body_max_bytes > 0 ? route->body_max_bytes : HTTP_BODY_MAX_BYTES;
 }
 
 static bool is_waiting(const struct connection *connection)
 {
-    return connection->task || login_is_pending(&connection->login);
+    return connection->task || connection->stream || login_is_pending(&connection->login);
 }
 
 static struct http_call begin_answer(struct connection *connection)
 {
     struct http_call call = call_of(connection);
     connection->transport->is_closing |= !call.request->keeps_alive;
+    connection->is_answering = true;
     set_timer(connection, IDLE_TIMEOUT_MS);
     return call;
 }
 
+static bool is_backed_up(const struct connection *connection)
+{
+    return output_size(&connection->transport->output) > BACKLOG_MAX_BYTES;
+}
+
+/* on_sent puts the timer forward again when the client has caught up. */
+static void pace_stream(struct connection *connection)
+{
+    connection->transport->wants_sent_calls = is_backed_up(connection);
+    set_timer(connection, is_backed_up(connection) ? IDLE_TIMEOUT_MS : 0);
+}
+
 static void end_answer(struct connection *connection, const struct http_call *call)
 {
-    login_end(&connection->login);
+    connection->is_answering = false;
     connection->task = call->task;
+    connection->stream = call->stream;
+    connection->transport->owes_output = call->task || call->stream;
     if (call->task) {
         call->task->session = &connection->session;
-        connection->transport->is_closing = false;
         set_timer(connection, TASK_TIMEOUT_MS);
+    } else if (call->stream) {
+        pace_stream(connection);
+    }
+    if (call->task || call->stream) {
+        connection->transport->is_closing = false;
         return;
     }
+    login_end(&connection->login);
+    connection->route = NULL;
     connection->successor = call->successor;
     connection->has_answered = true;
     http_parser_free(connection->parser);
@@ -135,8 +126,17 @@ static void end_answer(struct connection *connection, const struct http_call *ca
 void http_task_wake(struct http_task *task)
 {
     struct connection *connection = connection_of(task->session);
+    if (connection->transport->is_closing)
+        return;
     struct http_call call = begin_answer(connection);
     task->finish(task, &call);
+    end_answer(connection, &call);
+}
+
+static void advance_stream(struct connection *connection)
+{
+    struct http_call call = begin_answer(connection);
+    http_advance(&call, connection->stream);
     end_answer(connection, &call);
 }
 
@@ -150,10 +150,22 @@ static void on_verdict(struct login *login, const struct error *refusal)
     end_answer(connection, &call);
 }
 
-/* A login lasts for one answer, so none is ever reviewed. */
+/* A request that takes away its own right is still answered. */
+static void on_review(struct login *login, const struct error *revocation)
+{
+    struct connection *connection = CONTAINER_OF(login, struct connection, login);
+    if (connection->is_answering) {
+        if (revocation)
+            login_end(login);
+    } else if (revocation || !http_has_access(login, connection->route->access)) {
+        end(connection);
+    }
+}
+
+/* A login lasts for one answer. */
 static void log_in(struct connection *connection)
 {
-    static const struct login_calls calls = {"HTTP", on_verdict, NULL};
+    static const struct login_calls calls = {"HTTP", on_verdict, on_review};
     struct http_call call = call_of(connection);
     connection->login = (struct login){
         .gate = connection->service->gate,
@@ -171,18 +183,21 @@ static void answer(struct connection *connection)
         return;
     }
     const struct http_request *request = http_parser_request(connection->parser);
-    const struct http_route *route = find_route(connection->service, request);
-    if (route && route->access != HTTP_FOR_ANYONE &&
-        !(route->has_own_proof && route->has_own_proof(route->context, request))) {
-        connection->route = route;
+    const struct http_route *route = http_find_route(connection->service, request);
+    bool needs_login = route && route->access != HTTP_FOR_ANYONE &&
+                       !(route->has_own_proof && route->has_own_proof(route->context, request));
+    connection->route = route;
+    if (needs_login && !http_is_forged(request)) {
         log_in(connection);
         return;
     }
     struct http_call call = begin_answer(connection);
-    if (route)
+    if (needs_login)
+        http_refuse(&call, HTTP_FORBIDDEN, "a page of another site can't change anything here");
+    else if (route)
         route->handle(route->context, &call);
     else
-        refuse_unrouted(connection->service, &call);
+        http_refuse_unrouted(connection->service, &call);
     end_answer(connection, &call);
 }
 
@@ -213,7 +228,7 @@ static size_t receive(struct session *session, struct slice bytes)
     struct reader input = reader_of(bytes);
     while (!connection->successor && input.left > 0 && !transport->is_closing &&
            !is_waiting(connection)) {
-        if (output_size(&transport->output) > BACKLOG_MAX_BYTES) {
+        if (is_backed_up(connection)) {
             transport->is_paused = transport->wants_sent_calls = true;
             break;
         }
@@ -233,7 +248,9 @@ static void on_sent(struct session *session)
     struct transport *transport = connection->transport;
     if (connection->successor) {
         connection->successor->calls->on_sent(connection->successor);
-    } else if (output_size(&transport->output) <= BACKLOG_MAX_BYTES) {
+    } else if (connection->stream) {
+        pace_stream(connection);
+    } else if (!is_backed_up(connection)) {
         transport->is_paused = transport->wants_sent_calls = false;
         transport_touch(transport);
     }
@@ -248,7 +265,9 @@ static void on_timer(struct session *session)
         login_time_out(&connection->login);
     else if (connection->task)
         http_task_wake(connection->task);
-    else if (connection->parser && !connection->transport->is_closing)
+    else if (connection->stream && !is_backed_up(connection) && !connection->transport->is_closing)
+        advance_stream(connection);
+    else if (connection->parser && !connection->stream && !connection->transport->is_closing)
         fail(connection, HTTP_REQUEST_TIMEOUT, "the request took too long");
     else
         end(connection);
@@ -270,6 +289,8 @@ static void free_session(struct session *session)
         connection->successor->calls->free(connection->successor);
     if (connection->task)
         connection->task->finish(connection->task, NULL);
+    if (connection->stream)
+        connection->stream->free(connection->stream);
     login_end(&connection->login);
     http_parser_free(connection->parser);
     free(connection);

@@ -1,39 +1,14 @@
 #include "http/upgrade.h"
 
-#include <arpa/inet.h>
-
+#include "http/origin.h"
 #include "http/response.h"
-
-/* Browsers send scheme://host or scheme://host:port, with addresses in their canonical form. */
-static bool is_loopback_origin(struct slice origin)
-{
-    const uint8_t *scheme_end = origin.size > 0 ? memmem(origin.data, origin.size, "://", 3) : NULL;
-    if (!scheme_end)
-        return false;
-    struct slice host =
-        slice_of(scheme_end + 3, origin.size - (size_t)(scheme_end - origin.data) - 3);
-    size_t end = host.size;
-    while (end > 0 && host.data[end - 1] >= '0' && host.data[end - 1] <= '9')
-        end--;
-    if (end > 0 && host.data[end - 1] == ':')
-        host.size = end - 1;
-    if (slice_spells(host, "localhost") || slice_equals(host, SLICE("[::1]")))
-        return true;
-
-    char text[INET_ADDRSTRLEN] = {0};
-    struct in_addr address;
-    if (host.size >= sizeof text)
-        return false;
-    memcpy(text, host.data, host.size);
-    return inet_pton(AF_INET, text, &address) == 1 && ntohl(address.s_addr) >> 24 == IN_LOOPBACKNET;
-}
 
 static bool is_trusted_origin(const struct http_upgrade *upgrade, struct slice origin)
 {
     for (size_t i = 0; i < upgrade->origin_count; i++)
         if (slice_spells(origin, upgrade->origins[i].origin))
             return true;
-    return is_loopback_origin(origin);
+    return http_is_loopback_origin(origin);
 }
 
 /* Any page may open a WebSocket to any address, and its browser then connects from loopback. */

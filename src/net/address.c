@@ -6,7 +6,9 @@
 void address_format(const struct sockaddr *address, char *text, size_t capacity)
 {
     char host[INET6_ADDRSTRLEN];
-    if (address->sa_family == AF_INET) {
+    if (address->sa_family == AF_UNIX) {
+        snprintf(text, capacity, "the local socket");
+    } else if (address->sa_family == AF_INET) {
         const struct sockaddr_in *v4 = (const struct sockaddr_in *)address;
         inet_ntop(AF_INET, &v4->sin_addr, host, sizeof host);
         snprintf(text, capacity, "%s:%u", host, ntohs(v4->sin_port));
@@ -19,6 +21,8 @@ void address_format(const struct sockaddr *address, char *text, size_t capacity)
 
 bool address_is_loopback(const struct sockaddr *address)
 {
+    if (address->sa_family == AF_UNIX)
+        return true;
     if (address->sa_family == AF_INET)
         return ntohl(((const struct sockaddr_in *)address)->sin_addr.s_addr) >> 24 ==
                IN_LOOPBACKNET;

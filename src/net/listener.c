@@ -6,11 +6,13 @@
 #include <unistd.h>
 
 #include "net/address.h"
+#include "net/local_socket.h"
 #include "net/socket.h"
 
 enum {
     ACCEPTS_PER_TURN = 64,
     REFUSALS_MAX = 8, /* at a time, since each takes a descriptor */
+    LOCAL_SPARES = 4,
     WARNING_INTERVAL_MS = 60000,
 };
 
@@ -20,6 +22,7 @@ struct listener {
     const struct tls_context *tls;
     struct protocol *protocol;
     int fd;
+    size_t spare_count; /* connections that it may add to the limit */
     struct list link;
 };
 
@@ -49,7 +52,8 @@ static void on_connectable(uv_poll_t *poll, int status, int events)
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
         size_t uncounted =
             network->refused_count + (network->is_limit_chosen ? network->dialed_count : 0);
-        bool is_full = network->connection_count - uncounted >= network->connection_limit;
+        bool is_full = network->connection_count - uncounted >=
+                       network->connection_limit + listener->spare_count;
         if (is_full && network->refused_count >= REFUSALS_MAX) {
             pause_accepting(network);
             return;
@@ -109,6 +113,22 @@ static const struct addrinfo *prefer_ipv4(const struct addrinfo *addresses)
     return addresses;
 }
 
+/* Takes over the descriptor. */
+static bool add(struct listener model, const char *address, struct error *error)
+{
+    struct listener *listener = memory_alloc(sizeof *listener);
+    *listener = model;
+    int result = uv_poll_init(model.network->loop, &listener->poll, model.fd);
+    if (result < 0) {
+        close(model.fd);
+        free(listener);
+        return error_set_errno(error, -result, "can't listen on %s", address);
+    }
+    uv_poll_start(&listener->poll, UV_READABLE, on_connectable);
+    list_append(&model.network->listeners, &listener->link);
+    return true;
+}
+
 bool network_listen(struct network *network, const char *host, uint16_t port,
                     const struct tls_context *tls, struct protocol *protocol,
                     struct buffer *address, struct error *error)
@@ -127,18 +147,17 @@ bool network_listen(struct network *network, const char *host, uint16_t port,
     if (fd < 0)
         return error_set_errno(error, -fd, "can't listen on %s", text);
 
-    struct listener *listener = memory_alloc(sizeof *listener);
-    *listener = (struct listener){.network = network, .tls = tls, .protocol = protocol, .fd = fd};
-    result = uv_poll_init(network->loop, &listener->poll, fd);
-    if (result < 0) {
-        close(fd);
-        free(listener);
-        return error_set_errno(error, -result, "can't listen on %s", text);
-    }
-    uv_poll_start(&listener->poll, UV_READABLE, on_connectable);
-    list_append(&network->listeners, &listener->link);
     put_bytes(address, slice_of_text(text));
-    return true;
+    return add((struct listener){.network = network, .tls = tls, .protocol = protocol, .fd = fd},
+               text, error);
+}
+
+bool network_listen_locally(struct network *network, const char *data_dir,
+                            struct protocol *protocol, struct error *error)
+{
+    struct listener local = {.network = network, .protocol = protocol, .spare_count = LOCAL_SPARES};
+    local.fd = local_socket_listen(data_dir, error);
+    return local.fd >= 0 && add(local, LOCAL_SOCKET_NAME, error);
 }
 
 static void on_closed(uv_handle_t *handle)

@@ -43,6 +43,11 @@ bool network_listen(struct network *network, const char *host, uint16_t port,
                     const struct tls_context *tls, struct protocol *protocol,
                     struct buffer *address, struct error *error);
 
+/* Likewise, on the local socket. It may exceed the limit on connections by a few, so that an
+ * operator can look into a broker that is full. */
+bool network_listen_locally(struct network *network, const char *data_dir,
+                            struct protocol *protocol, struct error *error);
+
 /* Ends a turn: acts on what sessions have changed, with one write for each connection. */
 void network_flush(struct network *network);
 /* Whether network_flush has more to do already. */

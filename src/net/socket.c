@@ -391,6 +391,7 @@ static struct socket *attach(struct network *network, int fd, const struct socka
     struct transport *transport = &socket->transport;
     address_format(peer, transport->peer, sizeof transport->peer);
     transport->is_loopback = address_is_loopback(peer);
+    transport->is_owner = peer->sa_family == AF_UNIX;
     transport->last_read_ms = transport->last_write_ms = network->clock->now_ms;
     transport->touched = &network->touched;
     list_init(&transport->touched_link);

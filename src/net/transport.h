@@ -30,7 +30,8 @@ struct transport {
     /* For it to read. */
     char peer[ADDRESS_MAX_BYTES];
     bool is_loopback;
-    bool is_foreign_page;         /* a web page whose origin is neither loopback nor listed */
+    bool is_owner;        /* it came through the local socket, which only we and root can open */
+    bool is_foreign_page; /* a web page whose origin is neither loopback nor listed */
     const char *certificate_user; /* the common name of a verified client certificate, or NULL */
     const char *refusal; /* why there is no room for it, which is all that it is to say; or NULL */
     char *failure;       /* of one that we opened: why it broke, or NULL */

@@ -2,11 +2,11 @@
 
 #include "keycloak/webhook.h"
 
-void bridge_describe(struct bridge *bridge, struct http_route routes[BRIDGE_ROUTE_COUNT])
+void bridge_add_routes(struct bridge *bridge, struct http_routes *routes)
 {
-    routes[0] = webhook_route(&bridge->inlet);
-    routes[1] = poller_status_route(&bridge->poller);
-    routes[2] = forwarder_status_route(&bridge->forwarder);
+    http_routes_push(routes, webhook_route(&bridge->inlet));
+    http_routes_push(routes, poller_status_route(&bridge->poller));
+    http_routes_push(routes, forwarder_status_route(&bridge->forwarder));
 }
 
 void bridge_open(struct bridge *bridge, struct setup *setup, struct broker *broker,
@@ -42,4 +42,9 @@ void bridge_close(struct bridge *bridge)
 {
     poller_free(bridge->poller);
     forwarder_free(&bridge->forwarder);
+}
+
+struct admin_hooks bridge_admin_hooks(struct bridge *bridge)
+{
+    return (struct admin_hooks){.context = bridge};
 }

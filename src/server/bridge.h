@@ -2,13 +2,10 @@
  * and other queues' messages out. */
 #pragma once
 
+#include "admin/admin.h"
 #include "forward/forwarder.h"
 #include "keycloak/poller.h"
 #include "server/setup.h"
-
-enum {
-    BRIDGE_ROUTE_COUNT = 3
-};
 
 /* All zeros is one that was never opened, which the last three calls accept. */
 struct bridge {
@@ -18,7 +15,7 @@ struct bridge {
 };
 
 /* What it answers on the admin port, once it is open. */
-void bridge_describe(struct bridge *bridge, struct http_route routes[BRIDGE_ROUTE_COUNT]);
+void bridge_add_routes(struct bridge *bridge, struct http_routes *routes);
 /* `parsing` is needed only for polling. */
 void bridge_open(struct bridge *bridge, struct setup *setup, struct broker *broker,
                  struct network *network, struct executor *parsing);
@@ -26,3 +23,4 @@ void bridge_stop(struct bridge *bridge);
 bool bridge_is_busy(const struct bridge *bridge);
 /* It has stopped, and is not busy. */
 void bridge_close(struct bridge *bridge);
+struct admin_hooks bridge_admin_hooks(struct bridge *bridge);

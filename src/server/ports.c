@@ -1,7 +1,11 @@
 #include "server/ports.h"
 
-#include "admin/whoami.h"
+#include "admin/dashboard.h"
+#include "admin/metrics.h"
+#include "base/json_text.h"
 #include "config/host.h"
+#include "http/response.h"
+#include "net/local_socket.h"
 
 /* Far above STOMP's own limit, since that one is refused with an ERROR that says why, and since a
  * message may hold many frames. */
@@ -62,6 +66,40 @@ static struct http_service http_service_of(const struct ports *ports,
         ports->gate};
 }
 
+static void list_routes(void *context, struct http_call *call)
+{
+    const struct http_routes *routes = context;
+    struct buffer json = {0};
+    json_put_opening(&json, NULL, '[');
+    for (size_t i = 0; i < http_routes_count(routes); i++) {
+        const struct http_route *route = http_routes_at(routes, i);
+        if (!slice_starts_with(slice_of_text(route->path), SLICE("/api")))
+            continue;
+        json_put_opening(&json, NULL, '{');
+        json_put_text(&json, "method", route->method);
+        json_put_text(&json, "path", route->path);
+        put_u8(&json, '}');
+    }
+    put_u8(&json, ']');
+    http_answer_json(call, &json);
+}
+
+static void add_admin_routes(struct ports *ports)
+{
+    struct http_routes *routes = &ports->admin_routes;
+    bridge_add_routes(ports->bridge, routes);
+    admin_add_routes(ports->management, routes);
+    reloader_add_routes(ports->reloader, routes);
+    dashboard_add_routes(routes);
+    http_routes_push(routes, (struct http_route){.method = "GET",
+                                                 .path = "/api",
+                                                 .handle = list_routes,
+                                                 .context = routes,
+                                                 .access = HTTP_FOR_MANAGERS});
+    if (ports->stomp)
+        http_routes_push(routes, ports->websocket_route);
+}
+
 static void set_up_http(struct ports *ports)
 {
     static const char *const subprotocols[] = {"v12.stomp", "v11.stomp", "v10.stomp", NULL};
@@ -76,23 +114,18 @@ static void set_up_http(struct ports *ports)
         .origins = stomp->ws_origins.items,
         .origin_count = stomp->ws_origins.count,
     };
-    struct http_route *websocket_route = &ports->admin_routes[COUNT_OF(ports->admin_routes) - 1];
-    ports->admin_routes[0] = (struct http_route){.method = "GET",
-                                                 .path = "/api/whoami",
-                                                 .handle = admin_whoami,
-                                                 .access = HTTP_FOR_MANAGERS};
-    bridge_describe(ports->bridge, &ports->admin_routes[1]);
-    *websocket_route = (struct http_route){.method = "GET",
-                                           .path = websocket_url.path,
-                                           .handle = http_upgrade_to_websocket,
-                                           .context = &ports->stomp_upgrade};
+    ports->websocket_route = (struct http_route){.method = "GET",
+                                                 .path = websocket_url.path,
+                                                 .handle = http_upgrade_to_websocket,
+                                                 .context = &ports->stomp_upgrade};
     ports->metrics_route = (struct http_route){.method = "GET",
                                                .path = metrics_url.path,
                                                .handle = admin_metrics,
-                                               .context = ports->metrics_sources};
-    ports->admin = http_service_of(ports, ports->admin_routes,
-                                   COUNT_OF(ports->admin_routes) - (ports->stomp ? 0 : 1));
-    ports->websocket = http_service_of(ports, websocket_route, 1);
+                                               .context = ports->management};
+    add_admin_routes(ports);
+    ports->admin = http_service_of(ports, http_routes_first(&ports->admin_routes),
+                                   http_routes_count(&ports->admin_routes));
+    ports->websocket = http_service_of(ports, &ports->websocket_route, 1);
     ports->metrics = http_service_of(ports, &ports->metrics_route, 1);
 }
 
@@ -141,6 +174,16 @@ bool ports_open(struct ports *ports, struct error *error)
     return open_others(ports, error);
 }
 
+void ports_open_local_socket(struct ports *ports)
+{
+    struct error error;
+    ports->has_local_socket = network_listen_locally(
+        ports->network, ports->config->database.data_dir, &ports->admin.protocol, &error);
+    if (!ports->has_local_socket)
+        log_warn(ports->network->logger, "%s; the command line needs --url and a password",
+                 error.message);
+}
+
 void ports_announce(const struct ports *ports)
 {
     const struct config *config = ports->config;
@@ -154,5 +197,8 @@ void ports_announce(const struct ports *ports)
 
 void ports_free(struct ports *ports)
 {
+    if (ports->has_local_socket)
+        local_socket_remove(ports->config->database.data_dir);
+    http_routes_free(&ports->admin_routes);
     buffer_free(&ports->urls);
 }

@@ -1,11 +1,12 @@
 /* Which port speaks what, and with which certificate. */
 #pragma once
 
-#include "admin/metrics.h"
+#include "admin/admin.h"
 #include "http/upgrade.h"
 #include "net/network.h"
 #include "server/bridge.h"
 #include "server/certificates.h"
+#include "server/reloader.h"
 
 /* Set the fields above the gap, and leave the rest zero. What they point to need not be ready to
  * serve until the loop runs. */
@@ -16,19 +17,24 @@ struct ports {
     struct gate *gate;
     struct protocol *amqp;
     struct protocol *stomp; /* NULL if it is off */
-    struct metrics_sources *metrics_sources;
+    struct admin *management;
     struct bridge *bridge;
+    struct reloader *reloader;
 
     struct buffer urls; /* of every port that is open, for people */
     struct http_upgrade stomp_upgrade;
-    struct http_route admin_routes[BRIDGE_ROUTE_COUNT + 2]; /* the last is /ws */
+    struct http_routes admin_routes;
+    struct http_route websocket_route;
     struct http_route metrics_route;
     struct http_service admin;
     struct http_service websocket;
     struct http_service metrics;
+    bool has_local_socket;
 };
 
 bool ports_open(struct ports *ports, struct error *error);
+/* Once the store is locked. The broker runs without it, if need be. */
+void ports_open_local_socket(struct ports *ports);
 /* Logs where to connect, and what was left closed. */
 void ports_announce(const struct ports *ports);
 /* Accepts one that is all zeros, or that failed to open. */

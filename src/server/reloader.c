@@ -175,3 +175,8 @@ void reloader_free(struct reloader *reloader)
     config_free(reloader->reloaded);
     config_free(reloader->acl);
 }
+
+void reloader_add_routes(struct reloader *reloader, struct http_routes *routes)
+{
+    (void)reloader, (void)routes;
+}

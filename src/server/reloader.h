@@ -6,6 +6,7 @@
 #include "auth/gate.h"
 #include "broker/broker.h"
 #include "forward/forwarder.h"
+#include "http/service.h"
 #include "server/setup.h"
 
 /* Set the fields above the gap, and leave the rest zero. */
@@ -37,3 +38,4 @@ void reloader_request(struct reloader *reloader);
 /* It begins nothing more once the broker is stopping. Then it must not be busy, and the gate must
  * be closed. Accepts one that is all zeros. */
 void reloader_free(struct reloader *reloader);
+void reloader_add_routes(struct reloader *reloader, struct http_routes *routes);

@@ -44,7 +44,7 @@ struct server {
     struct broker *broker;
     struct gate gate;
     struct reloader reloader;
-    struct metrics_sources metrics_sources;
+    struct admin admin;
     struct amqp_service amqp;
     struct stomp_service stomp;
     struct network network;
@@ -189,7 +189,11 @@ static void open_services(struct server *server)
         .logger = &server->logger, .clock = &server->clock, .timers = &server->broker->timers};
     gate_open(&server->gate, users_new(config, &config->acl.users),
               &server->workers[WORKER_HASHING].executor);
-    server->metrics_sources = (struct metrics_sources){server->broker, &server->gate};
+    server->admin.config = config;
+    server->admin.broker = server->broker;
+    server->admin.gate = &server->gate;
+    server->admin.background = &server->workers[WORKER_RELOADING].executor;
+    server->admin.hooks = bridge_admin_hooks(&server->bridge);
     server->amqp = (struct amqp_service){
         .protocol = {amqp_session_open},
         .broker = server->broker,
@@ -222,7 +226,8 @@ static bool start(struct server *server, struct error *error)
         .certificates = &server->setup->certificates,
         .network = &server->network,
         .gate = &server->gate,
-        .metrics_sources = &server->metrics_sources,
+        .management = &server->admin,
+        .reloader = &server->reloader,
         .bridge = &server->bridge,
         .amqp = &server->amqp.protocol,
         .stomp = server->config->stomp.enable ? &server->stomp.protocol : NULL,
@@ -231,6 +236,7 @@ static bool start(struct server *server, struct error *error)
         !open_store(server, error) || !open_broker(server, error))
         return false;
     open_services(server);
+    ports_open_local_socket(&server->ports);
     log_info(&server->logger, "StoatMQ %s, with its data in %s", STOATMQ_VERSION,
              server->config->database.data_dir);
     ports_announce(&server->ports);
@@ -251,12 +257,13 @@ static void dismiss_clients(struct server *server)
 static void close_services(struct server *server)
 {
     network_close(&server->network);
-    while (gate_is_busy(&server->gate) || server->reloader.is_busy ||
+    while (gate_is_busy(&server->gate) || server->reloader.is_busy || server->admin.job_count > 0 ||
            bridge_is_busy(&server->bridge))
         await_events(server, UINT64_MAX);
     server->is_serving = false;
     bridge_close(&server->bridge);
     ports_free(&server->ports);
+    admin_free(&server->admin);
     stomp_service_free(&server->stomp);
     gate_close(&server->gate);
     reloader_free(&server->reloader);

@@ -19,6 +19,7 @@ from .waiting import wait_until
 VERSION = "4.2.5"
 STOMP_PLUGIN = "rabbitmq_stomp"
 WEB_STOMP_PLUGIN = "rabbitmq_web_stomp"
+MANAGEMENT_PLUGIN = "rabbitmq_management"
 # What StoatMQ has built in, and needs no listener.
 STANDING_PLUGINS = ("rabbitmq_consistent_hash_exchange",)
 
@@ -53,7 +54,8 @@ def _server_script(prefix: Path) -> Path:
 class RabbitMQ(Broker):
     """`settings` are lines of rabbitmq.conf. guest may use each of `vhosts`, and `accounts` "/".
 
-    Among `plugins`, STOMP_PLUGIN listens on `stomp_port` and WEB_STOMP_PLUGIN on `http_port`.
+    Among `plugins`, STOMP_PLUGIN listens on `stomp_port` and either WEB_STOMP_PLUGIN or
+    MANAGEMENT_PLUGIN on `http_port`.
     """
 
     product = "RabbitMQ"
@@ -122,6 +124,9 @@ class RabbitMQ(Broker):
             listeners["stomp.listeners.tcp.1"] = f"{self.host}:{self.stomp_port}"
         if WEB_STOMP_PLUGIN in self._plugins:
             listeners |= {"web_stomp.tcp.ip": self.host, "web_stomp.tcp.port": self.http_port}
+        if MANAGEMENT_PLUGIN in self._plugins:
+            listeners |= {"management.tcp.ip": self.host, "management.tcp.port": self.http_port}
+            listeners |= {"collect_statistics_interval": 100}
         return listeners
 
     def _is_ready(self) -> bool:

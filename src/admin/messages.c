@@ -1,0 +1,5 @@
+#include "admin/endpoints.h"
+
+const struct endpoint messages_endpoints[] = {
+    {0},
+};

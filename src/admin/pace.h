@@ -1,0 +1,16 @@
+/* Long answers are made in slices of a millisecond or two. However many are under way, the loop
+ * has a turn between two slices. */
+#pragma once
+
+#include "admin/admin.h"
+
+struct pace {
+    struct admin *admin;
+    uint64_t ends_ms;
+    unsigned step_count;
+};
+
+/* Right after another's slice, it allows only a few steps. */
+struct pace pace_begin(struct admin *admin);
+/* Ask before each step, which should take some microseconds. */
+bool pace_allows(struct pace *pace);

@@ -1,0 +1,5 @@
+#include "admin/endpoints.h"
+
+const struct endpoint redrive_endpoints[] = {
+    {0},
+};
