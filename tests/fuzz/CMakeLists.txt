@@ -21,7 +21,7 @@ foreach(source ${target_sources})
     target_link_libraries(${name} PRIVATE fuzz_random fuzz_targets)
     target_link_options(${name} PRIVATE -fsanitize=fuzzer)
 endforeach()
-foreach(name fuzz_amqp fuzz_http fuzz_stomp)
+foreach(name fuzz_admin fuzz_amqp fuzz_http fuzz_stomp)
     target_sources(${name} PRIVATE line_mutator.c)
 endforeach()
 

@@ -36,6 +36,7 @@ static void replay(void (*target)(struct slice input), const char *pattern)
         replay(fuzz_##name, "corpus/" #name "/*"); \
     }
 
+CORPUS_TEST(admin)
 CORPUS_TEST(amqp)
 CORPUS_TEST(config)
 CORPUS_TEST(http)
@@ -48,10 +49,11 @@ CORPUS_TEST(text)
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(amqp_corpus),  cmocka_unit_test(config_corpus),
-        cmocka_unit_test(http_corpus),  cmocka_unit_test(message_corpus),
-        cmocka_unit_test(stomp_corpus), cmocka_unit_test(store_corpus),
-        cmocka_unit_test(text_corpus),  cmocka_unit_test(keycloak_corpus),
+        cmocka_unit_test(admin_corpus),    cmocka_unit_test(amqp_corpus),
+        cmocka_unit_test(config_corpus),   cmocka_unit_test(http_corpus),
+        cmocka_unit_test(message_corpus),  cmocka_unit_test(stomp_corpus),
+        cmocka_unit_test(store_corpus),    cmocka_unit_test(text_corpus),
+        cmocka_unit_test(keycloak_corpus),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -101,6 +101,35 @@ TEST(a_map_finds_what_is_in_it_and_ends_without_memory)
     assert_null(map.slots);
 }
 
+/* The even keys stay, while the odd ones come and go in waves that resize the map. */
+TEST(a_walk_meets_once_what_stays_in_the_map)
+{
+    uint64_t seed = 1;
+    static uint64_t keys[STEPS];
+    static uint8_t visits[STEPS];
+    struct map map = {.seed = 1};
+    for (size_t i = 0; i < STEPS; i++) {
+        keys[i] = i;
+        if (i < UNIVERSE && i % 2 == 0)
+            map_put(&map, map_key_of_id(&keys[i]), &keys[i]);
+    }
+    size_t odd_end = 1;
+    struct map_place place = {0};
+    for (uint64_t *key; (key = map_walk(&map, &place));) {
+        assert_ptr_equal(map_at(&map, place), key);
+        assert_int_equal(visits[*key]++, 0);
+        size_t wanted_end = unit_random(&seed, 2) ? unit_random(&seed, 2000) : 0;
+        for (; odd_end < wanted_end; odd_end += 2)
+            map_put(&map, map_key_of_id(&keys[odd_end]), &keys[odd_end]);
+        for (; odd_end > wanted_end + 2; odd_end -= 2)
+            map_remove(&map, map_key_of_id(&keys[odd_end - 2]));
+        assert_ptr_equal(map_at(&map, place), map_get(&map, map_key_of_id(key)));
+    }
+    for (size_t i = 0; i < UNIVERSE; i += 2)
+        assert_int_equal(visits[i], 1);
+    map_free(&map);
+}
+
 static uint64_t last_fired_ms;
 
 static void note_firing(struct timer *timer)
@@ -155,6 +184,7 @@ int main(void)
         cmocka_unit_test(a_deque_behaves_like_an_array),
         cmocka_unit_test(a_range_set_behaves_like_a_bitmap),
         cmocka_unit_test(a_map_finds_what_is_in_it_and_ends_without_memory),
+        cmocka_unit_test(a_walk_meets_once_what_stays_in_the_map),
         cmocka_unit_test(timers_fire_in_order_however_they_were_moved),
         cmocka_unit_test(varints_come_back_and_a_cut_one_fails_for_good),
     };

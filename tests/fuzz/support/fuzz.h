@@ -7,6 +7,7 @@
 #include "base/memory.h"
 #include "base/reader.h"
 
+void fuzz_admin(struct slice input);
 void fuzz_amqp(struct slice input);
 void fuzz_config(struct slice input);
 void fuzz_http(struct slice input);

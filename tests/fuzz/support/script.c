@@ -1,6 +1,6 @@
 #include "support/script.h"
 
-#include "admin/whoami.h"
+#include "admin/admin.h"
 #include "amqp/service.h"
 #include "base/decimal.h"
 #include "broker/vhost.h"
@@ -46,7 +46,8 @@ struct stage {
     struct stomp_service stomp;
     struct http_service http;
     struct http_upgrade upgrade;
-    struct http_route routes[2];
+    struct admin admin;
+    struct http_routes routes;
     struct actor actors[ACTOR_COUNT];
     bool is_disk_stalled;
 };
@@ -113,17 +114,21 @@ static void open_services(struct stage *stage)
         .websocket = {&stage->stomp.protocol, &rig->clock, &rig->logger, MIB},
         .subprotocols = subprotocols,
     };
-    stage->routes[0] = (struct http_route){.method = "GET",
-                                           .path = "/ws",
-                                           .handle = http_upgrade_to_websocket,
-                                           .context = &stage->upgrade};
-    stage->routes[1] = (struct http_route){.method = "GET",
-                                           .path = "/api/whoami",
-                                           .handle = admin_whoami,
-                                           .access = HTTP_FOR_MANAGERS};
-    stage->http =
-        (struct http_service){{http_session_open},     &rig->clock, &rig->logger, stage->routes,
-                              COUNT_OF(stage->routes), gate};
+    stage->admin = (struct admin){.config = config,
+                                  .broker = stage->site.broker,
+                                  .gate = gate,
+                                  .background = &rig->upkeep.executor};
+    http_routes_push(&stage->routes, (struct http_route){.method = "GET",
+                                                         .path = "/ws",
+                                                         .handle = http_upgrade_to_websocket,
+                                                         .context = &stage->upgrade});
+    admin_add_routes(&stage->admin, &stage->routes);
+    stage->http = (struct http_service){{http_session_open},
+                                        &rig->clock,
+                                        &rig->logger,
+                                        http_routes_first(&stage->routes),
+                                        http_routes_count(&stage->routes),
+                                        gate};
 }
 
 /* Whatever the peers did, the store that they left must load. */
@@ -219,6 +224,10 @@ static void stop(struct stage *stage, bool is_clean)
         settle(stage);
     for (size_t i = 0; i < ACTOR_COUNT; i++)
         hang_up(&stage->actors[i]);
+    while (stage->admin.job_count > 0 || gate_is_busy(&stage->site.gate))
+        manual_executor_step(&stage->site.rig.upkeep);
+    http_routes_free(&stage->routes);
+    admin_free(&stage->admin);
     stomp_service_free(&stage->stomp);
     gate_close(&stage->site.gate);
     broker_free(stage->site.broker);
