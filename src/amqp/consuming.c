@@ -153,7 +153,8 @@ static int64_t integer_of(struct slice arguments, struct slice name)
 static bool start(struct call *call, struct queue *queue, struct slice tag, uint8_t flags,
                   struct slice arguments, const struct consume_options *options)
 {
-    static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
+    static const struct consumer_calls calls = {
+        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
     struct channel *channel = call->channel;
     struct subscription *subscription = memory_alloc(sizeof *subscription + tag.size);
     *subscription = (struct subscription){

@@ -1,5 +1,8 @@
 #include "broker/broker.h"
 
+#include <stdio.h>
+#include <sys/utsname.h>
+
 #include "broker/cursor.h"
 #include "broker/definitions.h"
 #include "broker/queue.h"
@@ -8,6 +11,14 @@
 static void on_saving_due(struct timer *timer)
 {
     cursors_save(CONTAINER_OF(timer, struct broker, saving_timer));
+}
+
+static void name_node(struct broker *broker)
+{
+    struct utsname system = {0};
+    uname(&system);
+    snprintf(broker->node_name, sizeof broker->node_name, "stoatmq@%.*s",
+             (int)strcspn(system.nodename, "."), system.nodename);
 }
 
 struct broker *broker_new(struct store *store, const struct logger *logger,
@@ -22,6 +33,7 @@ struct broker *broker_new(struct store *store, const struct logger *logger,
         .last_serial = store_last_serial(store),
         .x_death_max_entries = UINT64_MAX,
     };
+    name_node(broker);
     flow_init(&broker->flow);
     list_init(&broker->commit_waiters);
     list_init(&broker->relief_waiters);

@@ -8,22 +8,31 @@
 #include "base/timer.h"
 #include "broker/budget.h"
 #include "broker/flow.h"
+#include "broker/roster.h"
 #include "broker/routing.h"
 #include "broker/terms.h"
+#include "broker/traffic.h"
 #include "broker/waiter.h"
 #include "store/store.h"
+
+enum {
+    NODE_NAME_MAX_BYTES = 80
+};
 
 struct broker {
     struct store *store;
     const struct logger *logger;
     const struct clock *clock;
     struct map vhosts;
+    struct roster roster;
     size_t definition_count;           /* queues, exchanges, bindings and groups */
     size_t argument_bytes;             /* of those */
     log_position definitions_position; /* covers every change to them so far */
 
     uint64_t started_ms; /* on the wall clock */
     uint64_t last_serial;
+    struct arrivals arrivals;
+    struct traffic traffic;
     struct budget budget;
     struct flow flow;
     struct routing routing;
@@ -37,6 +46,7 @@ struct broker {
     struct list unsaved_cursors;
     struct timer saving_timer;
     bool is_stopping;
+    char node_name[NODE_NAME_MAX_BYTES]; /* stoatmq@HOST */
 };
 
 /* Builds what `store` defines. The store must outlive the broker. */

@@ -6,20 +6,32 @@
 #include "broker/delivery.h"
 
 struct consumer;
+struct consumer_facts;
+
+/* Why a consumer has no room. */
+enum hindrance {
+    HINDRANCE_PREFETCH,    /* it has as many unanswered deliveries as it may */
+    HINDRANCE_NOT_READING, /* what was sent to it backs up in its connection */
+    HINDRANCE_UNREACHABLE, /* it is a route, and has no connection */
+    HINDRANCE_COUNT,
+};
 
 /* None of these may add or remove a consumer or a queue. */
 struct consumer_calls {
-    /* After a no, it isn't asked again until consumer_wake. */
+    /* With a no, it sets `consumer->hindrance`, and isn't asked again until consumer_wake. */
     bool (*has_room)(struct consumer *consumer);
     void (*deliver)(struct consumer *consumer, struct delivery *delivery);
     /* Its queue was deleted, and it is no longer on it. */
     void (*on_cancelled)(struct consumer *consumer);
+    /* For operators. May be NULL. */
+    void (*describe)(const struct consumer *consumer, struct consumer_facts *facts);
 };
 
 struct consumer {
     const struct consumer_calls *calls;
     bool is_exclusive;
     bool is_on_standby; /* behind a single active consumer */
+    enum hindrance hindrance;
     int64_t priority;
     uint64_t timeout_ms;       /* for its answers; 0 for that of the queue */
     struct queue *queue;       /* NULL once it has stopped; on a stream, its cursor's */

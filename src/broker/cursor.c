@@ -152,6 +152,7 @@ void cursor_free(struct cursor *cursor)
         map_remove(&cursor->stream->groups, cursor->name);
     list_remove(&cursor->unsaved_link);
     list_remove(&cursor->link);
+    traffic_add(&cursor->stream->queue->traffic, &cursor->queue->traffic);
     queue_close(cursor->queue);
     cursor->queue->cursor = NULL;
     queue_unref(cursor->queue);

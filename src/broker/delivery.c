@@ -24,18 +24,35 @@ void delivery_trim(struct delivery *delivery)
         entry_drop_message(&delivery->entry, budget);
 }
 
-static void let_go(struct queue *queue)
+static void let_go(struct queue *queue, const struct delivery *delivery)
 {
+    queue->unanswered_count--;
+    queue->unanswered_bytes -= delivery->body_size;
     if (queue->rules)
         rules_note_answer(queue->rules);
     queue_unref(queue);
 }
 
-void delivery_settle(struct delivery *delivery)
+void delivery_discard(struct delivery *delivery)
 {
     struct queue *queue = delivery->lane->queue;
     queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
-    let_go(queue);
+    let_go(queue, delivery);
+}
+
+void delivery_settle(struct delivery *delivery)
+{
+    TRAFFIC_COUNT(delivery->lane->queue, acknowledged);
+    delivery_discard(delivery);
+}
+
+void delivery_settle_no_ack(struct delivery *delivery)
+{
+    if (delivery->is_got)
+        TRAFFIC_COUNT(delivery->lane->queue, got_no_ack);
+    else
+        TRAFFIC_COUNT(delivery->lane->queue, delivered_no_ack);
+    delivery_discard(delivery);
 }
 
 void delivery_requeue(struct delivery *delivery)
@@ -48,7 +65,7 @@ void delivery_requeue(struct delivery *delivery)
             lane_put(delivery->lane, delivery->entry, delivery->body_size);
         queue_schedule(queue);
     }
-    let_go(queue);
+    let_go(queue, delivery);
 }
 
 void delivery_reject(struct delivery *delivery)
@@ -59,7 +76,7 @@ void delivery_reject(struct delivery *delivery)
                          DEATH_REJECTED);
     else
         queue_settle(delivery->lane, &delivery->entry, delivery->body_size);
-    let_go(queue);
+    let_go(queue, delivery);
 }
 
 void delivery_end_rejections(struct queue *queue)

@@ -10,6 +10,7 @@ struct delivery {
     uint32_t body_size;
     uint32_t return_count : 24; /* 0 in a queue that doesn't count */
     bool is_redelivery : 1;
+    bool is_got : 1; /* by queue_take */
 };
 
 /* Whether the consumer gets the message's properties as they are. */
@@ -32,6 +33,10 @@ void delivery_settle(struct delivery *delivery);
 void delivery_requeue(struct delivery *delivery);
 /* Dead-letters it, or else settles it. */
 void delivery_reject(struct delivery *delivery);
+/* These two settle it too, but count as no acknowledgement. The first is for a client that gives
+ * none, and the second for a delivery that no client has seen. */
+void delivery_settle_no_ack(struct delivery *delivery);
+void delivery_discard(struct delivery *delivery);
 
 /* For the end of a client's command that has rejected deliveries of that queue, to which it holds a
  * reference. They would otherwise wait for the end of the turn, and leave in the queue's order with

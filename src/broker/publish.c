@@ -97,6 +97,10 @@ static inline void enqueue(struct broker *broker, struct destination *const *que
     if (message->arrival_ms == 0)
         message->arrival_ms = broker->clock->wall_ms;
     intake->publication->is_routed |= queue_count > 0;
+    if (!intake->is_moved && !message->has_died) {
+        broker->arrivals.received++;
+        broker->arrivals.unroutable += queue_count == 0;
+    }
     for (size_t i = 0; i < queue_count; i++)
         queue_admit(queue_of(queues[i]), intake, targets);
 
@@ -145,8 +149,10 @@ void publish_as_reply(const struct vhost *vhost, struct message *message,
                       struct publication *publication)
 {
     struct reply_address *address = map_get(&vhost->reply_addresses, message_routing_key(message));
-    if (address)
+    if (address) {
+        vhost->broker->arrivals.unroutable--; /* it found no queue just now */
         address->take(address, message, publication);
+    }
     publication->is_routed = address != NULL;
 }
 

@@ -214,10 +214,18 @@ static bool note_delivery(struct queue *queue, struct numbering *numbering, uint
     return false;
 }
 
+/* What a delivery holds until it ends. */
+static struct queue *await_answer(struct queue *queue, size_t body_size)
+{
+    queue->unanswered_count++;
+    queue->unanswered_bytes += body_size;
+    return queue_ref(queue);
+}
+
 /* Whichever backlog it comes from, it is requeued to the queue's own. */
 static inline struct delivery begin_delivery(const struct lane *from, struct entry entry)
 {
-    struct queue *queue = queue_ref(from->queue);
+    struct queue *queue = await_answer(from->queue, entry.message->body_size);
     struct lane *own = backlog_lane_like(&queue->backlog, from);
     struct delivery delivery = {
         .lane = own,
@@ -227,6 +235,8 @@ static inline struct delivery begin_delivery(const struct lane *from, struct ent
     };
     if (queue->rules)
         rules_note_delivery(queue->rules, &delivery);
+    if (delivery.is_redelivery)
+        TRAFFIC_COUNT(queue, redelivered);
     return delivery;
 }
 
@@ -236,6 +246,7 @@ static void hand_over(struct list *ready, const struct lane *from, struct entry 
     if (ready->next != ready->previous)
         consumer_line_up(LIST_POP(ready, struct consumer, ready_link), ready);
     struct delivery delivery = begin_delivery(from, entry);
+    TRAFFIC_COUNT(from->queue, delivered);
     consumer->was_served = true;
     consumer->calls->deliver(consumer, &delivery);
 }
@@ -306,6 +317,8 @@ static void mark_repeat(struct queue *queue)
 
 void queue_push(struct queue *queue, struct intake *intake, log_position position)
 {
+    if (queue->admission != NOT_ADMITTED && !intake->is_return)
+        TRAFFIC_COUNT(queue, published);
     if (queue->admission == ADMITTED_TO_STREAM) {
         stream_append(queue->stream, intake->message, position);
     } else if (queue->admission != NOT_ADMITTED) {
@@ -322,8 +335,13 @@ enum take_result queue_take(struct queue *queue, struct delivery *delivery)
     struct lane *lane;
     enum take_result result =
         queue_next(queue, queue->sorter ? sorter_backlog_for_get(queue) : &queue->backlog, &lane);
-    if (result == TAKE_DONE)
+    if (result == TAKE_DONE) {
         *delivery = begin_delivery(lane, lane_pop(lane));
+        delivery->is_got = true;
+        TRAFFIC_COUNT(queue, got);
+    } else if (result == TAKE_EMPTY) {
+        TRAFFIC_COUNT(queue, got_nothing);
+    }
     if (result == TAKE_DONE && queue->rules) {
         limits_tend(queue->rules);
         queue_schedule(queue);
@@ -365,11 +383,10 @@ struct delivery queue_withdraw(struct lane *holder, uint64_t number, size_t body
     struct rules *rules = holder->queue->rules;
     if (rules) {
         rules->are_heads_known = false;
-        rules->delivery_count += rules->terms.is_quorum;
         queue_schedule(holder->queue);
     }
     return (struct delivery){
-        .lane = backlog_lane_like(&queue_ref(holder->queue)->backlog, holder),
+        .lane = backlog_lane_like(&await_answer(holder->queue, body_size)->backlog, holder),
         .entry = lane_withdraw(holder, number, body_size),
         .body_size = (uint32_t)body_size,
     };

@@ -35,9 +35,12 @@ struct queue {
     } admission; /* what queue_admit decided, for queue_push */
     struct lane *admitting_lane;
     struct client *owner;
-    struct list owner_link; /* or its place among the remnants */
-    size_t unstored_bytes;  /* of its messages that are only in memory, delivered or not */
-    size_t references;      /* its virtual host's, and one for each delivery */
+    struct list owner_link;    /* or its place among the remnants */
+    size_t unstored_bytes;     /* of its messages that are only in memory, delivered or not */
+    size_t references;         /* its virtual host's, and one for each delivery */
+    uint64_t unanswered_count; /* of deliveries */
+    uint64_t unanswered_bytes; /* of their bodies */
+    struct traffic traffic;
 
     struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
     struct cursor *cursor;       /* if it is a view of a stream, and in no virtual host */

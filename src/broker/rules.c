@@ -187,7 +187,6 @@ void rules_note_delivery(struct rules *rules, struct delivery *delivery)
     if (delivery->return_count > 0)
         delivery->is_redelivery = true;
     if (rules->terms.is_quorum) {
-        rules->delivery_count++;
         rules->high_priority_run =
             delivery->lane->priority > 0 ? MIN(rules->high_priority_run + 1, QUORUM_HIGH_RUN) : 0;
         rules->queue->backlog.ignores_priority = rules->high_priority_run == QUORUM_HIGH_RUN;
@@ -196,7 +195,7 @@ void rules_note_delivery(struct rules *rules, struct delivery *delivery)
 
 void rules_note_answer(struct rules *rules)
 {
-    if (rules->terms.is_quorum && --rules->delivery_count == 0 && rules->awaits_handover)
+    if (rules->awaits_handover && rules->queue->unanswered_count == 0)
         queue_schedule(rules->queue);
 }
 
@@ -206,7 +205,7 @@ void rules_run(struct rules *rules)
         remnant_run(rules->queue);
         return;
     }
-    if (rules->awaits_handover && rules->delivery_count == 0)
+    if (rules->awaits_handover && rules->queue->unanswered_count == 0)
         consumers_activate_next(rules->queue);
     limits_tend(rules);
     dead_letters_run(rules);

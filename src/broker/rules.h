@@ -35,7 +35,6 @@ struct rules {
         ARRIVES_TO_DIE,
     } arrival; /* what rules_admit decided */
     uint8_t high_priority_run;
-    uint64_t delivery_count; /* of those that are unanswered, in a quorum queue */
     bool awaits_handover; /* no consumer is active, until the deliveries of the last are answered */
     struct timer disuse;
     uint64_t deleted_ms; /* on the wall clock, if it is a remnant */

@@ -81,7 +81,9 @@ static void on_retry(struct timer *timer)
 
 static bool has_room(struct consumer *consumer)
 {
-    return pool_has_room(&CONTAINER_OF(consumer, struct outlet, consumer)->pool);
+    const struct pool *pool = &CONTAINER_OF(consumer, struct outlet, consumer)->pool;
+    consumer->hindrance = pool->open_count > 0 ? HINDRANCE_PREFETCH : HINDRANCE_UNREACHABLE;
+    return pool_has_room(pool);
 }
 
 static void deliver(struct consumer *consumer, struct delivery *delivery)
@@ -118,7 +120,8 @@ static bool park(struct pool *pool, struct delivery *delivery, const char *words
 struct outlet *outlet_new(struct broker *broker, struct network *network, struct route_plan *plan,
                           const char *event_vhost)
 {
-    static const struct consumer_calls consumer_calls = {has_room, deliver, on_cancelled};
+    static const struct consumer_calls consumer_calls = {
+        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
     static const struct pool_calls pool_calls = {on_room, park};
     const struct route_config *config = plan->config;
     struct outlet *outlet = memory_alloc(sizeof *outlet);

@@ -237,7 +237,8 @@ static void encode_head(struct subscription *subscription, const struct subscrip
 static struct subscription *subscription_new(struct stomp_connection *connection,
                                              const struct subscription_terms *terms)
 {
-    static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
+    static const struct consumer_calls calls = {
+        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
     struct slice destination = terms->destination->text;
     struct subscription *subscription =
         memory_alloc(sizeof *subscription + terms->id.size + destination.size);

@@ -71,7 +71,7 @@ static bool answer_oldest(struct worker *worker, bool must_settle)
 
 static void start(struct worker *worker, struct queue *queue, size_t selector, size_t prefetch)
 {
-    static const struct consumer_calls calls = {has_room, deliver, NULL};
+    static const struct consumer_calls calls = {.has_room = has_room, .deliver = deliver};
     struct consume_options options = {
         slice_of_text(selectors[selector].text), {.kind = START_AT_FIRST}, SLICE("group")};
     struct error error;

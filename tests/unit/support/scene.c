@@ -294,7 +294,8 @@ static void on_cancelled(__attribute__((unused)) struct consumer *consumer)
 void watcher_start(struct watcher *watcher, struct scene *scene, const char *name,
                    delivery_outcome *answer)
 {
-    static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
+    static const struct consumer_calls calls = {
+        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
     struct consume_options options = {.start.kind = START_AT_FIRST};
     struct error error;
     *watcher = (struct watcher){

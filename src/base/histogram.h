@@ -1,0 +1,21 @@
+/* How long something took, counted in buckets. All zeros is an empty histogram. */
+#pragma once
+
+#include <stddef.h>
+#include <stdint.h>
+
+enum {
+    HISTOGRAM_BOUND_COUNT = 16
+};
+
+struct histogram {
+    uint64_t counts[HISTOGRAM_BOUND_COUNT + 1]; /* the last is for what passes every bound */
+    uint64_t sum_ns;
+};
+
+/* The longest duration that counts in that bucket. */
+uint64_t histogram_bound_ns(size_t index);
+void histogram_add(struct histogram *histogram, uint64_t duration_ns);
+void histogram_merge(struct histogram *sum, const struct histogram *more);
+/* A monotonic clock that is fine enough for it. */
+uint64_t histogram_now_ns(void);
