@@ -8,6 +8,7 @@
 #include "base/timer.h"
 #include "broker/budget.h"
 #include "broker/flow.h"
+#include "broker/registry.h"
 #include "broker/roster.h"
 #include "broker/routing.h"
 #include "broker/terms.h"
@@ -24,6 +25,7 @@ struct broker {
     const struct logger *logger;
     const struct clock *clock;
     struct map vhosts;
+    struct registry registry;
     struct roster roster;
     size_t definition_count;           /* queues, exchanges, bindings and groups */
     size_t argument_bytes;             /* of those */
