@@ -34,5 +34,8 @@ void admin_add_routes(struct admin *admin, struct http_routes *routes)
 
 void admin_free(struct admin *admin)
 {
+    while (admin_listeners_count(&admin->listeners) > 0)
+        free(admin_listeners_pop_last(&admin->listeners).host);
+    admin_listeners_free(&admin->listeners);
     free(admin->entrances);
 }

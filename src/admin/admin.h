@@ -13,15 +13,33 @@ struct admin_hooks {
     void (*put_route_metrics)(void *context, struct buffer *text);
 };
 
+struct network;
+struct stomp_service;
+struct tls_context;
+
+/* A port that is open. */
+struct admin_listener {
+    const char *protocol; /* as RabbitMQ names it */
+    char *host;
+    uint16_t port;
+    const struct tls_context *tls; /* NULL for plain TCP */
+};
+
+DEFINE_DEQUE(admin_listeners, struct admin_listener);
+
 struct admin {
     const struct config *config; /* as of the start */
     struct broker *broker;
     struct gate *gate;
     struct executor *background; /* for work that would hold up the loop */
     struct admin_hooks hooks;
+    const struct network *network;
+    const struct stomp_service *stomp; /* NULL if it is off */
+    struct admin_listeners listeners;
 
     size_t job_count; /* with `background`. The broker doesn't stop before it is 0. */
     size_t listing_count;
+    size_t scrape_count;
     uint64_t rested_ms; /* see pace.h */
     struct entrance *entrances;
 };

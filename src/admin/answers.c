@@ -22,10 +22,11 @@ void api_put_refusal(struct buffer *json, enum http_status status, const char *r
 {
     json_put_opening(json, NULL, '{');
     json_put_text(json, "error",
-                  status == HTTP_NOT_FOUND      ? "Object Not Found"
-                  : status == HTTP_UNAUTHORIZED ? "not_authorised"
-                  : status == HTTP_UNAVAILABLE  ? "unavailable"
-                                                : "bad_request");
+                  status == HTTP_NOT_FOUND             ? "Object Not Found"
+                  : status == HTTP_UNAUTHORIZED        ? "not_authorised"
+                  : status == HTTP_PRECONDITION_FAILED ? "precondition_failed"
+                  : status == HTTP_UNAVAILABLE         ? "unavailable"
+                                                       : "bad_request");
     json_put_text(json, "reason", reason);
     put_u8(json, '}');
 }

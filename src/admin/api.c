@@ -8,7 +8,7 @@
 /* The call's user and names, which point into it, so it must not grow afterwards. */
 static void read_names(struct api_call *call, struct buffer *bytes)
 {
-    struct slice user = call->login->user->name;
+    struct slice user = call->login ? call->login->user->name : SLICE("");
     buffer_reserve(bytes, user.size + call->http->request->path.size);
     put_bytes(bytes, user);
     call->user = buffer_slice(bytes);
@@ -76,7 +76,7 @@ static void run(const struct entrance *entrance, struct http_call *http, struct 
         .entrance = entrance,
     };
     struct buffer names = {0};
-    if (!call.login) {
+    if (!call.login && entrance->endpoint->access != HTTP_FOR_ANYONE) {
         api_refuse(&call, HTTP_UNAUTHORIZED, "the user has lost the right to this");
         return;
     }

@@ -98,7 +98,8 @@ static bool passes_filter(struct listing *listing, struct label label)
     return !listing->query.filter || regex_matches(listing->query.filter, label.name);
 }
 
-static void add_row(struct listing *listing, size_t source, struct label label, struct slice json)
+static void add_row(struct listing *listing, size_t source, struct label label, struct slice json,
+                    void *const path[])
 {
     struct buffer *rows = &listing->rows;
     size_t offset = rows->size;
@@ -111,6 +112,10 @@ static void add_row(struct listing *listing, size_t source, struct label label, 
     }
     size_t key_offset = rows->size;
     listing_query_put_key(&listing->query, rows, label, json);
+    if (source != READY_MADE && listing->sources[source].collection->put_order) {
+        put_u8(rows, 0);
+        listing->sources[source].collection->put_order(rows, path);
+    }
     row.key_size = (uint32_t)(rows->size - key_offset);
     row.json_size = source == READY_MADE ? (uint32_t)json.size : 0;
     put_bytes(rows, slice_of(json.data, row.json_size));
@@ -140,11 +145,15 @@ static void gather(struct listing *listing, const struct login *login)
     if (!(collection->is_shown ? collection->is_shown(login, path)
                                : listing_may_see(login, path[0])))
         return;
+    if (collection->expand) {
+        collection->expand(listing, path);
+        return;
+    }
     struct label label = collection->label(path);
     bool needs_json = listing_query_sorts_by_column(&listing->query);
     if (passes_filter(listing, label))
         add_row(listing, listing->walked_count, label,
-                needs_json ? render(listing, collection, path) : SLICE(""));
+                needs_json ? render(listing, collection, path) : SLICE(""), path);
 }
 
 /* Empty if the item has gone meanwhile. */
@@ -258,7 +267,7 @@ struct listing *listing_new(struct api_call *call)
 void listing_add(struct listing *listing, struct label label, struct buffer *json)
 {
     if (passes_filter(listing, label))
-        add_row(listing, READY_MADE, label, buffer_slice(json));
+        add_row(listing, READY_MADE, label, buffer_slice(json), NULL);
     buffer_free(json);
 }
 

@@ -17,6 +17,8 @@ struct label {
     struct slice name;
 };
 
+struct listing;
+
 /* Things that are too many for one turn. */
 struct collection {
     walk_level *levels[WALK_DEPTH_MAX];
@@ -24,9 +26,12 @@ struct collection {
     void (*put)(struct buffer *json, void *const path[]);
     /* NULL for a collection that starts with walk_vhosts: listing_may_see then decides. */
     bool (*is_shown)(const struct login *login, void *const path[]);
+    /* Optional: orders the items that have the same label. */
+    void (*put_order)(struct buffer *key, void *const path[]);
+    /* Instead of `label` and `put`, for a thing that stands for several items: listing_add for
+     * each. */
+    void (*expand)(struct listing *listing, void *const path[]);
 };
-
-struct listing;
 
 /* NULL if the query is wrong, and then the call is answered. */
 struct listing *listing_new(struct api_call *call);

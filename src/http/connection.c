@@ -10,13 +10,17 @@ enum {
     IDLE_TIMEOUT_MS = 60000,
     TASK_TIMEOUT_MS = 10000,
     BACKLOG_MAX_BYTES = 64 * KIB, /* of unsent answers; with more, requests wait */
+    /* A body is read before its login is checked, so strangers could fill the memory with them. */
+    LARGE_BODY_BYTES = MIB,
+    LARGE_BODIES_MAX = 4,
 };
 
 struct connection {
     struct session session;
-    const struct http_service *service;
+    struct http_service *service;
     struct transport *transport;
     struct http_parser *parser; /* NULL between requests */
+    bool has_large_body;
     bool has_answered;
     bool is_answering; /* a route's code is running */
     struct login login;
@@ -72,6 +76,24 @@ static size_t find_body_limit(const void *service, const struct http_request *re
     return route && route->body_max_bytes > 0 ? route->body_max_bytes : HTTP_BODY_MAX_BYTES;
 }
 
+static bool admit_body(struct connection *connection)
+{
+    if (connection->has_large_body || connection->transport->is_owner ||
+        http_parser_request(connection->parser)->body.size <= LARGE_BODY_BYTES)
+        return true;
+    connection->has_large_body = connection->service->large_body_count < LARGE_BODIES_MAX;
+    connection->service->large_body_count += connection->has_large_body;
+    return connection->has_large_body;
+}
+
+static void forget_request(struct connection *connection)
+{
+    connection->service->large_body_count -= connection->has_large_body;
+    connection->has_large_body = false;
+    http_parser_free(connection->parser);
+    connection->parser = NULL;
+}
+
 static bool is_waiting(const struct connection *connection)
 {
     return connection->task || connection->stream || login_is_pending(&connection->login);
@@ -118,8 +140,7 @@ static void end_answer(struct connection *connection, const struct http_call *ca
     connection->route = NULL;
     connection->successor = call->successor;
     connection->has_answered = true;
-    http_parser_free(connection->parser);
-    connection->parser = NULL;
+    forget_request(connection);
     transport_resume(connection->transport);
 }
 
@@ -210,7 +231,9 @@ static void read_request(struct connection *connection, struct reader *input)
     }
     struct error error;
     enum http_parse_result result = http_parse(connection->parser, input, &error);
-    if (result == HTTP_PARSED) {
+    if (result != HTTP_FAILED && !admit_body(connection)) {
+        fail(connection, HTTP_UNAVAILABLE, "too many large bodies are on their way; try again");
+    } else if (result == HTTP_PARSED) {
         answer(connection);
     } else if (result == HTTP_FAILED) {
         fail(connection, error.code, error.message);
@@ -292,7 +315,7 @@ static void free_session(struct session *session)
     if (connection->stream)
         connection->stream->free(connection->stream);
     login_end(&connection->login);
-    http_parser_free(connection->parser);
+    forget_request(connection);
     free(connection);
 }
 

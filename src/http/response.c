@@ -19,6 +19,7 @@ static const struct {
     {HTTP_METHOD_NOT_ALLOWED, "Method Not Allowed"},
     {HTTP_REQUEST_TIMEOUT, "Request Timeout"},
     {HTTP_CONFLICT, "Conflict"},
+    {HTTP_PRECONDITION_FAILED, "Precondition Failed"},
     {HTTP_CONTENT_TOO_LARGE, "Content Too Large"},
     {HTTP_UPGRADE_REQUIRED, "Upgrade Required"},
     {HTTP_HEADERS_TOO_LARGE, "Request Header Fields Too Large"},

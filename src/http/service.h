@@ -77,6 +77,7 @@ struct http_service {
     const struct http_route *routes; /* the first that matches counts */
     size_t route_count;
     struct gate *gate; /* if a route needs a login */
+    size_t large_body_count;
 };
 
 /* For `service->protocol.open`. */

@@ -15,13 +15,17 @@ struct url_form {
     const char *scheme;
     const char *tls_scheme;
     const char *path;
+    const char *name; /* of the protocol, in the management API */
+    const char *tls_name;
 };
 
-static const struct url_form amqp_url = {"amqp", "amqps", ""};
-static const struct url_form stomp_url = {"stomp", "stomp+ssl", ""};
-static const struct url_form websocket_url = {"ws", "wss", "/ws"};
-static const struct url_form admin_url = {"http", "https", ""};
-static const struct url_form metrics_url = {"http", "https", "/metrics"};
+static const struct url_form amqp_url = {"amqp", "amqps", "", "amqp", "amqp/ssl"};
+static const struct url_form stomp_url = {"stomp", "stomp+ssl", "", "stomp", "stomp/ssl"};
+static const struct url_form websocket_url = {"ws", "wss", "/ws", "http/web-stomp",
+                                              "https/web-stomp"};
+static const struct url_form admin_url = {"http", "https", "", "http", "https"};
+static const struct url_form metrics_url = {"http", "https", "/metrics", "http/prometheus",
+                                            "https/prometheus"};
 
 struct port {
     const struct url_form *url;
@@ -30,6 +34,14 @@ struct port {
     const struct tls_context *tls; /* NULL for plain TCP */
     struct protocol *protocol;
 };
+
+static void note_listener(struct ports *ports, struct port port, const struct url_form *url)
+{
+    admin_listeners_push(&ports->management->listeners,
+                         (struct admin_listener){port.tls ? url->tls_name : url->name,
+                                                 memory_strdup(port.host), (uint16_t)port.number,
+                                                 port.tls});
+}
 
 static bool open_port(struct ports *ports, struct port port, struct error *error)
 {
@@ -41,6 +53,9 @@ static bool open_port(struct ports *ports, struct port port, struct error *error
                         &ports->urls, error))
         return false;
     put_bytes(&ports->urls, slice_of_text(port.url->path));
+    note_listener(ports, port, port.url);
+    if (port.protocol == &ports->admin.protocol && port.url != &admin_url)
+        note_listener(ports, port, &admin_url);
     return true;
 }
 
@@ -61,9 +76,12 @@ static bool open_amqp(struct ports *ports, const struct listener_config *listene
 static struct http_service http_service_of(const struct ports *ports,
                                            const struct http_route *routes, size_t route_count)
 {
-    return (struct http_service){
-        {http_session_open}, ports->network->clock, ports->network->logger, routes, route_count,
-        ports->gate};
+    return (struct http_service){.protocol = {http_session_open},
+                                 .clock = ports->network->clock,
+                                 .logger = ports->network->logger,
+                                 .routes = routes,
+                                 .route_count = route_count,
+                                 .gate = ports->gate};
 }
 
 static void list_routes(void *context, struct http_call *call)
@@ -87,6 +105,7 @@ static void list_routes(void *context, struct http_call *call)
 static void add_admin_routes(struct ports *ports)
 {
     struct http_routes *routes = &ports->admin_routes;
+    ports->management->network = ports->network;
     bridge_add_routes(ports->bridge, routes);
     admin_add_routes(ports->management, routes);
     reloader_add_routes(ports->reloader, routes);

@@ -167,7 +167,8 @@ static void on_cancelled(__attribute__((unused)) struct consumer *consumer)
 /* Reads every queue, while enough time passes for delays, checkpoints and compaction. */
 static void drain_queues(struct rig *rig, struct broker *broker)
 {
-    static const struct consumer_calls calls = {has_room, deliver, on_cancelled};
+    static const struct consumer_calls calls = {
+        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
     struct drain drains[16];
     size_t count = 0;
     struct consume_options options = {.start = {START_AT_TIME, 1}};

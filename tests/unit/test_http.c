@@ -32,9 +32,12 @@ static void open_scene(struct scene *scene)
                                                {.method = "POST", .path = "/echo", .handle = echo}};
     *scene = (struct scene){.site.rig.clock.now_ms = 1, .logger.level = LOGGER_ERROR};
     list_init(&scene->site.touched);
-    scene->service = (struct http_service){{http_session_open}, &scene->site.rig.clock,
-                                           &scene->logger,      routes,
-                                           COUNT_OF(routes),    NULL};
+    scene->service = (struct http_service){.protocol = {http_session_open},
+                                           .clock = &scene->site.rig.clock,
+                                           .logger = &scene->logger,
+                                           .routes = routes,
+                                           .route_count = COUNT_OF(routes),
+                                           .gate = NULL};
     peer_open(&scene->peer, &scene->site, &scene->service.protocol);
 }
 

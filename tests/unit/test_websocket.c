@@ -85,8 +85,12 @@ static const char *open_scene(struct scene *scene, struct slice request)
                                        .path = "/ws",
                                        .handle = http_upgrade_to_websocket,
                                        .context = &scene->upgrade};
-    scene->service =
-        (struct http_service){{http_session_open}, clock, &scene->logger, &scene->route, 1, NULL};
+    scene->service = (struct http_service){.protocol = {http_session_open},
+                                           .clock = clock,
+                                           .logger = &scene->logger,
+                                           .routes = &scene->route,
+                                           .route_count = 1,
+                                           .gate = NULL};
     peer_open(&scene->peer, &scene->site, &scene->service.protocol);
     peer_send(&scene->peer, request);
     if (scene->inner)

@@ -123,12 +123,12 @@ static void open_services(struct stage *stage)
                                                          .handle = http_upgrade_to_websocket,
                                                          .context = &stage->upgrade});
     admin_add_routes(&stage->admin, &stage->routes);
-    stage->http = (struct http_service){{http_session_open},
-                                        &rig->clock,
-                                        &rig->logger,
-                                        http_routes_first(&stage->routes),
-                                        http_routes_count(&stage->routes),
-                                        gate};
+    stage->http = (struct http_service){.protocol = {http_session_open},
+                                        .clock = &rig->clock,
+                                        .logger = &rig->logger,
+                                        .routes = http_routes_first(&stage->routes),
+                                        .route_count = http_routes_count(&stage->routes),
+                                        .gate = gate};
 }
 
 /* Whatever the peers did, the store that they left must load. */
