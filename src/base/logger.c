@@ -7,6 +7,7 @@
 #include <stdio.h>
 #include <unistd.h>
 
+#include "base/audit_trail.h"
 #include "base/clock.h"
 #include "base/log_sink.h"
 #include "base/memory.h"
@@ -14,10 +15,13 @@
 
 enum {
     MESSAGE_MAX_BYTES = 2048,
-    FIELD_MAX_BYTES = 256,
 };
 
-static const char *const level_names[] = {"trace", "debug", "info", "warn", "error"};
+const char *logger_level_name(enum logger_level level)
+{
+    static const char *const names[] = {"trace", "debug", "info", "warn", "error"};
+    return names[level];
+}
 
 static bool is_control(struct slice character)
 {
@@ -78,7 +82,8 @@ static void put_field(struct buffer *line, const char *name, struct slice value,
     if (value.size == 0)
         return;
     buffer_printf(line, json ? ",\"%s\":\"" : "%s=\"", name);
-    logger_put_escaped(line, slice_of(value.data, MIN(value.size, FIELD_MAX_BYTES)), LOGGER_JSON);
+    logger_put_escaped(line, slice_of(value.data, MIN(value.size, AUDIT_FIELD_MAX_BYTES)),
+                       LOGGER_JSON);
     put_bytes(line, json ? SLICE("\"") : SLICE("\" "));
 }
 
@@ -107,7 +112,7 @@ __attribute__((format(printf, 4, 0))) static void write_line(const struct logger
     struct buffer line = {0};
     put_bytes(&line, json ? SLICE("{\"time\":\"") : SLICE(""));
     put_time(&line);
-    buffer_printf(&line, json ? "\",\"level\":\"%s\"" : " %-5s ", level_names[level]);
+    buffer_printf(&line, json ? "\",\"level\":\"%s\"" : " %-5s ", logger_level_name(level));
     if (event)
         put_event(&line, event, json);
     put_bytes(&line, json ? SLICE(",\"message\":\"") : SLICE(""));
@@ -136,4 +141,11 @@ void logger_audit(const struct logger *logger, enum logger_level level,
     va_start(arguments, format);
     write_line(logger, level, event, format, arguments);
     va_end(arguments);
+    if (!logger->trail || level < LOGGER_INFO)
+        return;
+    char message[AUDIT_MESSAGE_MAX_BYTES];
+    va_start(arguments, format);
+    vsnprintf(message, sizeof message, format, arguments);
+    va_end(arguments);
+    audit_trail_add(logger->trail, level, event, slice_of_text(message));
 }

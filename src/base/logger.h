@@ -20,7 +20,8 @@ struct logger {
     int fd;
     _Atomic enum logger_level level; /* a reload changes it */
     enum logger_format format;
-    struct log_sink *sink; /* without one, the caller writes */
+    struct log_sink *sink;     /* without one, the caller writes */
+    struct audit_trail *trail; /* may be NULL */
 };
 
 /* Who did or was refused what. Empty fields are left out. */
@@ -35,7 +36,8 @@ struct audit_event {
 __attribute__((format(printf, 3, 4))) void
 logger_write(const struct logger *logger, enum logger_level level, const char *format, ...);
 
-/* A line of the audit trail, which has the event's fields beside its message. */
+/* A line of the audit trail, which has the event's fields beside its message. From LOGGER_INFO
+ * up, `trail` gets it at any level of the logger's. Loop thread only. */
 __attribute__((format(printf, 4, 5))) void logger_audit(const struct logger *logger,
                                                         enum logger_level level,
                                                         const struct audit_event *event,
@@ -49,5 +51,6 @@ void logger_write_lines(const struct logger *logger, struct slice lines);
 #define log_warn(logger, ...) logger_write(logger, LOGGER_WARN, __VA_ARGS__)
 #define log_error(logger, ...) logger_write(logger, LOGGER_ERROR, __VA_ARGS__)
 
+const char *logger_level_name(enum logger_level level);
 /* Appends `text` with control characters and broken UTF-8 escaped, as `format` needs it. */
 void logger_put_escaped(struct buffer *line, struct slice text, enum logger_format format);
