@@ -46,6 +46,7 @@ void acknowledging_conclude(struct channel *channel, struct unacked_item *item,
                             delivery_outcome *end)
 {
     starved_wake(&channel->starved_consumers);
+    channel->acked_count += end == delivery_settle;
     if (item->delivery.lane->queue->cursor)
         end = delivery_settle; /* on a stream, any answer only gives credit */
     end(&item->delivery);

@@ -44,6 +44,7 @@ bool on_channel_open(struct call *call)
     channel_slots_insert(&connection->channels,
                          channel_slots_search(&connection->channels, channel->number),
                          (struct channel_slot){channel->number, channel});
+    roster_add_channel(&connection->entry, &channel->entry, channel->number, &channel->consumers);
 
     struct buffer *out = connection_output(connection);
     size_t start = amqp_method_begin(out, channel->number, AMQP_CHANNEL_OPEN_OK);
@@ -70,6 +71,7 @@ void channel_free(struct channel *channel)
 {
     struct connection *connection = channel->connection;
     leave_broker(channel);
+    roster_remove_channel(&channel->entry);
     channel_slots_remove(&connection->channels,
                          channel_slots_search(&connection->channels, channel->number), 1);
     connection->recent_channel = NULL;

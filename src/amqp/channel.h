@@ -42,12 +42,15 @@ struct channel {
     uint16_t consumer_prefetch; /* for consumers yet to start; 0 is no limit */
     uint16_t shared_prefetch;
     size_t consumer_unacked_count;
+    uint64_t published_count;
+    uint64_t acked_count;
 
     struct waiter hold;
     struct buffer held_reply;
     struct queue *getting_from; /* while a basic.get waits */
     bool get_needs_ack;
 
+    struct roster_channel entry;
     struct incoming incoming;
     struct name last_queue;
 };

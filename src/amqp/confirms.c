@@ -96,6 +96,7 @@ void confirms_send(struct channel *channel)
     struct confirms *confirms = &channel->confirms;
     if (confirms->ready_tag == confirms->sent_tag)
         return;
+    channel->connection->broker->arrivals.confirmed += confirms->ready_tag - confirms->sent_tag;
     answer_up_to(channel, AMQP_BASIC_ACK, confirms->ready_tag);
     list_remove(&confirms->link);
 }

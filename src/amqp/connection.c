@@ -2,6 +2,7 @@
 
 #include "amqp/channel.h"
 #include "amqp/consuming.h"
+#include "amqp/describing.h"
 #include "amqp/handshake.h"
 #include "amqp/methods.h"
 #include "amqp/publishing.h"
@@ -71,6 +72,7 @@ static void leave_broker(struct connection *connection, enum connection_state ne
     while (channel_slots_count(&connection->channels) > 0)
         channel_free(channel_slots_last(&connection->channels)->channel);
     channel_slots_free(&connection->channels);
+    roster_leave(&connection->entry);
     waiter_cancel(&connection->relief);
     connection->transport->is_blocked = false;
     login_end(&connection->login);
@@ -331,6 +333,7 @@ void connection_set_open(struct connection *connection, struct vhost *vhost)
 {
     connection->state = CONNECTION_OPEN;
     client_init(&connection->client, vhost, &connection->login);
+    describing_begin(connection);
     transport_set_timer(connection->transport, 0);
     keep_heartbeats(connection);
 }

@@ -4,6 +4,7 @@
 #include "amqp/frame.h"
 #include "amqp/service.h"
 #include "broker/client.h"
+#include "broker/roster.h"
 
 enum {
     AMQP_CHANNEL_MAX = 2047,
@@ -39,6 +40,7 @@ struct connection {
     const char *mechanism;
     size_t unvouched_bytes; /* that it has sent before its login */
     struct client client;   /* its vhost is NULL unless the connection is open */
+    struct roster_connection entry;
 
     uint32_t frame_max_bytes;
     uint16_t channel_max;

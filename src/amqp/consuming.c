@@ -17,7 +17,7 @@ enum {
 
 /* It outlives its cancellation for as long as it has unacknowledged deliveries. */
 struct subscription {
-    struct consumer consumer;
+    struct consumer consumer; /* first, for the roster */
     struct channel *channel;
     bool needs_ack;
     uint16_t prefetch;
@@ -25,6 +25,7 @@ struct subscription {
     size_t unacked_count;
     struct list channel_link;
     struct slice tag;
+    struct slice arguments;
     uint8_t bytes[];
 };
 
@@ -40,10 +41,12 @@ static bool has_room(struct consumer *consumer)
     struct transport *transport = channel->connection->transport;
     if (output_size(&transport->output) >= DELIVERY_BACKLOG_MAX_BYTES) {
         transport->wants_sent_calls = true;
+        consumer->hindrance = HINDRANCE_NOT_READING;
         return starved_add(&channel->connection->starved_consumers, consumer);
     }
     if (!subscription->needs_ack)
         return true;
+    consumer->hindrance = HINDRANCE_PREFETCH; /* if it has any */
     if (subscription->prefetch > 0 && subscription->unacked_count >= subscription->prefetch)
         return false;
     bool is_channel_full = acknowledging_count(channel) >= UNACKED_MAX ||
@@ -66,8 +69,24 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
         channel->consumer_unacked_count++;
         acknowledging_await(channel, consumer, delivery);
     } else {
-        delivery_settle(delivery);
+        delivery_settle_no_ack(delivery);
     }
+}
+
+static void describe(const struct consumer *consumer, struct consumer_facts *facts)
+{
+    const struct subscription *subscription = CONTAINER_OF(consumer, struct subscription, consumer);
+    uint64_t timeout_ms = consumer->timeout_ms > 0 ? consumer->timeout_ms
+                                                   : queue_consumer_timeout_ms(consumer->queue);
+    *facts = (struct consumer_facts){
+        .channel = &subscription->channel->entry,
+        .tag = subscription->tag,
+        .arguments = subscription->arguments,
+        .needs_ack = subscription->needs_ack,
+        .prefetch = subscription->prefetch,
+        .unacked_count = subscription->unacked_count,
+        .timeout_ms = timeout_ms == UNLIMITED ? 0 : timeout_ms,
+    };
 }
 
 static void free_if_done(struct subscription *subscription)
@@ -91,6 +110,7 @@ static void forget(struct subscription *subscription)
     map_remove(&channel->consumers, subscription->tag);
     list_remove(&subscription->channel_link);
     channel->connection->consumer_count--;
+    roster_count_consumer(&channel->entry, -1);
     if (channel->reply_consumer == &subscription->consumer)
         channel->reply_consumer = NULL;
     free_if_done(subscription);
@@ -150,13 +170,13 @@ static int64_t integer_of(struct slice arguments, struct slice name)
     return table_find(arguments, name, &field) ? field_integer(field) : 0;
 }
 
-static bool start(struct call *call, struct queue *queue, struct slice tag, uint8_t flags,
-                  struct slice arguments, const struct consume_options *options)
+static struct subscription *subscription_new(struct channel *channel, struct slice tag,
+                                             uint8_t flags, struct slice arguments)
 {
-    static const struct consumer_calls calls = {
-        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
-    struct channel *channel = call->channel;
-    struct subscription *subscription = memory_alloc(sizeof *subscription + tag.size);
+    static const struct consumer_calls calls = {has_room, deliver, on_cancelled, describe};
+    struct buffer kept = {0};
+    roster_put_table(&kept, arguments);
+    struct subscription *subscription = memory_alloc(sizeof *subscription + tag.size + kept.size);
     *subscription = (struct subscription){
         .consumer = {.calls = &calls,
                      .is_exclusive = flags & CONSUME_EXCLUSIVE,
@@ -166,14 +186,26 @@ static bool start(struct call *call, struct queue *queue, struct slice tag, uint
         .needs_ack = !(flags & CONSUME_NO_ACK),
         .prefetch = channel->consumer_prefetch,
     };
+    uint8_t *cursor = subscription->bytes;
+    subscription->tag = slice_copy_to(&cursor, tag);
+    subscription->arguments = slice_copy_to(&cursor, buffer_slice(&kept));
+    buffer_free(&kept);
+    return subscription;
+}
+
+static bool start(struct call *call, struct queue *queue, struct slice tag, uint8_t flags,
+                  struct slice arguments, const struct consume_options *options)
+{
+    struct channel *channel = call->channel;
+    struct subscription *subscription = subscription_new(channel, tag, flags, arguments);
     if (!consumer_start(&subscription->consumer, queue, options, call->error)) {
         free(subscription);
         return false;
     }
-    subscription->tag = slice_copy_to(&(uint8_t *){subscription->bytes}, tag);
     list_append(&channel->subscriptions, &subscription->channel_link);
     map_put(&channel->consumers, subscription->tag, subscription);
     call->connection->consumer_count++;
+    roster_count_consumer(&channel->entry, 1);
     if (is_reply_queue_name(queue->name))
         channel->reply_consumer = &subscription->consumer;
     if (!(flags & CONSUME_NO_WAIT))

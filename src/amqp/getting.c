@@ -18,7 +18,7 @@ static void send_message(struct channel *channel, struct delivery *delivery)
     if (channel->get_needs_ack)
         acknowledging_await(channel, NULL, delivery);
     else
-        delivery_settle(delivery);
+        delivery_settle_no_ack(delivery);
 }
 
 static void send_empty(struct channel *channel)

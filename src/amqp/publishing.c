@@ -30,6 +30,7 @@ bool on_basic_publish(struct call *call)
         return error_set_code(call->error, AMQP_NOT_IMPLEMENTED, "immediate=true");
     incoming->is_mandatory = flags & PUBLISH_MANDATORY;
     incoming->stage = INCOMING_HEADER;
+    call->channel->published_count++;
     return true;
 }
 
@@ -63,6 +64,7 @@ void publishing_abandon(struct channel *channel)
 void publishing_return(struct channel *channel, struct message *message)
 {
     struct buffer *out = connection_output(channel->connection);
+    channel->connection->broker->arrivals.returned++;
     size_t start = amqp_method_begin(out, channel->number, AMQP_BASIC_RETURN);
     put_be16(out, AMQP_NO_ROUTE);
     put_short_string(out, slice_of_text(amqp_reply_name(AMQP_NO_ROUTE)));

@@ -77,6 +77,11 @@ void transaction_add_outcome(struct channel *channel, const struct unacked_item 
                           (struct pending_outcome){*item, outcome});
 }
 
+size_t transaction_message_count(const struct channel *channel)
+{
+    return channel->transaction ? pending_messages_count(&channel->transaction->messages) : 0;
+}
+
 size_t transaction_outcome_count(const struct channel *channel)
 {
     return channel->transaction ? pending_outcomes_count(&channel->transaction->outcomes) : 0;

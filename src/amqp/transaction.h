@@ -14,6 +14,7 @@ void transaction_end(struct channel *channel);
 
 /* Takes its own reference. */
 bool transaction_add_message(const struct call *call, struct message *message, bool is_mandatory);
+size_t transaction_message_count(const struct channel *channel);
 /* Takes over an item that has left the channel's unacknowledged. */
 void transaction_add_outcome(struct channel *channel, const struct unacked_item *item,
                              delivery_outcome *outcome);

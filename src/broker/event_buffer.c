@@ -32,7 +32,8 @@ static void drop_excess(struct event_buffer *buffer)
     struct lane *lane = &buffer->queue->backlog.lanes[LANE_KIND_VOLATILE];
     for (; lane->count > buffer->limit; buffer->dropped_count++) {
         struct delivery dropped = queue_withdraw(lane, lane_lowest(lane), 0);
-        delivery_settle(&dropped);
+        delivery_discard(&dropped);
+        ++*buffer->dropped_total;
     }
 }
 

@@ -10,6 +10,7 @@ struct event_buffer {
     /* The owner's to set. */
     uint64_t limit;
     const struct selector *selector; /* what doesn't match never enters; may be NULL */
+    uint64_t *dropped_total;         /* which buffers may share */
     void (*on_full)(struct event_buffer *buffer);
 
     struct queue *queue; /* NULL once that is gone */

@@ -81,9 +81,10 @@ struct roster_connection {
     const struct client *client; /* NULL unless it is on the roster */
     struct roster_group *vhost;
     struct roster_group *user;
-    struct map channels; /* by number */
+    struct map channels; /* by name */
     uint64_t connected_ms;
     uint8_t *bytes; /* its properties, and then its name */
+    uint32_t consumer_count;
     uint16_t properties_size;
     uint16_t name_size;
 };
@@ -92,6 +93,7 @@ struct roster_channel {
     struct roster_connection *connection;
     const struct map *consumers; /* the session's own, of `struct consumer` */
     uint16_t number;
+    char *name; /* CONNECTION (NUMBER) */
 };
 
 /* Appends the entries of `table` that fit into ROSTER_TABLE_MAX_BYTES. */
@@ -115,11 +117,9 @@ static inline struct slice roster_name(const struct roster_connection *entry)
     return slice_of(entry->bytes + entry->properties_size, entry->name_size);
 }
 
-/* Set its fields before. */
-void roster_add_channel(struct roster_channel *channel);
+void roster_add_channel(struct roster_connection *entry, struct roster_channel *channel,
+                        uint16_t number, const struct map *consumers);
 void roster_remove_channel(struct roster_channel *channel);
-/* NULL if there is none. */
-struct roster_channel *roster_find_channel(const struct roster_connection *entry, uint16_t number);
 /* For each one that joins (1) or leaves (-1) `channel->consumers`. */
 void roster_count_consumer(const struct roster_channel *channel, int change);
 

@@ -3,6 +3,8 @@
 #include <arpa/inet.h>
 #include <stdio.h>
 
+#include "base/decimal.h"
+
 void address_format(const struct sockaddr *address, char *text, size_t capacity)
 {
     char host[INET6_ADDRSTRLEN];
@@ -17,6 +19,15 @@ void address_format(const struct sockaddr *address, char *text, size_t capacity)
         inet_ntop(AF_INET6, &v6->sin6_addr, host, sizeof host);
         snprintf(text, capacity, "[%s]:%u", host, ntohs(v6->sin6_port));
     }
+}
+
+struct slice address_host(const char *text, uint64_t *port)
+{
+    const char *colon = strrchr(text, ':');
+    *port = 0;
+    if (!colon || !decimal_parse_clamped(slice_of_text(colon + 1), port))
+        return slice_of_text(text);
+    return slice_trim(slice_of(text, (size_t)(colon - text)), SLICE("[]"));
 }
 
 bool address_is_loopback(const struct sockaddr *address)

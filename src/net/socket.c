@@ -6,6 +6,7 @@
 
 #include "net/address.h"
 #include "net/tls.h"
+#include "net/transport_facts.h"
 
 enum {
     READ_BYTES = 256 * KIB, /* for each socket and turn */
@@ -35,6 +36,7 @@ struct socket {
     uint64_t timer_ms;
     uint64_t ends_ms;    /* whatever happens, if it is refused */
     struct buffer input; /* what the session has not used yet */
+    uint64_t received_bytes;
     bool was_paused;
     bool has_input_ended;
     bool has_output_ended;
@@ -135,6 +137,7 @@ static void read_bytes_into(struct socket *socket, struct buffer *input)
         note_errno(socket);
     } else {
         input->size += (size_t)count;
+        socket->received_bytes += (size_t)count;
         socket->transport.last_read_ms = socket->network->clock->now_ms;
     }
 }
@@ -363,6 +366,19 @@ void socket_flush(struct transport *transport)
     watch(socket);
 }
 
+static void describe(const struct transport *transport, struct transport_facts *facts)
+{
+    const struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
+    struct sockaddr_storage local = {0};
+    if (getsockname(socket->fd, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0)
+        address_format((struct sockaddr *)&local, facts->local, sizeof facts->local);
+    facts->tls = socket->tls;
+    facts->received_bytes = socket->received_bytes;
+    facts->sent_bytes = socket->wire->sent_bytes;
+    facts->unsent_bytes =
+        output_size(&transport->output) + (socket->tls ? output_size(socket->wire) : 0);
+}
+
 /* Takes over `fd` and `tls`, even if it fails. */
 static struct socket *attach(struct network *network, int fd, const struct sockaddr *peer,
                              struct tls *tls, struct error *error)
@@ -393,6 +409,7 @@ static struct socket *attach(struct network *network, int fd, const struct socka
     transport->is_loopback = address_is_loopback(peer);
     transport->is_owner = peer->sa_family == AF_UNIX;
     transport->last_read_ms = transport->last_write_ms = network->clock->now_ms;
+    transport->describe = describe;
     transport->touched = &network->touched;
     list_init(&transport->touched_link);
     transport_touch(transport);

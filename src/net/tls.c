@@ -178,6 +178,11 @@ const char *tls_certificate_user(const struct tls *tls)
     return tls->has_opened ? tls->certificate_user : NULL;
 }
 
+const SSL *tls_session(const struct tls *tls)
+{
+    return tls->ssl;
+}
+
 struct output *tls_records(struct tls *tls)
 {
     return &tls->records;

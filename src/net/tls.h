@@ -18,6 +18,7 @@ enum tls_result {
     TLS_REFUSED,
 };
 
+struct ssl_st;
 struct tls;
 
 struct tls *tls_new(const struct tls_context *context, struct error *error);
@@ -30,6 +31,8 @@ void tls_free(struct tls *tls);
 enum tls_state tls_state(const struct tls *tls);
 /* The common name of the client's verified certificate, or NULL. Lasts until tls_free. */
 const char *tls_certificate_user(const struct tls *tls);
+/* For tls_facts.c. */
+const struct ssl_st *tls_session(const struct tls *tls);
 /* What is to be sent. The caller consumes it. */
 struct output *tls_records(struct tls *tls);
 

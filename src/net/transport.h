@@ -16,6 +16,8 @@ enum {
 
 DEFINE_DEQUE(frame_ends, uint64_t); /* values of output_end */
 
+struct transport_facts;
+
 struct transport {
     /* The session's to change, with a transport_touch afterwards. */
     struct output output;
@@ -37,6 +39,8 @@ struct transport {
     char *failure;       /* of one that we opened: why it broke, or NULL */
     uint64_t last_read_ms;
     uint64_t last_write_ms;
+    /* For transport_facts.h. NULL in one that is only a struct. */
+    void (*describe)(const struct transport *transport, struct transport_facts *facts);
 
     struct list *touched;
     struct list touched_link;

@@ -7,6 +7,7 @@
 #include <wslay/wslay.h>
 
 #include "base/reader.h"
+#include "net/transport_facts.h"
 
 enum {
     /* With this much unsent, the rest stays in the inner output, where its session sees it. */
@@ -147,6 +148,12 @@ static struct transport *relay(struct transport *inner)
         (websocket->has_input_ended && (!websocket->was_paused || inner->is_blocked)))
         outer->is_closing = true;
     return outer;
+}
+
+static void describe(const struct transport *inner, struct transport_facts *facts)
+{
+    *facts = transport_describe(CONTAINER_OF(inner, struct websocket, inner)->outer);
+    facts->unsent_bytes += output_size(&inner->output);
 }
 
 static ssize_t give_frames(wslay_event_context_ptr wslay, uint8_t *destination, size_t capacity,
@@ -341,6 +348,7 @@ struct session *websocket_open(const struct websocket_options *options, struct t
         .certificate_user = transport->certificate_user,
         .last_read_ms = options->clock->now_ms,
         .last_write_ms = options->clock->now_ms,
+        .describe = describe,
         .touched = transport->touched,
         .relay = relay,
         .frame_ends = &websocket->frame_ends,

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "stomp/acknowledging.h"
+#include "stomp/describing.h"
 #include "stomp/handshake.h"
 #include "stomp/inbox.h"
 #include "stomp/request.h"
@@ -41,6 +42,7 @@ static const char *const error_titles[] = {
     [STOMP_TIMED_OUT] = "timed out",
     [STOMP_SHUTTING_DOWN] = "shutting down",
     [STOMP_REFUSED] = "message refused",
+    [STOMP_FORCED] = "connection_forced",
 };
 
 static struct stomp_connection *connection_of(struct session *session)
@@ -70,6 +72,7 @@ static void note_blocking(struct stomp_connection *connection)
 void stomp_connection_note_receipts(struct stomp_connection *connection)
 {
     note_blocking(connection);
+    operation_note_receipts(connection);
     if (connection->state == STOMP_ENDING && !receipts_are_held(&connection->receipts))
         connection->transport->is_closing = true;
     starved_wake(&connection->starved_by_output);
@@ -86,6 +89,7 @@ static void end(struct stomp_connection *connection)
         stomp_requests_end(connection);
         stomp_subscriptions_end(connection);
         stomp_inboxes_end(connection);
+        stomp_describing_end(connection);
         client_leave(&connection->client);
         log_debug(connection->broker->logger, "STOMP connection from %s closed",
                   connection->transport->peer);
@@ -104,7 +108,8 @@ void stomp_connection_fail(struct stomp_connection *connection, const struct err
     if (connection->state == STOMP_ENDING)
         return;
     const char *title = error_titles[error->code];
-    if (error->code != STOMP_SHUTTING_DOWN)
+    operation_fail(connection);
+    if (error->code != STOMP_SHUTTING_DOWN && error->code != STOMP_FORCED)
         log_warn(connection->broker->logger, "closing the STOMP connection from %s: %s: %s",
                  connection->transport->peer, title, error->message);
 
@@ -151,18 +156,19 @@ static bool on_disconnect(const struct stomp_call *call)
 static const struct command {
     struct slice name;
     bool (*handle)(const struct stomp_call *call);
+    enum stomp_operation operation;
 } commands[] = {
-    {SLICE_INIT("SEND"), stomp_on_send},
-    {SLICE_INIT("ACK"), stomp_on_ack},
-    {SLICE_INIT("NACK"), stomp_on_nack},
-    {SLICE_INIT("BEGIN"), stomp_on_begin},
-    {SLICE_INIT("COMMIT"), stomp_on_commit},
-    {SLICE_INIT("ABORT"), stomp_on_abort},
-    {SLICE_INIT("SUBSCRIBE"), stomp_on_subscribe},
-    {SLICE_INIT("UNSUBSCRIBE"), stomp_on_unsubscribe},
-    {SLICE_INIT("CONNECT"), stomp_on_connect},
-    {SLICE_INIT("STOMP"), stomp_on_connect},
-    {SLICE_INIT("DISCONNECT"), on_disconnect},
+    {SLICE_INIT("SEND"), stomp_on_send, OPERATION_SEND},
+    {SLICE_INIT("ACK"), stomp_on_ack, OPERATION_ACK},
+    {SLICE_INIT("NACK"), stomp_on_nack, OPERATION_NACK},
+    {SLICE_INIT("BEGIN"), stomp_on_begin, OPERATION_BEGIN},
+    {SLICE_INIT("COMMIT"), stomp_on_commit, OPERATION_COMMIT},
+    {SLICE_INIT("ABORT"), stomp_on_abort, OPERATION_ABORT},
+    {SLICE_INIT("SUBSCRIBE"), stomp_on_subscribe, OPERATION_SUBSCRIBE},
+    {SLICE_INIT("UNSUBSCRIBE"), stomp_on_unsubscribe, OPERATION_UNSUBSCRIBE},
+    {SLICE_INIT("CONNECT"), stomp_on_connect, OPERATION_CONNECT},
+    {SLICE_INIT("STOMP"), stomp_on_connect, OPERATION_CONNECT},
+    {SLICE_INIT("DISCONNECT"), on_disconnect, OPERATION_DISCONNECT},
 };
 
 static const struct command *find_command(const struct stomp_call *call)
@@ -198,19 +204,27 @@ static void send_receipt(struct stomp_connection *connection, struct slice recei
     receipts_end_frame(connection, out->size - size_before);
 }
 
+static void conclude_frame(struct stomp_connection *connection, const struct slice *receipt)
+{
+    if (receipt)
+        send_receipt(connection, *receipt);
+    operation_succeed(connection, receipt != NULL);
+}
+
 static bool handle_frame(const struct stomp_call *call, const struct slice *receipt)
 {
     struct stomp_connection *connection = call->connection;
     const struct command *command = find_command(call);
+    operation_begin(connection, command ? command->operation : OPERATION_INVALID);
     if (!command || !command->handle(call))
         return false;
     if (connection->deferred) {
         connection->has_deferred_receipt = receipt != NULL;
         put_bytes(&connection->deferred_receipt, receipt ? *receipt : SLICE(""));
-    } else if (receipt && command->handle != stomp_on_connect) {
-        if (command->handle != stomp_on_send && command->handle != stomp_on_subscribe)
+    } else if (command->handle != stomp_on_connect) {
+        if (receipt && command->handle != stomp_on_send && command->handle != stomp_on_subscribe)
             stomp_commit_answers(connection);
-        send_receipt(connection, *receipt);
+        conclude_frame(connection, receipt);
     }
     if (command->handle == on_disconnect)
         end(connection);
@@ -220,12 +234,12 @@ static bool handle_frame(const struct stomp_call *call, const struct slice *rece
 static void retry_deferred(struct stomp_connection *connection)
 {
     struct error error;
-    struct slice receipt = buffer_slice(&connection->deferred_receipt);
+    struct slice text = buffer_slice(&connection->deferred_receipt);
+    const struct slice *receipt = connection->has_deferred_receipt ? &text : NULL;
     if (!stomp_commit_deferred(&(struct stomp_call){connection, NULL, &error}))
-        stomp_connection_fail(connection, &error,
-                              connection->has_deferred_receipt ? &receipt : NULL);
-    else if (!connection->deferred && connection->has_deferred_receipt)
-        send_receipt(connection, receipt);
+        stomp_connection_fail(connection, &error, receipt);
+    else if (!connection->deferred)
+        conclude_frame(connection, receipt);
     if (!connection->deferred)
         buffer_free(&connection->deferred_receipt);
 }
@@ -272,6 +286,8 @@ static void receive_frames(struct stomp_connection *connection, struct reader *i
         if (result == STOMP_INCOMPLETE)
             return;
         const struct slice *receipt = stomp_header(&frame, SLICE("receipt"));
+        if (result == STOMP_FAILED)
+            operation_begin(connection, OPERATION_INVALID);
         if (result == STOMP_FAILED || !handle_frame(&call, receipt))
             stomp_connection_fail(connection, &error, receipt);
         stomp_parser_end_frame(&connection->parser);
@@ -358,6 +374,8 @@ void stomp_connection_set_open(struct stomp_connection *connection, struct vhost
     connection->state = STOMP_OPEN;
     connection->parser.body_max_bytes = connection->service->config->max_body_size_bytes;
     client_init(&connection->client, vhost, &connection->login);
+    stomp_describing_begin(connection);
+    operation_succeed(connection, false);
     keep_heartbeats(connection);
 }
 

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/client.h"
+#include "broker/roster.h"
 #include "stomp/frame.h"
 #include "stomp/receipts.h"
 #include "stomp/service.h"
@@ -25,6 +26,7 @@ enum {
     STOMP_TIMED_OUT,
     STOMP_SHUTTING_DOWN,
     STOMP_REFUSED,
+    STOMP_FORCED,
 };
 
 enum {
@@ -52,6 +54,12 @@ struct stomp_connection {
     uint64_t send_beat_ms; /* 0 for none, in both */
     uint64_t receive_beat_ms;
 
+    struct roster_connection entry;
+    struct roster_channel channel;
+    struct operation_watch watch;
+    uint64_t published_count;
+    uint64_t acked_count;
+
     struct receipts receipts;
     log_position position; /* what its frames so far need committed */
     bool has_uncommitted_acks;
@@ -78,6 +86,7 @@ struct stomp_connection {
     struct list requests;
     struct map transactions;
     size_t transaction_step_count;
+    size_t transaction_answer_count; /* of those */
     size_t transaction_bytes;
 };
 

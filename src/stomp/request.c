@@ -23,6 +23,7 @@ struct stomp_request {
     struct list link; /* while it is pending */
     struct timer timer;
     uint64_t timeout_ms;
+    uint64_t started_ns;
     bool is_query;
     bool has_correlation_id;
     struct slice correlation_id;
@@ -62,10 +63,19 @@ static void put_answer_properties(struct buffer *out, const struct stomp_request
     buffer_free(&headers);
 }
 
+static void count(const struct stomp_request *request, enum operation_status status)
+{
+    struct operation_figures *figures =
+        &request->connection->service->operations[OPERATION_REQUEST];
+    figures->counts[status]++;
+    histogram_add(&figures->durations, histogram_now_ns() - request->started_ns);
+}
+
 /* With the responder's `answer`, or else with a `failure`. */
 static void conclude(struct stomp_request *request, const struct message *answer,
                      const char *failure, struct publication *publication)
 {
+    count(request, answer ? OPERATION_SUCCEEDED : OPERATION_FAILED);
     struct buffer properties = {0};
     put_answer_properties(&properties, request, answer ? message_properties(answer) : SLICE("\0\0"),
                           failure);
@@ -140,6 +150,7 @@ struct stomp_request *stomp_request_new(const struct stomp_call *call, enum patt
         .connection = call->connection,
         .timer.fire = on_timeout,
         .timeout_ms = timeout_ms > 0 ? MIN(timeout_ms, cap_ms) : cap_ms,
+        .started_ns = histogram_now_ns(),
         .is_query = pattern == PATTERN_QUERY,
         .has_correlation_id = stomp_header(call->frame, SLICE("correlation-id")) != NULL,
     };

@@ -154,6 +154,7 @@ bool stomp_on_send(const struct stomp_call *call)
 {
     struct transaction *transaction;
     struct outgoing outgoing = {0};
+    call->connection->published_count++;
     if (!stomp_find_transaction(call, &transaction) || !make_outgoing(call, &outgoing) ||
         !outgoing_check(call, &outgoing)) {
         outgoing_free(&outgoing);

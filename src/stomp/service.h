@@ -7,6 +7,7 @@
 #include "net/transport.h"
 #include "stomp/destination.h"
 #include "stomp/frame.h"
+#include "stomp/operations.h"
 
 /* The properties of the last MESSAGE, and the headers that they came to. In a run of messages, and
  * for each subscriber to one, they are mostly the same. */
@@ -24,6 +25,7 @@ struct stomp_service {
     struct gate *gate;
     size_t connection_count;
     size_t pending_request_count;
+    struct operation_figures operations[OPERATION_COUNT];
     struct stomp_destination recent; /* of the last SEND, since they come in runs; or has no text */
     uint8_t recent_text[DESTINATION_MAX_BYTES];
     struct translation_memo memo;

@@ -4,6 +4,7 @@
 
 #include "base/decimal.h"
 #include "message/properties.h"
+#include "message/table.h"
 #include "stomp/translation.h"
 
 enum {
@@ -28,10 +29,12 @@ static bool has_room(struct consumer *consumer)
     if (awaits_receipt ||
         output_size(&connection->transport->output) >= DELIVERY_BACKLOG_MAX_BYTES) {
         connection->transport->wants_sent_calls = true;
+        consumer->hindrance = HINDRANCE_NOT_READING;
         return starved_add(&connection->starved_by_output, consumer);
     }
     if (subscription->ack_mode == ACK_AUTO)
         return true;
+    consumer->hindrance = HINDRANCE_PREFETCH; /* if it has any */
     if (subscription->prefetch > 0 && subscription->unacked.count >= subscription->prefetch)
         return false;
     return connection->unacked_count < STOMP_UNACKED_MAX ||
@@ -150,15 +153,16 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     struct message *message = delivery->entry.message;
     if (subscription->filter && !subscription->events.queue &&
         !selector_matches(subscription->filter, message_properties(message))) {
-        delivery_settle(delivery);
+        delivery_discard(delivery);
         return;
     }
     uint64_t tag = ++connection->last_tag;
+    connection->service->operations[OPERATION_MESSAGE].counts[OPERATION_SUCCEEDED]++;
     put_headers(stomp_output(connection), subscription, delivery, tag);
     put_body(&connection->transport->output, message);
     transport_end_frame(connection->transport);
     if (subscription->ack_mode == ACK_AUTO) {
-        end_delivery(connection, delivery, delivery_settle);
+        end_delivery(connection, delivery, delivery_settle_no_ack);
         return;
     }
     delivery_trim(delivery);
@@ -175,6 +179,7 @@ void subscription_conclude(struct subscription *subscription, struct delivery *d
     ack_clock_note_end(subscription, delivery);
     end_delivery(connection, delivery, outcome);
     connection->unacked_count--;
+    connection->acked_count += outcome == delivery_settle;
     consumer_wake(&subscription->consumer);
 }
 
@@ -185,6 +190,22 @@ static void on_cancelled(struct consumer *consumer)
     error_format(&error, STOMP_CANCELLED, "the queue of subscription '%.*s' was deleted",
                  SLICE_ARGS(subscription->id));
     stomp_connection_fail_soon(subscription->connection, &error);
+}
+
+static void describe(const struct consumer *consumer, struct consumer_facts *facts)
+{
+    const struct subscription *subscription = CONTAINER_OF(consumer, struct subscription, consumer);
+    bool needs_ack = subscription->ack_mode != ACK_AUTO;
+    *facts = (struct consumer_facts){
+        .channel = &subscription->connection->channel,
+        .tag = subscription->id,
+        .destination = subscription->destination,
+        .arguments = subscription->arguments,
+        .needs_ack = needs_ack,
+        .prefetch = needs_ack ? subscription->prefetch : 0,
+        .unacked_count = subscription->unacked.count,
+        .timeout_ms = needs_ack ? subscription->clock.timeout_ms : 0,
+    };
 }
 
 /* A socket says that it has room only once it has a lot, so each poll has a write tried too. */
@@ -234,14 +255,25 @@ static void encode_head(struct subscription *subscription, const struct subscrip
     put_id_prefix(head, subscription);
 }
 
+static void put_arguments(struct buffer *table, const struct subscription_terms *terms)
+{
+    if (terms->priority != 0)
+        table_put_integer(table, "x-priority", terms->priority);
+    if (terms->options.selector.size > 0)
+        table_put_string(table, "selector", terms->options.selector);
+    if (terms->options.group.size > 0)
+        table_put_string(table, "group", terms->options.group);
+}
+
 static struct subscription *subscription_new(struct stomp_connection *connection,
                                              const struct subscription_terms *terms)
 {
-    static const struct consumer_calls calls = {
-        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
+    static const struct consumer_calls calls = {has_room, deliver, on_cancelled, describe};
     struct slice destination = terms->destination->text;
+    struct buffer arguments = {0};
+    put_arguments(&arguments, terms);
     struct subscription *subscription =
-        memory_alloc(sizeof *subscription + terms->id.size + destination.size);
+        memory_alloc(sizeof *subscription + terms->id.size + destination.size + arguments.size);
     *subscription = (struct subscription){
         .consumer = {.calls = &calls, .priority = terms->priority},
         .connection = connection,
@@ -256,11 +288,14 @@ static struct subscription *subscription_new(struct stomp_connection *connection
     uint8_t *cursor = subscription->bytes;
     subscription->id = slice_copy_to(&cursor, terms->id);
     subscription->destination = slice_copy_to(&cursor, destination);
+    subscription->arguments = slice_copy_to(&cursor, buffer_slice(&arguments));
+    buffer_free(&arguments);
     encode_head(subscription, terms);
     list_append(&connection->subscriptions, &subscription->link);
     map_put(&connection->subscriptions_by_id, subscription->id, subscription);
     map_put(&connection->subscriptions_by_serial, map_key_of_id(&subscription->serial),
             subscription);
+    roster_count_consumer(&connection->channel, 1);
     return subscription;
 }
 
@@ -291,6 +326,8 @@ bool subscription_start(const struct stomp_call *call, struct queue *queue,
         subscription->events.limit = connection->service->config->sub_buff_size;
         subscription->events.selector = subscription->filter;
         subscription->events.on_full = on_events_full;
+        subscription->events.dropped_total =
+            &connection->service->operations[OPERATION_MESSAGE].counts[OPERATION_DROPPED];
         event_buffer_attach(&subscription->events, queue);
     }
     return true;
@@ -322,6 +359,7 @@ void subscription_end(struct subscription *subscription)
     list_remove(&subscription->link);
     map_remove(&connection->subscriptions_by_id, subscription->id);
     map_remove(&connection->subscriptions_by_serial, map_key_of_id(&subscription->serial));
+    roster_count_consumer(&connection->channel, -1);
     selector_free(subscription->filter);
     buffer_free(&subscription->head);
     free(subscription);

@@ -33,7 +33,7 @@ struct subscription_terms {
 };
 
 struct subscription {
-    struct consumer consumer;
+    struct consumer consumer; /* first, for the roster */
     struct stomp_connection *connection;
     struct list link;
     uint64_t serial;
@@ -52,6 +52,7 @@ struct subscription {
     size_t prefix_size;
     bool has_slashes;
 
+    struct slice arguments; /* for operators */
     struct selector *filter;
     struct event_buffer events;
     struct timer stall_timer;

@@ -79,6 +79,7 @@ bool transaction_add_send(const struct stomp_call *call, struct transaction *tra
 bool transaction_add_answer(const struct stomp_call *call, struct transaction *transaction,
                             const struct answer *answer)
 {
+    call->connection->transaction_answer_count++;
     return add_step(call, transaction, (struct step){.answer = *answer}, 0);
 }
 
@@ -93,6 +94,7 @@ static bool finish(struct stomp_connection *connection, struct transaction *tran
     connection->transaction_bytes -= transaction->held_bytes;
     for (size_t left = steps_count(steps); left > 0; left--) {
         struct step step = steps_pop_first(steps);
+        connection->transaction_answer_count -= !step.outgoing.message;
         if (!clearance)
             outgoing_free(&step.outgoing);
         else if (step.outgoing.message)
