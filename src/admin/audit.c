@@ -47,7 +47,8 @@ static bool is_shown(const struct login *login, void *const path[])
 
 static void list(struct api_call *call)
 {
-    static const struct collection records = {{walk_records}, label_of, put_record, is_shown};
+    static const struct collection records = {
+        {walk_records}, label_of, put_record, .is_shown = is_shown};
     listing_answer_with(call, &records);
 }
 

@@ -60,7 +60,7 @@ static void put_item(struct buffer *json, void *const path[])
 static const struct collection channels = {{walk_roster_vhosts, walk_connections, walk_channels},
                                            label_of,
                                            put_item,
-                                           connections_is_shown};
+                                           .is_shown = connections_is_shown};
 
 static void list(struct api_call *call)
 {

@@ -179,15 +179,19 @@ static void put_item(struct buffer *json, void *const path[])
 
 static void list(struct api_call *call)
 {
-    static const struct collection connections = {
-        {walk_roster_vhosts, walk_connections}, label_of, put_item, connections_is_shown};
+    static const struct collection connections = {{walk_roster_vhosts, walk_connections},
+                                                  label_of,
+                                                  put_item,
+                                                  .is_shown = connections_is_shown};
     listing_answer_with(call, &connections);
 }
 
 static void list_of_user(struct api_call *call)
 {
-    static const struct collection connections = {
-        {walk_roster_users, walk_connections}, label_of, put_item, connections_is_shown};
+    static const struct collection connections = {{walk_roster_users, walk_connections},
+                                                  label_of,
+                                                  put_item,
+                                                  .is_shown = connections_is_shown};
     if (check_reach(call, call->names[0]))
         listing_answer_with(call, &connections);
 }

@@ -152,9 +152,9 @@ static void list(struct api_call *call)
         const char *protocol;
         struct collection collection;
     } choices[] = {
-        {"", {LEVELS, label_of, put_item, is_shown}},
-        {"amqp", {LEVELS, label_of, put_item, is_shown_for_amqp}},
-        {"stomp", {LEVELS, label_of, put_item, is_shown_for_stomp}},
+        {"", {LEVELS, label_of, put_item, .is_shown = is_shown}},
+        {"amqp", {LEVELS, label_of, put_item, .is_shown = is_shown_for_amqp}},
+        {"stomp", {LEVELS, label_of, put_item, .is_shown = is_shown_for_stomp}},
     };
     struct buffer protocol = {0};
     http_put_parameter(&protocol, call->http->request, "protocol");
