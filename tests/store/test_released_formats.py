@@ -7,8 +7,7 @@ archive of its own.
 `format-1-rules.tar.xz` is never made again either. It is what `fill_rules` left, on 1 MiB segments,
 in a store that had two policies: "capped" (`^capped$`, queues, priority -1, max-length 3, overflow
 reject-publish) and an operator's of the same name (`^capped$`, all, priority 7, max-length 2).
-Between them the archives have every record type, message flag, kind of lane and kind of definition.
-The delays in the second end in December 2036.
+The delays in it end in December 2036. Keycloak's cursors have an archive in tests/keycloak.
 """
 
 import shutil
