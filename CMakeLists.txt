@@ -29,6 +29,8 @@ if(STOATMQ_SANITIZE)
     add_compile_options(-fsanitize=${STOATMQ_SANITIZE} -fno-sanitize-recover=all
                         -fno-omit-frame-pointer)
     add_link_options(-fsanitize=${STOATMQ_SANITIZE})
+    set(CMAKE_C_FLAGS_RELEASE "-O1 -g1")
+    set(CMAKE_CXX_FLAGS_RELEASE "-O1 -g1")
 elseif(CMAKE_BUILD_TYPE STREQUAL "Release")
     set(is_optimised ON)
     set(hardening -fPIE -fstack-protector-strong -fstack-clash-protection)
