@@ -14,10 +14,11 @@ enum {
     GROUP_MAX_BYTES = GIB,
 };
 
-static bool is_duplicate(struct rules *rules, struct message *message)
+static bool is_unwanted(struct rules *rules, struct message *message)
 {
     struct publication unused = {0};
-    return dedup_has_seen(rules, &(struct intake){.message = message, .publication = &unused});
+    return (rules->filter && !rules->filter->accepts(rules->filter, message)) ||
+           dedup_has_seen(rules, &(struct intake){.message = message, .publication = &unused});
 }
 
 static void add_routed(struct demand *demand, struct broker *broker,
@@ -30,7 +31,7 @@ static void add_routed(struct demand *demand, struct broker *broker,
         if (queue_counts_as_backlog(queue, message))
             demand->backlog_bytes += message->body_size;
         if (demand->is_atomic && queue->rules && message->due_ms == 0 &&
-            !is_duplicate(queue->rules, message))
+            !is_unwanted(queue->rules, message))
             demand->overflows |=
                 limits_would_refuse_more(queue->rules, demand->serial, message->body_size);
     }

@@ -107,7 +107,7 @@ void consumer_stop(struct consumer *consumer)
         return;
     if (queue->cursor)
         cursor_leave(queue->cursor);
-    else if (queue->is_auto_delete && !queue->broker->is_stopping)
+    else if (queue->is_auto_delete && !consumer->spares_queue && !queue->broker->is_stopping)
         vhost_remove_queue(queue->vhost, queue);
     else
         queue_rest(queue);

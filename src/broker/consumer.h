@@ -19,6 +19,7 @@ struct consumer_calls {
 struct consumer {
     const struct consumer_calls *calls;
     bool is_exclusive;
+    bool spares_queue;  /* its leaving deletes no auto-delete queue */
     bool is_on_standby; /* behind a single active consumer */
     int64_t priority;
     uint64_t timeout_ms;       /* for its answers; 0 for that of the queue */

@@ -38,17 +38,27 @@ void delivery_settle(struct delivery *delivery)
     let_go(queue);
 }
 
-void delivery_requeue(struct delivery *delivery)
+static void requeue(struct delivery *delivery, bool counts)
 {
     struct queue *queue = delivery->lane->queue;
     if (queue->is_deleted) {
         entry_drop_message(&delivery->entry, &queue->broker->budget);
     } else {
-        if (!queue->rules || !returns_take(queue->rules, delivery))
+        if (!queue->rules || !returns_take(queue->rules, delivery, counts))
             lane_put(delivery->lane, delivery->entry, delivery->body_size);
         queue_schedule(queue);
     }
     let_go(queue);
+}
+
+void delivery_requeue(struct delivery *delivery)
+{
+    requeue(delivery, !delivery->lane->queue->broker->is_stopping);
+}
+
+void delivery_put_back(struct delivery *delivery)
+{
+    requeue(delivery, false);
 }
 
 void delivery_reject(struct delivery *delivery)

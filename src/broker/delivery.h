@@ -26,10 +26,12 @@ void delivery_put_headers(const struct delivery *delivery, struct buffer *header
  * it. */
 void delivery_trim(struct delivery *delivery);
 
-/* Each delivery ends in one of these three, even if its queue is gone by then. */
+/* Each delivery ends in one of these, even if its queue is gone by then. */
 typedef void delivery_outcome(struct delivery *delivery);
 void delivery_settle(struct delivery *delivery);
 void delivery_requeue(struct delivery *delivery);
+/* A requeue that is no fault of the message, and so counts against no limit. */
+void delivery_put_back(struct delivery *delivery);
 /* Dead-letters it, or else settles it. */
 void delivery_reject(struct delivery *delivery);
 

@@ -9,6 +9,10 @@ static inline bool event_exchange_declare(struct client *client, struct error *e
 {
     struct exchange_declaration declaration = {
         .name = SLICE(EVENT_EXCHANGE), .type = SLICE("topic"), .is_durable = true};
-    return map_get(&client->vhost->exchanges, declaration.name) ||
-           client_declare_exchange(client, &declaration, error);
+    const struct exchange *exchange = map_get(&client->vhost->exchanges, declaration.name);
+    if (!exchange)
+        return client_declare_exchange(client, &declaration, error);
+    return (exchange->type == &exchange_type_topic && exchange->destination.is_durable) ||
+           error_set(error,
+                     "exchange '" EVENT_EXCHANGE "' is not a durable topic exchange; delete it");
 }

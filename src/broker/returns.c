@@ -16,15 +16,13 @@ uint32_t returns_count(const struct lane *lane, const struct entry *entry)
     return note ? note->return_count : entry->message->return_count;
 }
 
-bool returns_take(struct rules *rules, struct delivery *delivery)
+bool returns_take(struct rules *rules, struct delivery *delivery, bool counts)
 {
     const struct queue_terms *terms = &rules->terms;
     struct broker *broker = rules->queue->broker;
     bool retries = terms->retry_delay_ms > 0;
     rules->are_heads_known = false;
-    /* A stop is no fault of the message. */
-    if (broker->is_stopping ||
-        (terms->delivery_limit == UNLIMITED && !retries && !terms->is_quorum))
+    if (!counts || (terms->delivery_limit == UNLIMITED && !retries && !terms->is_quorum))
         return false;
     uint32_t count = MIN(delivery->return_count + 1, RETURN_COUNT_MAX);
     if (count > terms->delivery_limit) {

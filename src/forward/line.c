@@ -39,8 +39,7 @@ static struct shipment *oldest_sent(const struct line *line)
 static bool needs_probe(const struct line *line)
 {
     enum dialect dialect = line->link.sender.dialect;
-    return line->pool->plan->config->retry.max_attempts > 0 && line->probe == 0 &&
-           dialect != DIALECT_ACTIVEMQ && dialect != DIALECT_ARTEMIS;
+    return line->probe == 0 && dialect != DIALECT_ACTIVEMQ && dialect != DIALECT_ARTEMIS;
 }
 
 static uint64_t patience_ends_ms(const struct line *line)
@@ -58,7 +57,7 @@ static void note_progress(struct line *line)
 
 static struct shipment *take_sent(struct line *line, struct shipment *shipment)
 {
-    if (shipment == oldest_sent(line))
+    if (&shipment->link == line->sent.next)
         note_progress(line);
     list_remove(&shipment->link);
     line->sent_count--;
@@ -113,7 +112,8 @@ static void send_shipment(struct line *line, struct shipment *shipment)
     shipment->output_end = output_end(link_output(&line->link));
 }
 
-/* A track that must wait stops those behind it, or a suspect would never find the line empty. */
+/* A track that must wait stops those behind it, or a suspect would never find the line empty. It
+ * stays in front unless it has had its turn. */
 void line_pump(struct line *line)
 {
     if (line->pool->is_stopping && line->sent_count == 0)
@@ -122,11 +122,15 @@ void line_pump(struct line *line)
         return;
     list_for_each(link, &line->tracks) {
         struct track *track = CONTAINER_OF(link, struct track, line_link);
+        uint64_t receipt_before = line->last_receipt;
         for (struct shipment *next; (next = track_next(track)); send_shipment(line, next)) {
             if (may_send(line, next))
                 continue;
             list_remove(link);
-            list_insert_after(&line->tracks, link);
+            if (line->last_receipt > receipt_before)
+                list_append(&line->tracks, link);
+            else
+                list_insert_after(&line->tracks, link);
             return;
         }
     }
@@ -234,7 +238,7 @@ static void on_error(struct link *link, uint64_t receipt, const char *words)
         trouble_report(line->pool->trouble, oldest || !has_receipts ? LINE_REFUSED : LINK_LOST,
                        text);
         free(text);
-        if (has_receipts)
+        if (has_receipts && oldest)
             list_for_each(each, &line->sent)
                 shipment_suspect(CONTAINER_OF(each, struct shipment, link));
     }
@@ -285,10 +289,11 @@ static void tend_open(struct line *line)
 {
     uint64_t proof_due_ms = line->opened_ms + PROVEN_AFTER_MS;
     uint32_t unanswerable = remote_of(line)->receipt_enabled ? 0 : LINE_SILENT | LINE_REFUSED;
-    if (!line->is_proven && now_ms(line) >= proof_due_ms)
-        note_proof(line, LINK_LOST | unanswerable);
-    else if (!line->is_proven)
+    bool awaits_receipts = remote_of(line)->receipt_enabled && line->sent_count > 0;
+    if (!line->is_proven && now_ms(line) < proof_due_ms)
         wake_by(line, proof_due_ms);
+    else if (!line->is_proven && !awaits_receipts)
+        note_proof(line, LINK_LOST | unanswerable);
     check_patience(line);
     if (line->sent_count > 0)
         wake_by(line, patience_ends_ms(line));

@@ -128,7 +128,7 @@ struct outlet *outlet_new(struct broker *broker, struct network *network, struct
                           ? memory_strdup(config->source.queue)
                           : memory_format(ROUTE_QUEUE_PREFIX "%s", config->name),
         .filter = {accepts},
-        .consumer.calls = &consumer_calls,
+        .consumer = {.calls = &consumer_calls, .spares_queue = true},
         .retry.fire = on_retry,
         .pool = {.calls = &pool_calls,
                  .broker = broker,

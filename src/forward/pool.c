@@ -39,7 +39,7 @@ void pool_free(struct pool *pool)
     list_for_each(link, &pool->shipments) {
         struct shipment *shipment = CONTAINER_OF(link, struct shipment, pool_link);
         list_remove(&shipment->link);
-        shipment_end(shipment, delivery_requeue);
+        shipment_end(shipment, delivery_put_back);
     }
     list_for_each(link, &pool->lines)
         line_free(CONTAINER_OF(link, struct line, pool_link));

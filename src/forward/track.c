@@ -27,7 +27,8 @@ void track_add(struct track *track, const struct delivery *delivery)
     list_append(&pool->shipments, &shipment->pool_link);
     track->shipment_count++;
     pool->shipment_count++;
-    pool->shipment_bytes += delivery->body_size;
+    shipment->held_bytes = message_memory_bytes(delivery->entry.message);
+    pool->shipment_bytes += shipment->held_bytes;
 }
 
 struct shipment *track_next(const struct track *track)
@@ -82,7 +83,7 @@ void shipment_end(struct shipment *shipment, delivery_outcome *outcome)
     if (shipment->refusal_count > 0)
         backoff_reset(&track->backoff);
     pool->shipment_count--;
-    pool->shipment_bytes -= shipment->delivery.body_size;
+    pool->shipment_bytes -= shipment->held_bytes;
     pool->suspect_count -= shipment->is_suspect;
     if (outcome)
         outcome(&shipment->delivery);

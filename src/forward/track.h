@@ -7,6 +7,7 @@
 struct shipment {
     struct delivery delivery;
     struct track *track;
+    size_t held_bytes;
     uint64_t serial;
     struct list link; /* on its track, or among those that its line has sent */
     struct list pool_link;

@@ -77,12 +77,22 @@ static bool take_token(struct keycloak_api *api, struct slice body, struct error
     return has_token || error_wrap(error, "the answer makes no sense");
 }
 
+/* A proxy's error page may repeat the request. */
+static bool may_hold_secret(struct slice text)
+{
+    return text.size > 0 &&
+           (memmem(text.data, text.size, "client_secret", strlen("client_secret")) ||
+            memmem(text.data, text.size, "Bearer ", strlen("Bearer ")));
+}
+
 /* Keycloak's own words, or else the start of whatever came. */
 static void describe(const struct http_reply *reply, struct error *error)
 {
     static const char *const names[] = {"error_description", "errorMessage", "error"};
     struct slice words = buffer_slice(reply->status / 100 == 3 ? &reply->location : &reply->body);
     json_t *json = words.size <= TOKEN_REPLY_MAX_BYTES ? json_parse(words, error) : NULL;
+    if (may_hold_secret(words))
+        words = SLICE("a page that repeats the request");
     for (size_t i = COUNT_OF(names); i-- > 0;)
         if (json_text_of(json, names[i]).size > 0)
             words = json_text_of(json, names[i]);

@@ -120,6 +120,12 @@ static enum inlet_result publish(struct inlet *inlet, const struct event *event,
     if (is_published)
         remember(inlet, event, source);
     store_group_end(broker->store);
+    if (is_published && !publication.is_routed && !inlet->has_warned_of_loss) {
+        log_warn(broker->logger,
+                 "dropping Keycloak's events: no route or queue is bound to " EVENT_EXCHANGE
+                 " for them");
+        inlet->has_warned_of_loss = true;
+    }
     if (publication.waiters)
         waiter_join(waiter, publication.waiters);
     return is_published ? INLET_TAKEN : INLET_REFUSED;
@@ -130,13 +136,16 @@ enum inlet_result inlet_take(struct inlet *inlet, const struct event *event,
 {
     if (event->is_left_out || is_known_to(inlet, event, source))
         return INLET_PASSED;
-    if (is_known_to(inlet, event, source == FROM_POLL ? FROM_WEBHOOK : FROM_POLL)) {
-        remember(inlet, event, source);
-        return INLET_PASSED;
-    }
-    if (store_is_congested(inlet->broker->store)) {
+    struct store *store = inlet->broker->store;
+    if (store_is_congested(store)) {
         waiter_join(waiter, &inlet->broker->relief_waiters);
         return INLET_BUSY;
+    }
+    if (is_known_to(inlet, event, source == FROM_POLL ? FROM_WEBHOOK : FROM_POLL)) {
+        store_group_begin(store, 0);
+        remember(inlet, event, source);
+        store_group_end(store);
+        return INLET_PASSED;
     }
     return restore(inlet, error) ? publish(inlet, event, source, waiter, error) : INLET_REFUSED;
 }

@@ -28,6 +28,7 @@ struct inlet {
     void *context;
 
     struct client client;
+    bool has_warned_of_loss;
     log_position restored_at; /* the position of the definitions, when that last succeeded */
 };
 

@@ -42,11 +42,19 @@ bool realms_read_names(const struct keycloak_config *config, const struct buffer
     json_t *list = body ? json_parse(buffer_slice(body), error) : NULL;
     bool ok = !body || (list && collect_names(list, names, error));
     json_decref(list);
-    if (!ok)
+    if (!ok) {
         realms_free_names(names);
-    else if (realm_names_count(names) == 0)
-        realm_names_push(names, memory_strdup(config->auth_realm));
-    return ok || refuse(error, "the list of realms");
+        return refuse(error, "the list of realms");
+    }
+    if (realm_names_count(names) > 0)
+        return true;
+    if (strcmp(config->auth_realm, "master") == 0)
+        return error_set_code(error, API_FORBIDDEN,
+                              "no realm is listed%s%s; give the client the role view-events for "
+                              "one, or set keycloak.realms",
+                              failure ? ": " : "", failure ? failure->message : "");
+    realm_names_push(names, memory_strdup(config->auth_realm));
+    return true;
 }
 
 void realms_free_names(struct realm_names *names)

@@ -18,7 +18,8 @@ struct realm_storage {
 };
 
 void realms_ask_for_names(struct keycloak_api *api, api_answer_call *on_answer);
-/* Takes what `on_answer` was given. A client that may not list realms gets its own. */
+/* Takes what `on_answer` was given. A client outside master can read only its own realm, and
+ * gets that if it may not list any. */
 bool realms_read_names(const struct keycloak_config *config, const struct buffer *body,
                        const struct error *failure, struct realm_names *names, struct error *error);
 void realms_free_names(struct realm_names *names);
