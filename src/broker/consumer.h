@@ -30,6 +30,7 @@ struct consumer_calls {
 struct consumer {
     const struct consumer_calls *calls;
     bool is_exclusive;
+    bool spares_queue;  /* its leaving deletes no auto-delete queue */
     bool is_on_standby; /* behind a single active consumer */
     enum hindrance hindrance;
     int64_t priority;
