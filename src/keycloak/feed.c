@@ -15,7 +15,7 @@ struct feed *feed_new(struct inlet *inlet, const char *realm, enum event_kind ki
         .realm = memory_strdup(realm),
         .kind = kind,
         .bookmark = inlet_open_bookmark(inlet, slice_of_text(realm), kind, since_ms),
-        .walk.page_rows = inlet->config->page_size,
+        .paging.page_rows = inlet->config->page_size,
         .trouble = {.logger = inlet->broker->logger,
                     .clock = inlet->broker->clock,
                     .subject = memory_format("polling the %s events of realm '%s'",
@@ -33,8 +33,9 @@ void feed_free(struct feed *feed)
 
 struct page_query feed_next_page(struct feed *feed, uint64_t wall_ms)
 {
-    walk_begin(&feed->walk, feed->bookmark->since_ms, wall_ms);
-    return (struct page_query){feed->realm, feed->kind, feed->walk.from_ms, feed->walk.max_rows};
+    paging_begin(&feed->paging, feed->bookmark->since_ms, wall_ms);
+    return (struct page_query){feed->realm, feed->kind, feed->paging.from_ms,
+                               feed->paging.max_rows};
 }
 
 void feed_pass_page(struct feed *feed, const struct events *page, const struct inlet *inlet)
@@ -42,10 +43,10 @@ void feed_pass_page(struct feed *feed, const struct events *page, const struct i
     size_t count = events_count(page);
     bool is_crowded = feed->bookmark->window.count > CROWDED_IDS;
     bookmark_advance(feed->bookmark,
-                     walk_pass(&feed->walk, count, count > 0 ? events_last(page)->time_ms : 0,
-                               is_crowded ? 0 : inlet->config->overlap_ms));
+                     paging_pass(&feed->paging, count, count > 0 ? events_last(page)->time_ms : 0,
+                                 is_crowded ? 0 : inlet->config->overlap_ms));
     feed->due_ms = inlet->broker->clock->now_ms +
-                   (feed->walk.is_under_way ? 0 : inlet->config->poll_interval_ms);
+                   (feed->paging.is_under_way ? 0 : inlet->config->poll_interval_ms);
     backoff_reset(&feed->backoff);
     trouble_end(&feed->trouble, TROUBLE_ALL & ~(uint32_t)FEED_NOT_STORED);
 }
@@ -56,7 +57,7 @@ void feed_put_json(struct buffer *json, const struct feed *feed)
     json_put_text(json, "realm", feed->realm);
     json_put_text(json, "kind", feed->kind == ADMIN_EVENT ? "ADMIN_EVENT" : "USER_EVENT");
     json_put_number(json, "taken", feed->taken_count);
-    json_put_time(json, "newest_event", feed->walk.newest_ms);
+    json_put_time(json, "newest_event", feed->paging.newest_ms);
     json_put_time(json, "cursor", feed->bookmark->since_ms);
     trouble_put_json(json, &feed->trouble);
     put_u8(json, '}');

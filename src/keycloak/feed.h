@@ -5,7 +5,7 @@
 #include "base/trouble.h"
 #include "keycloak/inlet.h"
 #include "keycloak/page.h"
-#include "keycloak/walk.h"
+#include "keycloak/paging.h"
 
 /* Kinds of trouble, beside those of the API. */
 enum {
@@ -18,7 +18,7 @@ struct feed {
     char *realm;
     enum event_kind kind;
     struct bookmark *bookmark;
-    struct walk walk;
+    struct paging paging;
     uint64_t due_ms;
     uint64_t inspection_due_ms; /* of whether the realm stores such events */
     struct backoff backoff;

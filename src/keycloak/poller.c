@@ -168,7 +168,7 @@ static void on_page(struct keycloak_api *api, struct buffer *body, const struct 
     struct poller *poller = poller_of(api);
     if (failure) {
         if (failure->code == API_TOO_LARGE)
-            walk_shrink(&poller->feed->walk);
+            paging_shrink(&poller->feed->paging);
         fail_turn(poller, *failure);
         return;
     }

@@ -12,7 +12,7 @@
 #include <stdint.h>
 
 /* Set `page_rows`, and leave the rest zero. */
-struct walk {
+struct paging {
     uint64_t page_rows;
 
     uint64_t from_ms; /* these two describe the next page */
@@ -25,8 +25,9 @@ struct walk {
 };
 
 /* Does nothing to one that is under way. */
-void walk_begin(struct walk *walk, uint64_t bookmark_ms, uint64_t wall_ms);
+void paging_begin(struct paging *paging, uint64_t bookmark_ms, uint64_t wall_ms);
 /* After all of a page is taken. Returns the time that the bookmark may move to, or 0. */
-uint64_t walk_pass(struct walk *walk, uint64_t row_count, uint64_t last_ms, uint64_t overlap_ms);
+uint64_t paging_pass(struct paging *paging, uint64_t row_count, uint64_t last_ms,
+                     uint64_t overlap_ms);
 /* After a page that was too large. */
-void walk_shrink(struct walk *walk);
+void paging_shrink(struct paging *paging);
