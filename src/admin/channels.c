@@ -57,10 +57,12 @@ static void put_item(struct buffer *json, void *const path[])
     put_u8(json, '}');
 }
 
-static const struct collection channels = {{walk_roster_vhosts, walk_connections, walk_channels},
-                                           label_of,
-                                           put_item,
-                                           .is_shown = connections_is_shown};
+static const struct collection channels = {
+    .levels = {walk_roster_vhosts, walk_connections, walk_channels},
+    .label = label_of,
+    .put = put_item,
+    .is_shown = connections_is_shown,
+};
 
 static void list(struct api_call *call)
 {

@@ -141,9 +141,17 @@ static bool is_shown_for_amqp(const struct login *login, void *const path[])
     return is_shown(login, path) && describe(path[AT_CONSUMER]).destination.size == 0;
 }
 
-#define LEVELS                                                              \
-    {                                                                       \
-        walk_roster_vhosts, walk_connections, walk_channels, walk_consumers \
+static void put_order(struct buffer *key, void *const path[])
+{
+    const struct roster_channel *channel = path[AT_CHANNEL];
+    put_bytes(key, slice_of_text(channel->name));
+    put_bytes(key, describe(path[AT_CONSUMER]).tag);
+}
+
+#define CONSUMERS(filter)                                                                \
+    {                                                                                    \
+        .levels = {walk_roster_vhosts, walk_connections, walk_channels, walk_consumers}, \
+        .label = label_of, .put = put_item, .is_shown = (filter), .put_order = put_order \
     }
 
 static void list(struct api_call *call)
@@ -152,9 +160,9 @@ static void list(struct api_call *call)
         const char *protocol;
         struct collection collection;
     } choices[] = {
-        {"", {LEVELS, label_of, put_item, .is_shown = is_shown}},
-        {"amqp", {LEVELS, label_of, put_item, .is_shown = is_shown_for_amqp}},
-        {"stomp", {LEVELS, label_of, put_item, .is_shown = is_shown_for_stomp}},
+        {"", CONSUMERS(is_shown)},
+        {"amqp", CONSUMERS(is_shown_for_amqp)},
+        {"stomp", CONSUMERS(is_shown_for_stomp)},
     };
     struct buffer protocol = {0};
     http_put_parameter(&protocol, call->http->request, "protocol");
