@@ -11,7 +11,7 @@
 
 static void put_name(struct buffer *json, const char *name)
 {
-    if (json->size > 0 && !slice_has_byte(SLICE("{[:"), json->data[json->size - 1]))
+    if (json->size > 0 && !slice_has_byte(SLICE("{[:,"), json->data[json->size - 1]))
         put_u8(json, ',');
     if (!name)
         return;
