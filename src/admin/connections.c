@@ -88,7 +88,7 @@ static void put_tls(struct buffer *json, const struct tls *tls)
     };
     json_put_flag(json, "ssl", tls != NULL);
     for (size_t i = 0; i < COUNT_OF(members); i++)
-        json_put_text(json, members[i][0], members[i][1][0] ? members[i][1] : NULL);
+        json_put_text(json, members[i][0], members[i][1]);
 }
 
 static void put_socket(struct buffer *json, const struct connection_facts *facts)
