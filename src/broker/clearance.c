@@ -121,6 +121,10 @@ static struct clearance judge_backlog(struct client *client, const struct demand
     if (demand->backlog_bytes <= demand->settled_bytes ||
         !exceeds(broker, demand->backlog_bytes - demand->settled_bytes, 1))
         return cleared;
+    if (quota->policy == BACKLOG_QUOTA_BLOCK && demand->is_last) {
+        flow_note_backlog_excess(broker);
+        return (struct clearance){DEFERRED, BACKLOG_QUOTA_REASON, 0};
+    }
     if (quota->policy == BACKLOG_QUOTA_BLOCK) {
         bool has_had_enough =
             client_is_held(broker, client) &&

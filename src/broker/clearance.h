@@ -10,6 +10,7 @@
 /* What some messages would take. All zeros is none. */
 struct demand {
     bool is_atomic; /* the caller sets it: then one full queue refuses them all */
+    bool is_last;   /* likewise: a held confirm would stop no more of them */
     uint64_t serial;
     bool overflows;
     size_t log_bytes;

@@ -210,8 +210,10 @@ static size_t index_in_returned(const struct lane *lane, uint64_t number)
     return index;
 }
 
-static void merge_returned(struct lane *lane)
+static void prepare_search(struct lane *lane)
 {
+    if (entries_count(&lane->returned) <= SEARCHED_HEAP_MAX)
+        return;
     struct entries merged = {0};
     while (first_in_memory(lane))
         entries_push(&merged, is_returned_first(lane) ? entry_heap_pop(&lane->returned)
@@ -222,11 +224,50 @@ static void merge_returned(struct lane *lane)
 
 bool lane_holds(struct lane *lane, uint64_t number)
 {
-    if (entries_count(&lane->returned) > SEARCHED_HEAP_MAX)
-        merge_returned(lane);
-    return range_set_intersects(&lane->cold, range_of_one(number)) ||
-           index_in_window(lane, number) < entries_count(&lane->window) ||
-           index_in_returned(lane, number) < entries_count(&lane->returned);
+    prepare_search(lane);
+    return range_set_intersects(&lane->cold, range_of_one(number)) || lane_find(lane, number);
+}
+
+const struct entry *lane_find(const struct lane *lane, uint64_t number)
+{
+    size_t index = index_in_window(lane, number);
+    if (index < entries_count(&lane->window))
+        return entries_at(&lane->window, index);
+    index = index_in_returned(lane, number);
+    return index < entries_count(&lane->returned) ? entries_at(&lane->returned, index) : NULL;
+}
+
+/* Returns the lowest number of `range` beyond `bounds`, or UINT64_MAX. */
+static uint64_t list_within(struct range range, struct range bounds, struct ranges *numbers)
+{
+    struct range part = {MAX(range.first, bounds.first), MIN(range.end, bounds.end)};
+    struct range *last = ranges_last(numbers);
+    if (part.first < part.end && last && last->end == part.first)
+        last->end = part.end;
+    else if (part.first < part.end)
+        ranges_push(numbers, part);
+    return range.end > bounds.end ? MAX(range.first, bounds.end) : UINT64_MAX;
+}
+
+uint64_t lane_list_numbers(struct lane *lane, struct range bounds, struct ranges *numbers)
+{
+    const struct ranges *cold = &lane->cold.ranges;
+    uint64_t next_cold = UINT64_MAX;
+    uint64_t next_warm = UINT64_MAX;
+    prepare_search(lane);
+    for (size_t i = ranges_search(cold, bounds.first + 1);
+         i < ranges_count(cold) && next_cold == UINT64_MAX; i++)
+        next_cold = list_within(*ranges_at(cold, i), bounds, numbers);
+    for (size_t i = entries_search(&lane->window, bounds.first);
+         i < entries_count(&lane->window) && next_warm == UINT64_MAX; i++)
+        next_warm =
+            list_within(range_of_one(entries_at(&lane->window, i)->number), bounds, numbers);
+    for (size_t i = 0; i < entries_count(&lane->returned); i++) {
+        uint64_t next =
+            list_within(range_of_one(entries_at(&lane->returned, i)->number), bounds, numbers);
+        next_warm = MIN(next_warm, next);
+    }
+    return MIN(next_cold, next_warm);
 }
 
 /* A fetch may have the numbers that go in hand, so it starts over. */

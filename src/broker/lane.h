@@ -72,6 +72,11 @@ const struct entry *lane_peek(const struct lane *lane);
 struct entry lane_pop(struct lane *lane);
 
 bool lane_holds(struct lane *lane, uint64_t number);
+/* Of a message that it holds. NULL if that is cold. */
+const struct entry *lane_find(const struct lane *lane, uint64_t number);
+/* Appends its numbers within `bounds`, in no order. Returns its lowest number beyond them, or
+ * UINT64_MAX. */
+uint64_t lane_list_numbers(struct lane *lane, struct range bounds, struct ranges *numbers);
 /* Takes out a message that it holds, wherever that is. If it is cold, the entry has no message. */
 struct entry lane_withdraw(struct lane *lane, uint64_t number, size_t body_size);
 /* The lane must not be empty. */

@@ -37,6 +37,11 @@ bool limits_would_refuse(const struct rules *rules, uint64_t count, uint64_t bod
     return rules->is_release_blocked || exceeds(rules, count, body_bytes);
 }
 
+bool limits_have_room(const struct rules *rules, uint64_t body_bytes)
+{
+    return !exceeds(rules, 1, body_bytes) && !limits_would_refuse(rules, 1, body_bytes);
+}
+
 bool limits_would_refuse_more(struct rules *rules, uint64_t demand_serial, uint64_t body_bytes)
 {
     if (rules->demand_serial != demand_serial)

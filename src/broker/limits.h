@@ -11,7 +11,9 @@ static inline bool limits_bound_length(const struct rules *rules)
 
 /* Whether it has no room for so many more, and doesn't drop its head to make some. */
 bool limits_would_refuse(const struct rules *rules, uint64_t count, uint64_t body_bytes);
-/* Likewise, for one more of the messages that go by `demand_serial`. */
+/* Whether one more would be neither refused nor the end of another. */
+bool limits_have_room(const struct rules *rules, uint64_t body_bytes);
+/* Like the first, for one more of the messages that go by `demand_serial`. */
 bool limits_would_refuse_more(struct rules *rules, uint64_t demand_serial, uint64_t body_bytes);
 uint64_t limits_ready_count(const struct rules *rules);
 

@@ -45,18 +45,18 @@ static bool may_have_moved_before(const struct lane *from, uint64_t due_ms, uint
            number < store_lane_contents(from->stored).delivered_below;
 }
 
-void move_finish(struct lane *from, const struct destinations *queues, struct intake intake)
+/* To `queues`, or if that is NULL, to `queue`. */
+static void move(struct lane *from, struct entry entry, struct queue *queue,
+                 const struct destinations *queues, struct intake intake)
 {
-    struct queue *queue = from->queue;
     struct store *store = queue->broker->store;
     struct message *message = intake.message;
-    struct entry entry = lane_pop(from);
+    uint64_t due_ms = MAX(intake.was_due_ms, entry.message ? entry.message->due_ms : 0);
     struct publication publication = {0};
     intake.publication = &publication;
     intake.is_moved = true;
     intake.is_return = queues == NULL;
-    intake.may_be_repeat =
-        may_have_moved_before(from, MAX(intake.was_due_ms, entry.message->due_ms), entry.number);
+    intake.may_be_repeat = may_have_moved_before(from, due_ms, entry.number);
     if (entry.is_stored)
         store_lend_body(store, message, from->stored, entry.number);
 
@@ -74,4 +74,28 @@ void move_finish(struct lane *from, const struct destinations *queues, struct in
     if (is_durable)
         store_group_end(store);
     message_unref(message);
+}
+
+void move_finish(struct lane *from, const struct destinations *queues, struct intake intake)
+{
+    move(from, lane_pop(from), from->queue, queues, intake);
+}
+
+struct list *move_find_wait(struct broker *broker, size_t size_bound)
+{
+    if (store_is_congested(broker->store))
+        return &broker->relief_waiters;
+    return store_has_room_for_move(broker->store, size_bound) ? NULL : &broker->flow.waiters;
+}
+
+void move_from_within(struct lane *holder, uint64_t number, struct queue *to,
+                      struct message *message)
+{
+    struct queue *queue = holder->queue;
+    struct entry entry = lane_withdraw(holder, number, message->body_size);
+    if (queue->rules)
+        queue->rules->are_heads_known = false;
+    queue_schedule(queue);
+    move(backlog_lane_like(&queue->backlog, holder), entry, to, NULL,
+         (struct intake){.message = message});
 }

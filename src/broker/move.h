@@ -18,3 +18,10 @@ struct message *move_own_first(const struct lane *from);
 /* Ends that message, and publishes the intake's, which has the same body, in its place: to
  * `queues`, or if that is NULL, to the same queue again. Takes over the reference. */
 void move_finish(struct lane *from, const struct destinations *queues, struct intake intake);
+
+/* The waiters to join before moves that take so much of the log, or NULL if there is room now. */
+struct list *move_find_wait(struct broker *broker, size_t size_bound);
+/* Like move_finish, for any ready message of `holder`, and with one queue, which takes it whatever
+ * its limits, its filter and the keys that it has seen. */
+void move_from_within(struct lane *holder, uint64_t number, struct queue *to,
+                      struct message *message);

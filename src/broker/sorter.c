@@ -310,6 +310,12 @@ struct lane *sorter_find_holder(struct sorter *sorter, const struct lane *own, u
     return NULL;
 }
 
+uint64_t sorter_unwanted_count(const struct sorter *sorter)
+{
+    const struct pile *unwanted = map_get(&sorter->piles_by_takers, SLICE(""));
+    return unwanted ? backlog_count(&unwanted->backlog) : 0;
+}
+
 void sorter_raise_floor(struct sorter *sorter, uint64_t floor)
 {
     for (size_t i = 0; i < piles_count(&sorter->piles); i++) {

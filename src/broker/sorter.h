@@ -50,6 +50,8 @@ void sorter_gather(struct queue *queue);
 
 /* These concern what was set aside. */
 struct lane *sorter_find_holder(struct sorter *sorter, const struct lane *own, uint64_t number);
+/* Those that match no consumer. */
+uint64_t sorter_unwanted_count(const struct sorter *sorter);
 void sorter_raise_floor(struct sorter *sorter, uint64_t floor);
 /* What no consumer wants comes first, and what one is waiting to get last. */
 struct backlog *sorter_backlog_for_get(struct queue *queue);

@@ -164,3 +164,56 @@ void deaths_put_shortened(struct buffer *headers, const struct message *message,
             headers, SLICE("x-death"),
             (struct field){'A', FIELD_ARRAY, slice_of(whole.data, whole.size - history.left)});
 }
+
+static bool is_name(struct field field)
+{
+    return field.kind == FIELD_STRING && field.bytes.size <= UINT8_MAX;
+}
+
+/* Leaves `*name` alone if there is none. */
+static void find_name(struct slice table, const char *key, struct slice *name)
+{
+    struct field field;
+    if (table_find(table, slice_of_text(key), &field) && is_name(field))
+        *name = field.bytes;
+}
+
+static struct reader array_of(struct slice table, const char *name)
+{
+    struct field field;
+    bool is_array = table_find(table, slice_of_text(name), &field) && field.kind == FIELD_ARRAY;
+    return reader_of(is_array ? field.bytes : SLICE(""));
+}
+
+bool deaths_find_origin(const struct message *message, struct origin *origin)
+{
+    struct reader history = array_of(headers_of(message), "x-death");
+    struct field latest;
+    if (!array_next(&history, &latest) || latest.kind != FIELD_TABLE)
+        return false;
+    *origin = (struct origin){.queue = SLICE(""), .exchange = SLICE("")};
+    find_name(latest.bytes, "queue", &origin->queue);
+    find_name(latest.bytes, "exchange", &origin->exchange);
+    struct reader keys = array_of(latest.bytes, "routing-keys");
+    struct field key;
+    origin->routing_key = array_next(&keys, &key) && is_name(key) ? key.bytes : origin->queue;
+    origin->had_copies = keys.left > 0;
+    return origin->queue.size > 0;
+}
+
+struct message *deaths_revive(const struct message *message, const struct origin *origin)
+{
+    struct buffer stale = {0};
+    struct buffer properties = {0};
+    table_put_name(&stale, SLICE(ROUTE_ERROR_HEADER), 'V');
+    properties_put_with_headers(&properties, message_properties(message), buffer_slice(&stale));
+    struct message *revived = memory_check(message_new(
+        origin->exchange, origin->routing_key, buffer_slice(&properties), message->body_size));
+    slice_copy(message_body_space(revived), message_body(message));
+    revived->persistent = message->persistent;
+    revived->has_died = message->has_died;
+    revived->has_new_key = message->has_new_key && !origin->had_copies;
+    buffer_free(&properties);
+    buffer_free(&stale);
+    return revived;
+}

@@ -4,6 +4,9 @@
 #include "base/buffer.h"
 #include "message/message.h"
 
+/* Has the remote broker's words, in a message that a route has parked. */
+#define ROUTE_ERROR_HEADER "x-route-error"
+
 /* The numbers are stored. */
 enum death_reason {
     DEATH_REJECTED,
@@ -30,3 +33,16 @@ bool deaths_would_cycle(const struct message *message, struct slice queue);
 /* If its history is longer than that, appends a table entry with the latest part. */
 void deaths_put_shortened(struct buffer *headers, const struct message *message,
                           uint64_t max_entries);
+
+/* Where a message died last, and how it had come there. */
+struct origin {
+    struct slice queue;
+    struct slice exchange;
+    struct slice routing_key;
+    bool had_copies; /* by CC */
+};
+
+/* Reads x-death whoever wrote it: `message->has_died` tells. False if that names no queue. */
+bool deaths_find_origin(const struct message *message, struct origin *origin);
+/* The message as it came there, but with its history, and without the expiration that it lost. */
+struct message *deaths_revive(const struct message *message, const struct origin *origin);

@@ -25,6 +25,7 @@ struct store_fetch {
     struct lane_read read;
     struct fetched_messages messages;
     size_t limit_bytes;
+    size_t body_max_bytes;
     bool takes_oversized;
     size_t room_bytes;
     bool is_next_oversized;
@@ -47,7 +48,8 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
     struct message_record stored;
     message_record_read(record->payload, &stored);
     bool is_first = fetched_messages_count(&fetch->messages) == 0;
-    if (stored.body_size + stored.properties.size > fetch->limit_bytes &&
+    size_t body_size = MIN(stored.body_size, fetch->body_max_bytes);
+    if (body_size + stored.properties.size > fetch->limit_bytes &&
         !(is_first && fetch->takes_oversized)) {
         fetch->is_next_oversized = true;
         return false;
@@ -57,7 +59,7 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
         return error_set_code(&fetch->error, STORE_DAMAGED, "a message's properties don't parse");
     }
     struct message *message =
-        message_new(stored.exchange, stored.routing_key, stored.properties, stored.body_size);
+        message_new(stored.exchange, stored.routing_key, stored.properties, body_size);
     if (!message) {
         fetch->failed = true;
         return error_set_errno(&fetch->error, ENOMEM, "can't load a message");
@@ -69,29 +71,33 @@ static bool take_message(struct lane_read *read, uint64_t number, const struct r
     message->persistent = stored.persistent;
     message->has_died = stored.has_died;
     message->has_new_key = stored.has_new_key;
-    slice_copy_to(&(uint8_t *){message_body_space(message)}, stored.body);
-    fetched_messages_push(&fetch->messages, (struct fetched_message){number, message});
-    fetch->body_lane = stored.body_lane;
+    slice_copy(message_body_space(message),
+               slice_of(stored.body.data, MIN(stored.body.size, body_size)));
+    fetched_messages_push(&fetch->messages,
+                          (struct fetched_message){number, message, (uint32_t)stored.body_size});
+    fetch->body_lane = body_size > 0 ? stored.body_lane : 0;
     return spend(fetch, message_memory_bytes(message)) && !fetch->body_lane;
 }
 
 static bool take_chunk(struct lane_read *read, uint64_t number, const struct record *record)
 {
     struct store_fetch *fetch = CONTAINER_OF(read, struct store_fetch, read);
-    struct message *message = fetched_messages_last(&fetch->messages)->message;
+    const struct fetched_message *fetched = fetched_messages_last(&fetch->messages);
+    struct message *message = fetched->message;
     struct chunk_record chunk;
     chunk_record_read(record->payload, &chunk);
     if (chunk.body_offset != fetch->body_filled ||
-        chunk.bytes.size > message->body_size - fetch->body_filled) {
+        chunk.bytes.size > fetched->body_size - fetch->body_filled) {
         fetch->failed = true;
         return error_set_code(&fetch->error, STORE_DAMAGED, "a chunk doesn't fit its body");
     }
+    chunk.bytes.size = MIN(chunk.bytes.size, message->body_size - fetch->body_filled);
     slice_copy_to(&(uint8_t *){message_body_space(message) + fetch->body_filled}, chunk.bytes);
     fetch->body_filled += chunk.bytes.size;
     fetch->next_chunk = number + 1;
     if (fetch->body_filled == message->body_size)
         fetch->body_lane = 0;
-    return spend(fetch, chunk.bytes.size);
+    return spend(fetch, chunk.bytes.size) && fetch->body_lane;
 }
 
 static void run_fetch(struct job *job)
@@ -234,9 +240,10 @@ static void finish_fetch(struct job *job)
         list_append(&fetch->fetcher->parked, &fetch->link);
         return;
     }
-    if (read->take == take_message && read->last_offset > 0) {
-        fetch->request.lane->hint_number = read->last_number;
-        fetch->request.lane->hint = position_of(read->segment, read->last_offset);
+    struct store_lane *lane = catalog_find_lane(fetch->fetcher->writer->catalog, read->lane);
+    if (lane && read->take == take_message && read->last_offset > 0) {
+        lane->hint_number = read->last_number;
+        lane->hint = position_of(read->segment, read->last_offset);
     }
     if (fetch->failed || !fetch->body_lane || !continue_body(fetch))
         complete(fetch);
@@ -252,6 +259,7 @@ struct store_fetch *fetcher_start(struct fetcher *fetcher, const struct fetch_re
         .written_when = writer_position(fetcher->writer),
         .read = {.since_ms = request->since_ms, .take = take_message},
         .limit_bytes = request->limit_bytes,
+        .body_max_bytes = request->cuts_bodies ? request->body_max_bytes : SIZE_MAX,
         .takes_oversized = request->takes_oversized,
         .room_bytes = request->limit_bytes,
     };
@@ -271,6 +279,19 @@ void store_fetch_cancel(struct store_fetch *fetch)
     }
 }
 
+/* What it wants may have been settled while it was parked. */
+static void resume(struct store_fetch *fetch)
+{
+    const struct lane_read *read = &fetch->read;
+    const struct store_lane *lane = catalog_find_lane(fetch->fetcher->writer->catalog, read->lane);
+    if (lane && range_set_intersects(&lane->live, range_of_one(range_set_lowest(&read->wanted)))) {
+        submit(fetch);
+        return;
+    }
+    error_format(&fetch->error, 0, "the message is no longer stored");
+    complete(fetch);
+}
+
 void fetcher_resume(struct fetcher *fetcher)
 {
     struct list parked;
@@ -278,7 +299,7 @@ void fetcher_resume(struct fetcher *fetcher)
     while (!list_is_empty(&parked)) {
         struct store_fetch *fetch = LIST_POP(&parked, struct store_fetch, link);
         if (fetcher->writer->written >= fetch->written_when)
-            submit(fetch);
+            resume(fetch);
         else
             list_append(&fetcher->parked, &fetch->link);
     }

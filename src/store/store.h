@@ -213,6 +213,7 @@ uint64_t store_lane_first_since(const struct store_lane *lane, uint64_t since_ms
 struct fetched_message {
     uint64_t number;
     struct message *message;
+    uint32_t body_size; /* before any cut */
 };
 
 DEFINE_DEQUE(fetched_messages, struct fetched_message);
@@ -228,11 +229,13 @@ struct fetch_result {
 
 struct fetch_request {
     struct store_lane *lane;
-    const struct range_set *numbers; /* which must stay live until the fetch ends */
+    const struct range_set *numbers; /* live now; the fetch may fail on one that ends meanwhile */
     uint64_t below;                  /* and of those, only the ones below this */
     size_t limit_bytes;              /* the message that passes it is the last */
     bool takes_oversized;            /* a message that is larger than the limit by itself */
     uint64_t since_ms;               /* passes over those at the front that arrived before this */
+    bool cuts_bodies;                /* to `body_max_bytes`, and reads no more of a large one */
+    size_t body_max_bytes;
     void (*done)(void *context, const struct fetch_result *result);
     void *context;
 };
