@@ -4,8 +4,10 @@
 
 static const struct map *walk_records(const void *parent)
 {
+    static const struct map none;
     const struct admin *admin = parent;
-    return &admin->broker->logger->trail->records;
+    const struct audit_trail *trail = admin->broker->logger->trail;
+    return trail ? &trail->records : &none;
 }
 
 /* So the newest comes first, and `name` searches all of the text. */
