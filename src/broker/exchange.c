@@ -9,6 +9,11 @@ static const struct exchange_type *const exchange_types[] = {
     &exchange_type_fanout,          &exchange_type_headers, &exchange_type_topic,
 };
 
+const struct exchange_type *exchange_type_at(size_t index)
+{
+    return index < COUNT_OF(exchange_types) ? exchange_types[index] : NULL;
+}
+
 const struct exchange_type *exchange_type_find(struct slice name)
 {
     for (size_t i = 0; i < COUNT_OF(exchange_types); i++)

@@ -9,7 +9,15 @@ struct exchange;
 struct queue;
 struct vhost;
 
-/* Only `name` and `route` are required. */
+/* Asks why a binding does or doesn't match a message. */
+struct inquiry {
+    const struct message *message;
+    struct slice key;
+    struct buffer words;          /* the answer is appended */
+    const struct binding *chosen; /* by a type that has had to look at all of them */
+};
+
+/* Only `name`, `route` and `explain` are required. */
 struct exchange_type {
     const char *name;
     bool heeds_key; /* so it is asked again for each key in CC and BCC */
@@ -20,6 +28,8 @@ struct exchange_type {
     /* Calls routing_reach for the destination of each binding that matches. */
     void (*route)(struct exchange *exchange, const struct message *message, struct slice key,
                   struct routing *routing);
+    /* Returns whether `route` would take that binding, and says why. */
+    bool (*explain)(const struct binding *binding, struct inquiry *inquiry);
 };
 
 extern const struct exchange_type exchange_type_consistent_hash;
@@ -72,6 +82,8 @@ struct binding {
     uint8_t identity[]; /* the destination's id, the key and the arguments */
 };
 
+/* NULL after the last. */
+const struct exchange_type *exchange_type_at(size_t index);
 /* NULL if there is none of that name. */
 const struct exchange_type *exchange_type_find(struct slice name);
 

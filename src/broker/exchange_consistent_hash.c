@@ -58,26 +58,50 @@ static double lot_of(const struct binding *binding, uint64_t hash)
     return (double)weight_of(binding) / -log(fraction);
 }
 
-static void route(struct exchange *exchange, const struct message *message, struct slice key,
-                  struct routing *routing)
+/* NULL if it has no bindings. */
+static const struct binding *choose(const struct exchange *exchange, const struct message *message,
+                                    struct slice key)
 {
     uint64_t hash = hash_of(exchange, message, key);
-    struct destination *winner = NULL;
+    const struct binding *winner = NULL;
     double best = 0;
     list_for_each(link, &exchange->bindings) {
         const struct binding *binding = CONTAINER_OF(link, struct binding, source_link);
         double lot = lot_of(binding, hash);
         if (lot > best) {
             best = lot;
-            winner = binding->destination;
+            winner = binding;
         }
     }
+    return winner;
+}
+
+static void route(struct exchange *exchange, const struct message *message, struct slice key,
+                  struct routing *routing)
+{
+    const struct binding *winner = choose(exchange, message, key);
     if (winner)
-        routing_reach(routing, winner);
+        routing_reach(routing, winner->destination);
+}
+
+static bool explain(const struct binding *binding, struct inquiry *inquiry)
+{
+    const struct exchange *exchange = binding->source;
+    if (!inquiry->chosen || inquiry->chosen->source != exchange)
+        inquiry->chosen = choose(exchange, inquiry->message, inquiry->key);
+    struct field name;
+    const char *what = table_find(exchange->arguments, SLICE("hash-property"), &name) ? "property"
+                       : table_find(exchange->arguments, SLICE("hash-header"), &name) ? "header"
+                                                                                      : NULL;
+    buffer_printf(&inquiry->words, "the hash of the %s '%.*s' picks one binding, and it is %s",
+                  what ? what : "key", SLICE_ARGS(what ? name.bytes : inquiry->key),
+                  inquiry->chosen == binding ? "this one" : "another");
+    return inquiry->chosen == binding;
 }
 
 const struct exchange_type exchange_type_consistent_hash = {
     .name = "x-consistent-hash",
     .check_binding = check_binding,
     .route = route,
+    .explain = explain,
 };

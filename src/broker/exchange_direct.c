@@ -44,10 +44,36 @@ static void route(struct exchange *exchange, const struct message *message, stru
         bindings_reach(&bucket->bindings, routing);
 }
 
+static const char *hint_at(struct slice wanted, struct slice key)
+{
+    struct slice blanks = SLICE(" \t\r\n");
+    if (wanted.size == key.size &&
+        strncasecmp((const char *)wanted.data, (const char *)key.data, key.size) == 0)
+        return "; upper and lower case differ";
+    if (slice_equals(slice_trim(wanted, blanks), slice_trim(key, blanks)))
+        return "; one has a blank at an end";
+    if (slice_has_byte(wanted, '*') || slice_has_byte(wanted, '#'))
+        return "; * and # are wildcards only in a topic exchange";
+    return "";
+}
+
+static bool explain(const struct binding *binding, struct inquiry *inquiry)
+{
+    bool matches = slice_equals(binding->key, inquiry->key);
+    if (matches)
+        buffer_printf(&inquiry->words, "the key is '%.*s'", SLICE_ARGS(binding->key));
+    else
+        buffer_printf(&inquiry->words, "the key must be exactly '%.*s', and is '%.*s'%s",
+                      SLICE_ARGS(binding->key), SLICE_ARGS(inquiry->key),
+                      hint_at(binding->key, inquiry->key));
+    return matches;
+}
+
 const struct exchange_type exchange_type_direct = {
     .name = "direct",
     .heeds_key = true,
     .add = add,
     .remove = remove_binding,
     .route = route,
+    .explain = explain,
 };

@@ -9,4 +9,15 @@ static void route(struct exchange *exchange, const struct message *message, stru
         routing_reach(routing, CONTAINER_OF(link, struct binding, source_link)->destination);
 }
 
-const struct exchange_type exchange_type_fanout = {.name = "fanout", .route = route};
+static bool explain(const struct binding *binding, struct inquiry *inquiry)
+{
+    (void)binding;
+    buffer_printf(&inquiry->words, "a fanout exchange uses every binding, whatever the key");
+    return true;
+}
+
+const struct exchange_type exchange_type_fanout = {
+    .name = "fanout",
+    .route = route,
+    .explain = explain,
+};

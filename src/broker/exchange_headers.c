@@ -5,7 +5,8 @@
 #include "message/table.h"
 
 enum {
-    SCANNED_MAX_BYTES = 512
+    SCANNED_MAX_BYTES = 512,
+    DESCRIBED_MAX = 4, /* headers, in an explanation */
 };
 
 static const struct match_mode {
@@ -73,18 +74,27 @@ static bool find_header(const struct headers *headers, struct slice name, struct
     return table_find(table, name, field);
 }
 
+static bool counts(const struct match_mode *mode, struct slice name)
+{
+    return !slice_starts_with(name, SLICE("x-")) ||
+           (mode->counts_x && !slice_equals(name, SLICE("x-match")));
+}
+
+static bool satisfies(struct field header, struct field wanted)
+{
+    return wanted.kind == FIELD_VOID || field_equals(wanted, header);
+}
+
 static bool matches(struct slice arguments, const struct headers *headers)
 {
     const struct match_mode *mode = mode_of(arguments);
     struct reader table = reader_of(arguments);
     struct slice name;
     for (struct field wanted; table_next(&table, &name, &wanted);) {
-        if (slice_starts_with(name, SLICE("x-")) &&
-            (!mode->counts_x || slice_equals(name, SLICE("x-match"))))
+        if (!counts(mode, name))
             continue;
         struct field header;
-        bool is_there = find_header(headers, name, &header) &&
-                        (wanted.kind == FIELD_VOID || field_equals(wanted, header));
+        bool is_there = find_header(headers, name, &header) && satisfies(header, wanted);
         if (is_there != mode->needs_all)
             return is_there;
     }
@@ -107,8 +117,64 @@ static void route(struct exchange *exchange, const struct message *message, stru
     map_free(&headers.entries);
 }
 
+static void put_value(struct buffer *words, struct field field, bool with_type)
+{
+    put_u8(words, '\'');
+    field_describe(words, field);
+    put_u8(words, '\'');
+    if (with_type)
+        buffer_printf(words, " (%s)", field_type_name(field));
+}
+
+/* `header` is NULL if it is missing. */
+static void describe_header(struct buffer *words, struct slice name, const struct field *header,
+                            struct field wanted)
+{
+    buffer_printf(words, "header '%.*s' is %s", SLICE_ARGS(name), header ? "" : "missing");
+    if (!header)
+        return;
+    bool is_right = satisfies(*header, wanted);
+    put_value(words, *header, !is_right && header->kind != wanted.kind);
+    if (is_right)
+        return;
+    buffer_printf(words, ", not ");
+    put_value(words, wanted, header->kind != wanted.kind);
+}
+
+/* It describes the headers that speak for the verdict. */
+static bool explain(const struct binding *binding, struct inquiry *inquiry)
+{
+    struct headers headers = {
+        .table = properties_get(message_properties(inquiry->message), PROPERTY_HEADERS)};
+    const struct match_mode *mode = mode_of(binding->arguments);
+    bool verdict = matches(binding->arguments, &headers);
+    struct buffer *words = &inquiry->words;
+    size_t described_count = 0;
+    bool ignores_some = false;
+    buffer_printf(words, "x-match is %s: ", mode->name);
+    struct reader table = reader_of(binding->arguments);
+    struct slice name;
+    for (struct field wanted, header; table_next(&table, &name, &wanted);) {
+        ignores_some |= !counts(mode, name) && !slice_equals(name, SLICE("x-match"));
+        bool is_there = find_header(&headers, name, &header);
+        if (!counts(mode, name) || (is_there && satisfies(header, wanted)) != verdict ||
+            ++described_count > DESCRIBED_MAX)
+            continue;
+        put_bytes(words, described_count > 1 ? SLICE("; ") : SLICE(""));
+        describe_header(words, name, is_there ? &header : NULL, wanted);
+    }
+    if (described_count > DESCRIBED_MAX)
+        buffer_printf(words, "; and %zu more", described_count - DESCRIBED_MAX);
+    if (described_count == 0)
+        buffer_printf(words, "it names no header, so %s message matches", verdict ? "every" : "no");
+    if (ignores_some)
+        buffer_printf(words, " (names that start with x- count only with %s-with-x)", mode->name);
+    return verdict;
+}
+
 const struct exchange_type exchange_type_headers = {
     .name = "headers",
     .check_binding = check_binding,
     .route = route,
+    .explain = explain,
 };

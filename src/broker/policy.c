@@ -199,16 +199,29 @@ void policies_free(struct vhost *vhost)
         free_policy(CONTAINER_OF(link, struct policy, link));
 }
 
+struct applied_policies policies_matching(const struct vhost *vhost, enum argument_scope scope,
+                                          struct slice name)
+{
+    struct applied_policies applied = {0};
+    list_for_each(link, &vhost->policies) {
+        const struct policy *policy = CONTAINER_OF(link, struct policy, link);
+        const struct policy **slot =
+            policy->declared.is_operator ? &applied.operators : &applied.ordinary;
+        if (!*slot && policy->scopes & scope && regex_matches(policy->regex, name))
+            *slot = policy;
+    }
+    return applied;
+}
+
+static struct slice definition_of(const struct policy *policy)
+{
+    return policy ? policy->declared.definition : (struct slice){0};
+}
+
 struct term_sources policies_sources(const struct vhost *vhost, enum argument_scope scope,
                                      struct slice name, struct slice arguments)
 {
-    struct term_sources sources = {.arguments = arguments};
-    list_for_each(link, &vhost->policies) {
-        const struct policy *policy = CONTAINER_OF(link, struct policy, link);
-        struct slice *slot =
-            policy->declared.is_operator ? &sources.operator_policy : &sources.policy;
-        if (slot->size == 0 && policy->scopes & scope && regex_matches(policy->regex, name))
-            *slot = policy->declared.definition;
-    }
-    return sources;
+    struct applied_policies applied = policies_matching(vhost, scope, name);
+    return (struct term_sources){arguments, definition_of(applied.ordinary),
+                                 definition_of(applied.operators)};
 }

@@ -28,6 +28,12 @@ struct policy {
     uint8_t bytes[];
 };
 
+/* Either may be NULL. */
+struct applied_policies {
+    const struct policy *ordinary;
+    const struct policy *operators;
+};
+
 /* These two take effect at once, and move `broker->definitions_position`. The first replaces one of
  * that name and kind. The second returns whether there was one. */
 bool policy_set(struct vhost *vhost, const struct policy_declaration *declaration,
@@ -40,6 +46,8 @@ struct policy *policy_add(struct vhost *vhost, uint64_t id,
 void policies_apply(struct vhost *vhost);
 void policies_free(struct vhost *vhost);
 
+struct applied_policies policies_matching(const struct vhost *vhost, enum argument_scope scope,
+                                          struct slice name);
 /* They last until the next policies_apply. */
 struct term_sources policies_sources(const struct vhost *vhost, enum argument_scope scope,
                                      struct slice name, struct slice arguments);
