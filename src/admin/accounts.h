@@ -42,12 +42,16 @@ const char *vhost_json_find_unheeded(json_t *object);
 bool vhost_json_apply(struct admin *admin, json_t *object, struct slice creator,
                       struct error *error);
 void vhost_json_put(struct buffer *json, const struct vhost *vhost);
+void vhost_json_put_members(struct buffer *json, const struct vhost *vhost);
 
 /* {vhost, value: {max-connections, max-queues}}: a parameter of the component vhost-limits */
 bool vhost_limits_json_check(json_t *object, struct error *error);
 bool vhost_limits_json_apply(struct admin *admin, json_t *object, struct error *error);
+bool vhost_has_limits(const struct vhost *vhost);
 /* Nothing if it has none. */
 void vhost_limits_json_put(struct buffer *json, const struct vhost *vhost);
+/* Only those two. */
+void vhost_limits_json_put_members(struct buffer *json, const struct vhost *vhost);
 
 /* The global parameter cluster_name. Here `value` is a JSON string. */
 bool cluster_name_json_check(json_t *value, struct error *error);

@@ -211,7 +211,7 @@ bool on_connection_open(struct call *call)
         error_format(call->error, AMQP_NOT_ALLOWED, "vhost %.*s not found", SLICE_ARGS(name));
         login_audit_refusal(&connection->login, connection->login.user->name, call->error->message);
     }
-    if (!vhost || !login_enter(&connection->login, name, call->error)) {
+    if (!vhost || !client_admit(vhost, &connection->login, call->error)) {
         call->error->code = AMQP_NOT_ALLOWED;
         return false;
     }

@@ -69,7 +69,7 @@ static bool judge(const struct attempt *attempt, const struct user *user, bool m
                               SLICE_ARGS(attempt->name));
     if (user->is_built_in && !attempt->login->is_loopback)
         return error_set_code(error, LOGIN_DENIED, "user 'guest' can only connect via localhost");
-    if (!user->is_built_in && user->config->password_hash[0] == '\0')
+    if (user->config->password_hash[0] == '\0')
         return error_set_code(error, LOGIN_DENIED, "user '%.*s' has no password",
                               SLICE_ARGS(user->name));
     return matches || error_set_code(error, LOGIN_DENIED, "the password for user '%.*s' is wrong",
@@ -95,7 +95,7 @@ static const char *hash_to_check(const struct users *users, const struct user *u
 {
     if (user && user->config->password_hash[0] != '\0')
         return user->config->password_hash;
-    return users->decoy_hash ? users->decoy_hash : "";
+    return users->decoy_hash;
 }
 
 static struct password_token token_of(const struct attempt *attempt, const char *hash)
@@ -125,9 +125,7 @@ static void examine(struct attempt *attempt)
 {
     struct user *user = users_find(attempt->gate->users, attempt->name);
     const char *hash = hash_to_check(attempt->gate->users, user);
-    if (user && user->is_built_in) {
-        conclude(attempt, user, slice_equals(attempt->password, SLICE("guest")));
-    } else if (hash_form_of(slice_of_text(hash)) != HASH_BCRYPT) {
+    if (hash_form_of(slice_of_text(hash)) != HASH_BCRYPT) {
         conclude(attempt, user, password_matches(hash, attempt->password));
     } else {
         attempt->token = token_of(attempt, hash);

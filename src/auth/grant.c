@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "auth/entries.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/reader.h"
@@ -24,8 +25,9 @@ struct matcher {
 };
 
 struct topic_rule {
-    const struct permission_config *entry;
     struct matcher matchers[RIGHT_COUNT];
+    bool allows_all[RIGHT_COUNT];
+    uint8_t exchange[];
 };
 
 struct grant_rules {
@@ -81,14 +83,14 @@ static bool read_word(struct reader *reader, struct slice word)
            read_bytes(reader, word.size).size > 0;
 }
 
-static struct regex *compile(const char *text, const char *username, struct slice vhost)
+static struct regex *compile(const char *text, struct slice username, struct slice vhost)
 {
     if (!text || text[0] == '\0')
         return NULL;
     struct buffer pattern = {0};
     for (struct reader rest = reader_of(slice_of_text(text)); rest.left > 0;) {
         if (read_word(&rest, SLICE("{username}")))
-            put_literal(&pattern, slice_of_text(username));
+            put_literal(&pattern, username);
         else if (read_word(&rest, SLICE("{vhost}")))
             put_literal(&pattern, vhost);
         else
@@ -100,63 +102,40 @@ static struct regex *compile(const char *text, const char *username, struct slic
     return regex;
 }
 
-static bool spells_out(const struct permission_config *entry, struct slice vhost)
+static bool is_for_all(const char *pattern)
 {
-    return slice_equals(slice_of_text(entry->vhost), vhost);
+    return pattern && strcmp(pattern, ".*") == 0;
 }
 
-/* An entry that spells the name out goes before patterns, and of those the first counts. */
-static bool is_better(const struct permission_config *entry, const struct permission_config *best,
-                      struct slice vhost)
+static void take_permissions(struct grant *grant, const struct user *user, enum acl_policy fallback)
 {
-    if (best || spells_out(entry, vhost))
-        return spells_out(entry, vhost) && !(best && spells_out(best, vhost));
-    struct error error;
-    struct regex *regex = regex_new_whole(slice_of_text(entry->vhost), &error);
-    bool matches = regex && regex_matches(regex, vhost);
-    regex_free(regex);
-    return matches;
-}
-
-static void take_permissions(struct grant *grant, const struct user_config *user,
-                             enum acl_policy fallback)
-{
-    const struct permission_config *best = NULL;
-    for (size_t i = 0; i < user->permissions.count; i++)
-        if (is_better(&user->permissions.items[i], best, grant->vhost))
-            best = &user->permissions.items[i];
-    grant->is_admitted = best || fallback == ACL_ALLOW;
+    const struct permission_config *entry = entries_find(user, grant->vhost);
+    grant->is_admitted = entry || fallback == ACL_ALLOW;
     for (size_t i = 0; i < RIGHT_COUNT; i++) {
-        grant->allows_all[i] = best ? strcmp(best->patterns[i], ".*") == 0 : grant->is_admitted;
-        if (best && !grant->allows_all[i])
-            grant->rules->matchers[i].regex =
-                compile(best->patterns[i], user->username, grant->vhost);
+        grant->allows_all[i] = entry ? is_for_all(entry->patterns[i]) : grant->is_admitted;
+        if (entry && !grant->allows_all[i])
+            grant->rules->matchers[i].regex = compile(entry->patterns[i], user->name, grant->vhost);
     }
 }
 
-static void take_topic_permissions(struct grant *grant, const struct user_config *user)
+static void take_topic_permissions(struct grant *grant, const struct user *user)
 {
-    struct map *topics = &grant->rules->topics;
-    for (size_t i = 0; i < user->topic_permissions.count; i++) {
-        const struct permission_config *entry = &user->topic_permissions.items[i];
-        struct topic_rule *rule = map_get(topics, slice_of_text(entry->exchange));
-        if (!is_better(entry, rule ? rule->entry : NULL, grant->vhost))
-            continue;
-        if (!rule) {
-            rule = memory_zalloc(sizeof *rule);
-            map_put(topics, slice_of_text(entry->exchange), rule);
+    struct map entries = {0};
+    entries_find_topics(user, grant->vhost, &entries);
+    map_for_each(struct permission_config, entry, &entries) {
+        struct slice exchange = slice_of_text(entry->exchange);
+        struct topic_rule *rule = memory_zalloc(sizeof *rule + exchange.size);
+        map_put(&grant->rules->topics, slice_copy_to(&(uint8_t *){rule->exchange}, exchange), rule);
+        for (size_t i = 0; i < RIGHT_COUNT; i++) {
+            rule->allows_all[i] = is_for_all(entry->patterns[i]);
+            rule->matchers[i].regex = compile(entry->patterns[i], user->name, grant->vhost);
         }
-        rule->entry = entry;
     }
-    map_for_each(struct topic_rule, rule, topics)
-        for (size_t i = 0; i < RIGHT_COUNT; i++)
-            rule->matchers[i].regex =
-                compile(rule->entry->patterns[i], user->username, grant->vhost);
-    grant->limits_topics = topics->count > 0;
+    grant->limits_topics = entries.count > 0;
+    map_free(&entries);
 }
 
-struct grant *grant_new(const struct user_config *user, struct slice vhost,
-                        enum acl_policy fallback)
+struct grant *grant_new(const struct user *user, struct slice vhost, enum acl_policy fallback)
 {
     struct grant *grant = memory_alloc(sizeof *grant);
     *grant = (struct grant){.rules = memory_zalloc(sizeof *grant->rules + vhost.size)};
@@ -195,5 +174,5 @@ bool grant_allows_every_topic(const struct grant *grant, enum right right, struc
 {
     const struct topic_rule *rule =
         grant->limits_topics ? map_get(&grant->rules->topics, exchange) : NULL;
-    return !rule || strcmp(rule->entry->patterns[right], ".*") == 0;
+    return !rule || rule->allows_all[right];
 }

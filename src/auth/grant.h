@@ -13,8 +13,10 @@ struct grant {
     struct grant_rules *rules;
 };
 
-struct grant *grant_new(const struct user_config *user, struct slice vhost,
-                        enum acl_policy fallback);
+struct user;
+
+/* It keeps nothing of `user`. */
+struct grant *grant_new(const struct user *user, struct slice vhost, enum acl_policy fallback);
 void grant_free(struct grant *grant);
 
 bool grant_allows_slowly(const struct grant *grant, enum right right, struct slice name);

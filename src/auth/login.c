@@ -55,6 +55,7 @@ void login_accept(struct login *login, struct user *user)
 {
     login->user = user;
     list_append(&login->gate->logins, &login->link);
+    list_append(&user->logins, &login->user_link);
     login->calls->on_verdict(login, NULL);
 }
 
@@ -169,25 +170,33 @@ static bool renew(struct login *login, struct error *error)
     if (!user || user->is_built_in != login->user->is_built_in)
         return error_set_code(error, LOGIN_EXPLAINED, "user '%.*s' is deleted",
                               SLICE_ARGS(login->user->name));
-    bool has_password = user->is_built_in || user->config->password_hash[0] != '\0';
+    bool has_password = user->config->password_hash[0] != '\0';
     if ((login->method == LOGIN_WITHOUT_NAME && user != find_nameless(login)) ||
         (login->method == LOGIN_BY_PASSWORD && !has_password))
         return error_set_code(error, LOGIN_EXPLAINED, "user '%.*s' can no longer log in %s",
                               SLICE_ARGS(user->name), method_names[login->method]);
     login->user = user;
+    list_remove(&login->user_link);
+    list_append(&user->logins, &login->user_link);
     if (login->grant)
         login->grant = users_grant(users, user, login->grant->vhost);
     return !login->grant || check_admission(login, login->grant, error);
 }
 
+void login_revoke(struct login *login, const struct error *cause)
+{
+    login_audit(login, LOGGER_WARN, "revoked", "%s", cause->message);
+    login->calls->on_review(login, cause);
+    assert(!login->user);
+}
+
 void login_review(struct login *login)
 {
     struct error error;
-    bool stays = renew(login, &error);
-    if (!stays)
-        login_audit(login, LOGGER_WARN, "revoked", "%s", error.message);
-    login->calls->on_review(login, stays ? NULL : &error);
-    assert(stays || !login->user);
+    if (renew(login, &error))
+        login->calls->on_review(login, NULL);
+    else
+        login_revoke(login, &error);
 }
 
 void login_end(struct login *login)
@@ -198,8 +207,10 @@ void login_end(struct login *login)
         login_audit(login, LOGGER_INFO, "logout", "disconnected");
         login->gate->client_count--;
     }
-    if (login->user)
+    if (login->user) {
         list_remove(&login->link);
+        list_remove(&login->user_link);
+    }
     login->user = NULL;
     login->grant = NULL;
     login->is_client = false;

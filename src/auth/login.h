@@ -53,6 +53,7 @@ struct login {
     const struct grant *grant; /* once it is in a virtual host */
     bool is_client;            /* it has entered that, and not only for a visit */
     struct list link;
+    struct list user_link;
 };
 
 /* For what the broker does by itself. It has every right, and no name. */
@@ -86,4 +87,5 @@ void login_refuse(struct login *login, struct slice user, const struct error *ca
 
 /* For gate.c and attempt.c. */
 void login_review(struct login *login);
+void login_revoke(struct login *login, const struct error *cause);
 void login_accept(struct login *login, struct user *user);

@@ -8,6 +8,7 @@
 
 #include "base/base64.h"
 #include "base/memory.h"
+#include "base/random.h"
 #include "base/reader.h"
 #include "config/hash_form.h"
 
@@ -51,6 +52,17 @@ static size_t digest_and_wipe(const EVP_MD *algorithm, struct buffer *text, uint
     OPENSSL_cleanse(text->data, text->size);
     buffer_free(text);
     return size;
+}
+
+void password_hash_quickly(struct slice password, struct buffer *hash)
+{
+    uint8_t stored[RABBITMQ_SALT_BYTES + EVP_MAX_MD_SIZE];
+    struct buffer salted = {0};
+    random_fill(stored, RABBITMQ_SALT_BYTES);
+    put_bytes(&salted, slice_of(stored, RABBITMQ_SALT_BYTES));
+    put_bytes(&salted, password);
+    size_t size = digest_and_wipe(EVP_sha512(), &salted, stored + RABBITMQ_SALT_BYTES);
+    base64_encode(hash, slice_of(stored, RABBITMQ_SALT_BYTES + size));
 }
 
 static bool matches_salted(const EVP_MD *algorithm, const char *hash, struct slice password)

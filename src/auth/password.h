@@ -15,6 +15,8 @@ struct password_token {
 };
 
 bool password_hash(struct slice password, unsigned cost, struct buffer *hash, struct error *error);
+/* With RabbitMQ's salted SHA-512, which takes any length. */
+void password_hash_quickly(struct slice password, struct buffer *hash);
 bool password_matches(const char *hash, struct slice password);
 
 struct password_token password_token_of(const uint8_t secret[PASSWORD_SECRET_BYTES],

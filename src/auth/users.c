@@ -1,5 +1,6 @@
 #include "auth/users.h"
 
+#include <stdio.h>
 #include <stdlib.h>
 
 #include "base/memory.h"
@@ -7,13 +8,13 @@
 
 static const struct tag_config administrator = {(char *)"administrator"};
 static const struct user_config guest = {
-    .username = (char *)"guest",
-    .password_hash = (char *)"",
+    .username = (char *)GUEST_NAME,
+    .password_hash = (char *)GUEST_HASH,
     .tags = {(struct tag_config *)&administrator, 1},
 };
 
 static const struct user_config owner = {
-    .username = (char *)"(owner)",
+    .username = (char *)OWNER_NAME,
     .password_hash = (char *)"",
     .tags = {(struct tag_config *)&administrator, 1},
 };
@@ -24,6 +25,7 @@ static struct user *new_user(const struct user_config *config)
     *user = (struct user){.config = config,
                           .name = slice_of_text(config->username),
                           .is_built_in = config == &guest || config == &owner};
+    list_init(&user->logins);
     return user;
 }
 
@@ -31,33 +33,90 @@ static struct user *add_user(struct users *users, const struct user_config *conf
 {
     struct user *user = new_user(config);
     map_put(&users->by_name, user->name, user);
-    if (hash_form_of(slice_of_text(config->password_hash)) == HASH_BCRYPT)
-        users->decoy_hash = config->password_hash;
+    map_put(&users->unstored, user->name, user);
+    if (users->anonymous_name && strcmp(users->anonymous_name, config->username) == 0)
+        users->anonymous = user;
     return user;
 }
 
-static void add_missing(struct users *users, const struct user_list *list)
+static void note_hash(struct users *users, struct user *user)
 {
-    for (size_t i = 0; i < list->count; i++)
-        if (!users_find(users, slice_of_text(list->items[i].username)))
-            add_user(users, &list->items[i]);
+    const char *hash = user->config->password_hash;
+    bool is_slow = hash_form_of(slice_of_text(hash)) == HASH_BCRYPT;
+    if (is_slow)
+        snprintf(users->decoy_hash, sizeof users->decoy_hash, "%s", hash);
+    if (user->is_built_in)
+        users->guest = !is_slow && password_matches(hash, SLICE("guest")) ? user : NULL;
+}
+
+static void add_missing(struct users *users, const struct user_list *list, const char *setting)
+{
+    for (size_t i = 0; i < list->count; i++) {
+        if (users_find(users, slice_of_text(list->items[i].username)))
+            continue;
+        struct user *user = add_user(users, &list->items[i]);
+        user->setting = setting;
+        note_hash(users, user);
+    }
 }
 
 struct users *users_new(const struct config *config, const struct user_list *of_acl_file)
 {
     struct users *users = memory_alloc(sizeof *users);
-    *users =
-        (struct users){.default_policy = config->acl.default_policy, .owner = new_user(&owner)};
-    add_missing(users, of_acl_file);
-    add_missing(users, &config->security.users);
-    if (!config->security.replaces_guest)
+    *users = (struct users){.default_policy = config->acl.default_policy,
+                            .allows_guest = !config->security.replaces_guest,
+                            .anonymous_name = config->security.anonymous_user,
+                            .owner = new_user(&owner)};
+    add_missing(users, of_acl_file, "acl.file_path");
+    add_missing(users, &config->security.users, "security.users");
+    if (users->allows_guest)
         users->guest = add_user(users, &guest);
-    if (config->security.anonymous_user)
-        users->anonymous = users_find(users, slice_of_text(config->security.anonymous_user));
     return users;
 }
 
-static void free_user(struct user *user)
+struct user *users_put_account(struct users *users, const struct account *account)
+{
+    struct slice name = slice_of_text(account->config.username);
+    struct user *user = users_find(users, name);
+    bool is_guest = slice_equals(name, SLICE(GUEST_NAME));
+    if ((user && user->setting) || (is_guest && !users->allows_guest))
+        return NULL;
+    if (!user)
+        user = add_user(users, &account->config);
+    if (!user->account)
+        map_remove(&users->unstored, name);
+    user->config = &account->config;
+    user->account = account;
+    user->is_built_in = is_guest;
+    note_hash(users, user);
+    return user;
+}
+
+void users_add_accounts(struct users *users, const struct accounts *accounts,
+                        const struct logger *logger)
+{
+    struct user *deleted = accounts->is_guest_deleted ? users->guest : NULL;
+    if (deleted) {
+        users_remove(users, deleted);
+        user_free(deleted);
+    }
+    map_for_each(struct account, account, &accounts->by_name)
+        if (!users_put_account(users, account))
+            log_warn(logger, "the settings hide the stored user '%s'", account->config.username);
+}
+
+void users_remove(struct users *users, struct user *user)
+{
+    map_remove(&users->by_name, user->name);
+    if (!user->account)
+        map_remove(&users->unstored, user->name);
+    if (users->guest == user)
+        users->guest = NULL;
+    if (users->anonymous == user)
+        users->anonymous = NULL;
+}
+
+void user_free(struct user *user)
 {
     map_for_each(struct grant, grant, &user->grants)
         grant_free(grant);
@@ -68,9 +127,10 @@ static void free_user(struct user *user)
 void users_free(struct users *users)
 {
     map_for_each(struct user, user, &users->by_name)
-        free_user(user);
-    free_user(users->owner);
+        user_free(user);
+    user_free(users->owner);
     map_free(&users->by_name);
+    map_free(&users->unstored);
     free(users);
 }
 
@@ -78,8 +138,7 @@ const struct grant *users_grant(const struct users *users, struct user *user, st
 {
     struct grant *grant = map_get(&user->grants, vhost);
     if (!grant) {
-        grant =
-            grant_new(user->config, vhost, user->is_built_in ? ACL_ALLOW : users->default_policy);
+        grant = grant_new(user, vhost, users->default_policy);
         map_put(&user->grants, grant->vhost, grant);
     }
     return grant;

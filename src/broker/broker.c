@@ -54,6 +54,7 @@ void broker_begin_stop(struct broker *broker)
 
 void broker_free(struct broker *broker)
 {
+    registry_free(broker);
     map_for_each(struct vhost, vhost, &broker->vhosts)
         vhost_free(vhost);
     assert(broker->budget.held_bytes == 0);

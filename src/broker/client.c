@@ -1,9 +1,12 @@
 #include "broker/client.h"
 
+#include <inttypes.h>
+
 #include "base/random.h"
 #include "broker/access.h"
 #include "broker/arguments.h"
 #include "broker/definitions.h"
+#include "message/table.h"
 
 #define RESERVED_PREFIX "amq."
 #define GENERATED_PREFIX "amq.gen-"
@@ -11,6 +14,21 @@
 enum {
     GENERATED_RANDOM_BYTES = 22
 };
+
+bool client_admit(const struct vhost *vhost, struct login *login, struct error *error)
+{
+    uint64_t limit = vhost->traits.limits[VHOST_MAX_CONNECTIONS];
+    if (vhost_connection_count(vhost) < limit)
+        return login_enter(login, vhost->name, error);
+    if (!login_visit(login, vhost->name, error))
+        return false;
+    error_format(error, LOGIN_NO_ACCESS,
+                 "access to vhost '%.*s' refused for user '%.*s': connection limit (%" PRIu64
+                 ") is reached",
+                 SLICE_ARGS(vhost->name), SLICE_ARGS(login->user->name), limit);
+    login_audit_refusal(login, login->user->name, error->message);
+    return false;
+}
 
 void client_init(struct client *client, struct vhost *vhost, const struct login *login)
 {
@@ -23,6 +41,7 @@ void client_leave(struct client *client)
     while (!list_is_empty(&client->exclusive_queues))
         vhost_remove_queue(client->vhost,
                            LIST_POP(&client->exclusive_queues, struct queue, owner_link));
+    client->vhost = NULL;
 }
 
 static bool check_unreserved(const char *kind, struct slice name, struct error *error)
@@ -121,6 +140,48 @@ struct queue *client_open_reply_queue(struct client *client, struct error *error
                         error);
 }
 
+/* The broker's own queues are exempt from this and the next, or a route could lose events. */
+static bool check_queue_limit(const struct client *client, struct slice name, struct error *error)
+{
+    const struct vhost *vhost = client->vhost;
+    uint64_t limit = vhost->traits.limits[VHOST_MAX_QUEUES];
+    return vhost->queues.count < limit || client->login == &login_of_broker ||
+           error_set_code(error, REFUSED_PRECONDITION,
+                          "cannot declare queue '%.*s': queue limit in vhost '%.*s' (%" PRIu64
+                          ") is reached",
+                          SLICE_ARGS(name), SLICE_ARGS(vhost->name), limit);
+}
+
+/* The type that a declaration stands for without naming it. Empty for classic. A queue that exists
+ * keeps its own, so that a new default breaks no client. */
+static struct slice find_implied_type(const struct client *client,
+                                      const struct queue_declaration *declaration,
+                                      const struct queue *queue)
+{
+    const struct vhost *vhost = client->vhost;
+    struct field type = {.bytes = vhost->traits.default_queue_type};
+    bool is_implied =
+        client->login != &login_of_broker && declaration->is_durable &&
+        !declaration->is_auto_delete &&
+        !table_find(declaration->arguments, SLICE("x-queue-type"), &(struct field){0}) &&
+        !slice_equals(type.bytes, SLICE("classic")) &&
+        (!queue || table_find(queue->arguments, SLICE("x-queue-type"), &type));
+    return is_implied ? type.bytes : SLICE("");
+}
+
+static struct queue *open_queue(struct client *client, struct queue *queue,
+                                const struct queue_declaration *declaration, struct error *error)
+{
+    if (!queue)
+        return check_queue_limit(client, declaration->name, error)
+                   ? create_queue(client, declaration, error)
+                   : NULL;
+    if (!queue_matches(queue, declaration, error))
+        return NULL;
+    queue_note_use(queue);
+    return queue;
+}
+
 struct queue *client_declare_queue(struct client *client, struct queue_declaration declaration,
                                    struct error *error)
 {
@@ -137,11 +198,15 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
     declaration.is_durable = declaration.is_durable && !declaration.owner;
 
     struct queue *queue = vhost_find_queue(vhost, declaration.name);
-    if (!queue)
-        return create_queue(client, &declaration, error);
-    if (!queue_matches(queue, &declaration, error))
-        return NULL;
-    queue_note_use(queue);
+    struct slice type = find_implied_type(client, &declaration, queue);
+    struct buffer arguments = {0};
+    if (type.size > 0) {
+        put_bytes(&arguments, declaration.arguments);
+        table_put_string(&arguments, "x-queue-type", type);
+        declaration.arguments = buffer_slice(&arguments);
+    }
+    queue = open_queue(client, queue, &declaration, error);
+    buffer_free(&arguments);
     return queue;
 }
 

@@ -25,9 +25,11 @@ struct binding_request {
     struct slice arguments;
 };
 
+/* login_enter, within the virtual host's limit of connections. */
+bool client_admit(const struct vhost *vhost, struct login *login, struct error *error);
 /* `login` has entered that virtual host. */
 void client_init(struct client *client, struct vhost *vhost, const struct login *login);
-/* Deletes its exclusive queues. */
+/* Deletes its exclusive queues. It then has no virtual host. */
 void client_leave(struct client *client);
 
 /* Fails for another client's exclusive queue too. */

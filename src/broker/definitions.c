@@ -5,10 +5,11 @@
 #include "broker/arguments.h"
 #include "broker/bookmark.h"
 #include "broker/dedup.h"
-#include "broker/definition_kind.h"
 #include "broker/delays.h"
+#include "broker/loading.h"
 #include "broker/policy.h"
 #include "broker/refusal.h"
+#include "broker/registry_format.h"
 
 enum {
     FLAG_AUTO_DELETE = 1,
@@ -36,8 +37,8 @@ bool definitions_check_room(const struct broker *broker, struct slice arguments,
                           DEFINITIONS_MAX);
 }
 
-static void save(struct broker *broker, uint64_t id, enum definition_kind kind,
-                 struct buffer *fields)
+void definitions_save(struct broker *broker, uint64_t id, enum definition_kind kind,
+                      struct buffer *fields)
 {
     broker->definitions_position =
         store_define(broker->store, &(struct stored_definition){id, kind, buffer_slice(fields)});
@@ -55,7 +56,7 @@ void definitions_save_vhost(const struct vhost *vhost)
 {
     struct buffer fields = {0};
     put_var_string(&fields, vhost->name);
-    save(vhost->broker, vhost->id, DEFINITION_VHOST, &fields);
+    definitions_save(vhost->broker, vhost->id, DEFINITION_VHOST, &fields);
 }
 
 void definitions_save_exchange(const struct exchange *exchange)
@@ -67,7 +68,8 @@ void definitions_save_exchange(const struct exchange *exchange)
     put_var_string(&fields, exchange->name);
     put_var_string(&fields, slice_of_text(exchange->type->name));
     put_var_string(&fields, exchange->arguments);
-    save(exchange->vhost->broker, exchange->destination.id, DEFINITION_EXCHANGE, &fields);
+    definitions_save(exchange->vhost->broker, exchange->destination.id, DEFINITION_EXCHANGE,
+                     &fields);
 }
 
 void definitions_save_queue(const struct queue *queue)
@@ -80,7 +82,7 @@ void definitions_save_queue(const struct queue *queue)
     put_var_string(&fields, queue->arguments);
     if (queue->is_deleted)
         put_varint(&fields, queue->rules->deleted_ms);
-    save(queue->broker, queue->destination.id, DEFINITION_QUEUE, &fields);
+    definitions_save(queue->broker, queue->destination.id, DEFINITION_QUEUE, &fields);
 }
 
 void definitions_save_binding(const struct binding *binding)
@@ -90,7 +92,7 @@ void definitions_save_binding(const struct binding *binding)
     put_varint(&fields, binding->destination->id);
     put_var_string(&fields, binding->key);
     put_var_string(&fields, binding->arguments);
-    save(binding->source->vhost->broker, binding->id, DEFINITION_BINDING, &fields);
+    definitions_save(binding->source->vhost->broker, binding->id, DEFINITION_BINDING, &fields);
 }
 
 static void put_progress(struct buffer *fields, const struct cursor *group,
@@ -112,7 +114,7 @@ void definitions_save_group(const struct cursor *group)
 {
     struct buffer fields = {0};
     put_group(&fields, group);
-    save(group->queue->broker, group->id, DEFINITION_GROUP, &fields);
+    definitions_save(group->queue->broker, group->id, DEFINITION_GROUP, &fields);
 }
 
 /* Selectors can leave a hole for every message, so it logs the change until those outweigh it. */
@@ -144,7 +146,7 @@ void definitions_save_policy(const struct vhost *vhost, const struct policy *pol
     put_var_string(&fields, declared->pattern);
     put_var_string(&fields, declared->apply_to);
     put_var_string(&fields, declared->definition);
-    save(vhost->broker, policy->id, DEFINITION_POLICY, &fields);
+    definitions_save(vhost->broker, policy->id, DEFINITION_POLICY, &fields);
 }
 
 void definitions_save_bucket(const struct queue *queue, const struct bucket *bucket)
@@ -175,7 +177,7 @@ static struct buffer fields_of_bookmark(const struct bookmark *bookmark)
 void definitions_save_bookmark(const struct bookmark *bookmark)
 {
     struct buffer fields = fields_of_bookmark(bookmark);
-    save(bookmark->vhost->broker, bookmark->id, DEFINITION_BOOKMARK, &fields);
+    definitions_save(bookmark->vhost->broker, bookmark->id, DEFINITION_BOOKMARK, &fields);
 }
 
 void definitions_update_bookmark(const struct bookmark *bookmark)
@@ -187,20 +189,6 @@ void definitions_update_bookmark(const struct bookmark *bookmark)
 void definitions_erase(struct broker *broker, uint64_t id)
 {
     broker->definitions_position = store_undefine(broker->store, id);
-}
-
-/* A definition refers only to lower ids, so one pass in order of id resolves everything. */
-struct loading {
-    struct broker *broker;
-    struct map vhosts;
-    struct map destinations;
-    struct map bookmarks;
-};
-
-static void *read_reference(struct reader *fields, const struct map *by_id)
-{
-    uint64_t id = read_varint(fields);
-    return map_get(by_id, map_key_of_id(&id));
 }
 
 static struct slice read_table(struct reader *fields)
@@ -370,11 +358,21 @@ static bool load_bookmark(struct loading *loading, uint64_t id, struct reader *f
 }
 
 static bool (*const loaders[])(struct loading *loading, uint64_t id, struct reader *fields) = {
-    [DEFINITION_VHOST] = load_vhost,       [DEFINITION_EXCHANGE] = load_exchange,
-    [DEFINITION_QUEUE] = load_queue,       [DEFINITION_BINDING] = load_binding,
-    [DEFINITION_GROUP] = load_group,       [DEFINITION_POLICY] = load_policy,
-    [DEFINITION_BUCKET] = load_bucket,     [DEFINITION_KEY_PAGE] = load_key_page,
+    [DEFINITION_VHOST] = load_vhost,
+    [DEFINITION_EXCHANGE] = load_exchange,
+    [DEFINITION_QUEUE] = load_queue,
+    [DEFINITION_BINDING] = load_binding,
+    [DEFINITION_GROUP] = load_group,
+    [DEFINITION_POLICY] = load_policy,
+    [DEFINITION_BUCKET] = load_bucket,
+    [DEFINITION_KEY_PAGE] = load_key_page,
     [DEFINITION_BOOKMARK] = load_bookmark,
+    [DEFINITION_USER] = registry_load_user,
+    [DEFINITION_PERMISSION] = registry_load_permission,
+    [DEFINITION_TOPIC_PERMISSION] = registry_load_topic_permission,
+    [DEFINITION_VHOST_TRAITS] = registry_load_traits,
+    [DEFINITION_DELETED_VHOST] = registry_load_deleted_vhost,
+    [DEFINITION_PARAMETER] = registry_load_parameter,
 };
 
 static bool load(struct loading *loading, const struct stored_definition *definition,
@@ -404,5 +402,6 @@ bool definitions_load(struct broker *broker, struct error *error)
     map_free(&loading.vhosts);
     map_free(&loading.destinations);
     map_free(&loading.bookmarks);
+    map_free(&loading.accounts);
     return ok;
 }

@@ -3,6 +3,7 @@
 #pragma once
 
 #include "broker/cursor.h"
+#include "broker/definition_kind.h"
 #include "broker/vhost.h"
 
 struct bookmark;
@@ -17,6 +18,9 @@ enum {
 bool definitions_check_room(const struct broker *broker, struct slice arguments,
                             struct error *error);
 
+/* Frees `fields`. */
+void definitions_save(struct broker *broker, uint64_t id, enum definition_kind kind,
+                      struct buffer *fields);
 void definitions_save_vhost(const struct vhost *vhost);
 void definitions_save_exchange(const struct exchange *exchange);
 void definitions_save_queue(const struct queue *queue);

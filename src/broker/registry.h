@@ -9,6 +9,7 @@
 
 struct broker;
 struct vhost;
+struct vhost_traits;
 
 enum {
     ACCOUNTS_MAX = 10000,
@@ -24,6 +25,7 @@ struct registry {
     uint64_t cluster_name_id;
     struct map deleted_vhosts; /* by id; see demolition.h */
     struct timer demolition;
+    size_t demolition_cursor;
 };
 
 /* Changes nothing that is durable. */
@@ -31,7 +33,6 @@ void registry_free(struct broker *broker);
 
 /* Fails for a name that belongs to the settings. All that change a user ask this. */
 bool registry_may_change(const struct broker *broker, struct slice user, struct error *error);
-bool registry_check_room(const struct broker *broker, struct error *error);
 
 bool registry_set_user(struct broker *broker, const struct user_declaration *declaration,
                        struct error *error);
@@ -44,9 +45,12 @@ bool registry_set_permission(struct broker *broker,
 bool registry_delete_permission(struct broker *broker,
                                 const struct permission_declaration *declaration,
                                 struct error *error);
-/* Gives a stored user every right there. Others have what the settings say. */
-void registry_welcome(struct vhost *vhost, struct slice user);
+/* Makes it if need be. A stored user who does that gets every right there, as in RabbitMQ. */
+bool registry_set_vhost(struct broker *broker, struct slice name, const struct vhost_traits *traits,
+                        struct slice creator, struct error *error);
 /* Erases all permissions there. It leaves the gate to the caller. */
 void registry_erase_seats(struct vhost *vhost);
 
 bool registry_set_cluster_name(struct broker *broker, struct slice name, struct error *error);
+/* The node's, until another is set. */
+struct slice registry_cluster_name(const struct broker *broker);

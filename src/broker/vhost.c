@@ -15,20 +15,43 @@ static const struct {
     {"amq.topic", &exchange_type_topic},
 };
 
+const struct vhost_traits vhost_usual_traits = {.default_queue_type = SLICE_INIT("classic"),
+                                                .limits = {UNLIMITED, UNLIMITED}};
+
 struct vhost *vhost_find(const struct broker *broker, struct slice name)
 {
     return map_get(&broker->vhosts, name);
 }
 
-struct vhost *vhost_new(struct broker *broker, uint64_t id, struct slice name)
+struct vhost *vhost_new_hidden(struct broker *broker, uint64_t id, struct slice name)
 {
     struct vhost *vhost = memory_alloc(sizeof *vhost + name.size);
     *vhost = (struct vhost){.broker = broker, .id = id};
     vhost->name = slice_copy_to(&(uint8_t *){vhost->bytes}, name);
     list_init(&vhost->remnants);
     list_init(&vhost->policies);
+    vhost->traits = vhost_usual_traits;
+    return vhost;
+}
+
+struct vhost *vhost_new(struct broker *broker, uint64_t id, struct slice name)
+{
+    struct vhost *vhost = vhost_new_hidden(broker, id, name);
     map_put(&broker->vhosts, vhost->name, vhost);
     return vhost;
+}
+
+/* The texts may be its own. */
+void vhost_set_traits(struct vhost *vhost, const struct vhost_traits *traits)
+{
+    uint8_t *earlier = vhost->traits_bytes;
+    uint8_t *cursor = vhost->traits_bytes = memory_alloc(
+        traits->description.size + traits->tags.size + traits->default_queue_type.size);
+    vhost->traits = *traits;
+    vhost->traits.description = slice_copy_to(&cursor, traits->description);
+    vhost->traits.tags = slice_copy_to(&cursor, traits->tags);
+    vhost->traits.default_queue_type = slice_copy_to(&cursor, traits->default_queue_type);
+    free(earlier);
 }
 
 struct vhost *vhost_declare(struct broker *broker, struct slice name)
@@ -49,6 +72,11 @@ struct vhost *vhost_declare(struct broker *broker, struct slice name)
     }
     store_group_end(broker->store);
     return vhost;
+}
+
+void vhost_configure(struct broker *broker, struct slice name)
+{
+    vhost_declare(broker, name)->is_configured = true;
 }
 
 static void free_queue(struct queue *queue)
@@ -81,6 +109,7 @@ void vhost_free(struct vhost *vhost)
     policies_free(vhost);
     map_free(&vhost->exchanges);
     map_free(&vhost->queues);
+    free(vhost->traits_bytes);
     free(vhost);
 }
 

@@ -275,3 +275,5 @@ bool config_opens_admin_port(const struct config *config);
 /* Of one of its own paths or PEM texts, by address. NULL for a default. */
 const char *config_place_of(const struct config *config, const char *text);
 bool user_config_has_tag(const struct user_config *user, const char *tag);
+/* With commas between them. */
+void user_config_put_tags(struct buffer *out, const struct user_config *user);

@@ -5,6 +5,7 @@
 
 enum {
     BCRYPT_COST_MIN = 4,
+    BCRYPT_COST_USUAL = 10,
     BCRYPT_COST_MAX = 15, /* each step doubles the time, and a login has ten seconds */
     RABBITMQ_SALT_BYTES = 4,
 };

@@ -497,7 +497,7 @@ static const struct setting sections[] = {
      "enabled, STOMP over WebSocket at `/ws`.",
      SECTION(admin)},
     {"metrics",
-     "A port for Prometheus, with gauges of connections, queues and the memory and disk alarms.",
+     "A port for Prometheus. [Monitoring](monitoring.md) lists its series.",
      SECTION(metrics)},
     {"security",
      "Users, and the server-wide certificate for [TLS](tls.md). A certificate without its key is "

@@ -18,6 +18,12 @@ bool user_config_has_tag(const struct user_config *user, const char *tag)
     return false;
 }
 
+void user_config_put_tags(struct buffer *out, const struct user_config *user)
+{
+    for (size_t i = 0; i < user->tags.count; i++)
+        buffer_printf(out, "%s%s", i > 0 ? "," : "", user->tags.items[i].tag);
+}
+
 static bool read_hash(struct user_config *user, struct error *error)
 {
     if (user->password_hash[0])

@@ -146,6 +146,18 @@ static bool has_both_ends(const struct mending *mending, struct stored binding)
            is_destination(mending, binding.destination);
 }
 
+static bool has_both_parties(const struct mending *mending, struct stored permission)
+{
+    return kind_of(mending, permission.parent) == DEFINITION_USER &&
+           kind_of(mending, permission.destination) == DEFINITION_VHOST;
+}
+
+static bool lives_in_vhost(uint64_t kind)
+{
+    return kind == DEFINITION_EXCHANGE || kind == DEFINITION_QUEUE || kind == DEFINITION_POLICY ||
+           kind == DEFINITION_BOOKMARK;
+}
+
 /* All with lower ids are mended by now, and it refers to no others. */
 static void mend(struct mending *mending, const struct definition *definition)
 {
@@ -155,9 +167,14 @@ static void mend(struct mending *mending, const struct definition *definition)
         recover_queue(mending, definition);
     else if (definition->kind == DEFINITION_VHOST)
         restore_exchanges(mending, definition->id);
-    else if (definition->kind == DEFINITION_EXCHANGE || definition->kind == DEFINITION_QUEUE ||
-             definition->kind == DEFINITION_POLICY || definition->kind == DEFINITION_BOOKMARK)
+    else if (lives_in_vhost(definition->kind) &&
+             kind_of(mending, stored.parent) != DEFINITION_DELETED_VHOST)
         require_vhost(mending, stored.parent);
+    else if (stored_kind_is_permission(definition->kind) && !has_both_parties(mending, stored))
+        drop(mending, definition->id, "its user or its vhost is lost; repair drops it");
+    else if (definition->kind == DEFINITION_VHOST_TRAITS &&
+             kind_of(mending, stored.parent) != DEFINITION_VHOST)
+        drop(mending, definition->id, "their vhost is lost; repair drops them");
     else if (definition->kind == DEFINITION_BINDING && !has_both_ends(mending, stored))
         drop(mending, definition->id, "one of its ends is lost; repair drops it");
     else if (definition->kind == DEFINITION_GROUP &&
@@ -175,10 +192,17 @@ static struct buffer *identity_new(const struct definition *definition)
     struct buffer *identity = memory_zalloc(sizeof *identity);
     put_varint(identity, definition->kind);
     put_varint(identity, stored.parent);
+    put_varint(identity, stored.destination);
     put_varint(identity, definition->kind == DEFINITION_POLICY ? stored.flags : 0);
     put_bytes(identity, definition->kind == DEFINITION_BINDING ? buffer_slice(&definition->bytes)
                                                                : stored.name);
     return identity;
+}
+
+static bool has_identity(uint64_t kind)
+{
+    return kind != DEFINITION_LOST && kind != DEFINITION_BUCKET && kind != DEFINITION_KEY_PAGE &&
+           kind != DEFINITION_DELETED_VHOST;
 }
 
 static void identity_free(struct buffer *identity)
@@ -193,7 +217,7 @@ static void drop_superseded(struct mending *mending, const struct numbers *ids)
     struct map seen = {0};
     for (size_t i = numbers_count(ids); i-- > 0;) {
         struct definition *each = salvage_find_definition(mending->catalog, *numbers_at(ids, i));
-        if (each->kind == DEFINITION_LOST || !stored_kind_has_name(each->kind))
+        if (!has_identity(each->kind))
             continue;
         struct buffer *identity = identity_new(each);
         if (map_get(&seen, buffer_slice(identity))) {

@@ -5,12 +5,18 @@
 #include "base/logger.h"
 #include "base/sort.h"
 
+static bool has_parent(uint64_t kind)
+{
+    return kind != DEFINITION_VHOST && kind != DEFINITION_DELETED_VHOST &&
+           kind != DEFINITION_USER && kind != DEFINITION_PARAMETER;
+}
+
 struct stored stored_read(const struct definition *definition)
 {
     struct stored stored = {.rest = reader_of(buffer_slice(&definition->bytes))};
-    if (definition->kind != DEFINITION_VHOST)
+    if (has_parent(definition->kind))
         stored.parent = read_varint(&stored.rest);
-    if (definition->kind == DEFINITION_BINDING)
+    if (definition->kind == DEFINITION_BINDING || stored_kind_is_permission(definition->kind))
         stored.destination = read_varint(&stored.rest);
     else if (definition->kind == DEFINITION_EXCHANGE || definition->kind == DEFINITION_QUEUE ||
              definition->kind == DEFINITION_POLICY)
@@ -37,6 +43,12 @@ void stored_describe(struct buffer *out, const struct catalog *catalog, uint64_t
         [DEFINITION_BUCKET] = {"delayed messages", " of "},
         [DEFINITION_KEY_PAGE] = {"deduplication keys", " of "},
         [DEFINITION_BOOKMARK] = {"bookmark", " in "},
+        [DEFINITION_USER] = {"user", ""},
+        [DEFINITION_PERMISSION] = {"permission", " of "},
+        [DEFINITION_TOPIC_PERMISSION] = {"topic permission", " of "},
+        [DEFINITION_VHOST_TRAITS] = {"description and limits", " of "},
+        [DEFINITION_DELETED_VHOST] = {"deleted vhost", ""},
+        [DEFINITION_PARAMETER] = {"parameter", ""},
     };
     while (id != 0) {
         const struct definition *definition = salvage_find_definition(catalog, id);

@@ -6,16 +6,22 @@
 #include "maintenance/salvage.h"
 
 struct stored {
-    uint64_t parent;      /* its virtual host, source or owner; 0 for a virtual host */
-    uint64_t destination; /* of a binding */
+    uint64_t parent;      /* its virtual host, source, owner or user; or 0 */
+    uint64_t destination; /* of a binding; or a permission's virtual host */
     uint64_t flags;
-    struct slice name; /* or a binding's key */
+    struct slice name; /* or a binding's key, or a topic permission's exchange */
     struct reader rest;
 };
 
 static inline bool stored_kind_has_name(uint64_t kind)
 {
-    return kind != DEFINITION_BUCKET && kind != DEFINITION_KEY_PAGE;
+    return kind != DEFINITION_BUCKET && kind != DEFINITION_KEY_PAGE &&
+           kind != DEFINITION_PERMISSION && kind != DEFINITION_VHOST_TRAITS;
+}
+
+static inline bool stored_kind_is_permission(uint64_t kind)
+{
+    return kind == DEFINITION_PERMISSION || kind == DEFINITION_TOPIC_PERMISSION;
 }
 
 struct stored stored_read(const struct definition *definition);

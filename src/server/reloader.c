@@ -1,5 +1,6 @@
 #include "server/reloader.h"
 
+#include "broker/vhost.h"
 #include "config/changes.h"
 #include "config/file.h"
 
@@ -58,7 +59,17 @@ static void run_reload(struct job *job)
     }
 }
 
-static void apply_settings(struct reloader *reloader)
+/* A new route may have made its virtual host, and points to it from now on. */
+static void protect_vhosts(struct broker *broker, const struct config *config)
+{
+    for (size_t i = 0; i < config->vhosts.count; i++) {
+        struct vhost *vhost = vhost_find(broker, slice_of_text(config->vhosts.items[i].name));
+        if (vhost)
+            vhost->is_configured = true;
+    }
+}
+
+static void apply_settings(struct reloader *reloader, struct slice unapplied)
 {
     struct config *config = reloader->fresh.config;
     reloader->fresh.config = NULL;
@@ -66,6 +77,7 @@ static void apply_settings(struct reloader *reloader)
     reloader->logger->level = MIN(reloader->logger->level, config->logs.level);
     gate_replace_users(reloader->gate, users_new(config, &config->acl.users));
     forwarder_apply(reloader->forwarder, &reloader->fresh.plans);
+    protect_vhosts(reloader->broker, config);
     config_free(reloader->reloaded);
     config_free(reloader->acl);
     reloader->reloaded = config;
@@ -77,33 +89,41 @@ static void apply_settings(struct reloader *reloader)
     certificates_renew(&reloader->running->certificates, &reloader->fresh.certificates,
                        reloader->logger);
 
-    struct buffer unapplied = {0};
-    config_put_restart_keys(&unapplied, reloader->running->config, config);
     if (unapplied.size > 0)
-        log_warn(reloader->logger, "these changes need a restart: %.*s",
-                 SLICE_ARGS(buffer_slice(&unapplied)));
-    buffer_free(&unapplied);
+        log_warn(reloader->logger, "these changes need a restart: %.*s", SLICE_ARGS(unapplied));
     audit(reloader, LOGGER_INFO, "reload", "reloaded the configuration");
     reloader->logger->level = config->logs.level;
 }
 
+/* Callers are answered first, since applying may take away their right to an answer. Nothing is
+ * sent before the end of the turn. */
 static void finish_reload(struct job *job)
 {
     struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
+    bool applies = reloader->fresh.config && !reloader->broker->is_stopping;
+    struct buffer unapplied = {0};
+    if (applies)
+        config_put_restart_keys(&unapplied, reloader->running->config, reloader->fresh.config);
+    reload_calls_answer(&reloader->calls,
+                        &(struct reload_outcome){applies, buffer_slice(&reloader->problems),
+                                                 buffer_slice(&unapplied)});
     log_problems(reloader);
-    if (reloader->fresh.config && !reloader->broker->is_stopping)
-        apply_settings(reloader);
+    if (applies)
+        apply_settings(reloader, buffer_slice(&unapplied));
     else
         audit(reloader, LOGGER_ERROR, "reload_refused",
               "the reload failed, and nothing has changed");
+    buffer_free(&unapplied);
     rest(reloader);
 }
 
 void reloader_request(struct reloader *reloader)
 {
     reloader->is_wanted = reloader->is_busy;
-    if (!reloader->is_busy && !reloader->broker->is_stopping)
-        submit(reloader, run_reload, finish_reload);
+    if (reloader->is_busy || reloader->broker->is_stopping)
+        return;
+    reload_calls_begin(&reloader->calls);
+    submit(reloader, run_reload, finish_reload);
 }
 
 /* It goes by the content, which no swapped link or coarse time stamp can hide. That must be the
@@ -162,6 +182,7 @@ static void on_watch_due(struct timer *timer)
 
 void reloader_start(struct reloader *reloader)
 {
+    reload_calls_init(&reloader->calls);
     reloader->watch.fire = on_watch_due;
     reloader->judged_digest = reloader->running->config->acl.digest;
     rest(reloader);
@@ -176,7 +197,19 @@ void reloader_free(struct reloader *reloader)
     config_free(reloader->acl);
 }
 
+static void on_call(void *context, struct http_call *call)
+{
+    struct reloader *reloader = context;
+    login_audit(call->login, LOGGER_INFO, "api", "POST /api/reload");
+    reload_calls_add(&reloader->calls, call);
+    reloader_request(reloader);
+}
+
 void reloader_add_routes(struct reloader *reloader, struct http_routes *routes)
 {
-    (void)reloader, (void)routes;
+    http_routes_push(routes, (struct http_route){.method = "POST",
+                                                 .path = "/api/reload",
+                                                 .handle = on_call,
+                                                 .context = reloader,
+                                                 .access = HTTP_FOR_ADMINISTRATORS});
 }

@@ -7,6 +7,7 @@
 #include "broker/broker.h"
 #include "forward/forwarder.h"
 #include "http/service.h"
+#include "server/reload_calls.h"
 #include "server/setup.h"
 
 /* Set the fields above the gap, and leave the rest zero. */
@@ -23,6 +24,7 @@ struct reloader {
     struct config *acl;
     bool is_wanted;
     bool is_busy;
+    struct reload_calls calls;
     struct timer watch;
     uint64_t judged_digest; /* of the ACL file, when it was last applied or refused */
 

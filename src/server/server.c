@@ -4,6 +4,7 @@
 #include <unistd.h>
 
 #include "amqp/service.h"
+#include "base/audit_trail.h"
 #include "base/log_sink.h"
 #include "broker/vhost.h"
 #include "net/network.h"
@@ -38,6 +39,7 @@ struct server {
     struct setup *setup;
     const struct config_sources *sources;
     struct logger logger;
+    struct audit_trail audit_trail;
     struct clock clock;
     struct disk disk;
     struct store *store;
@@ -178,7 +180,7 @@ static bool open_broker(struct server *server, struct error *error)
         (struct flow_limits){config->flow.marks, config->quota, config->durable.quota};
     server->broker->x_death_max_entries = config->x_death_max_entries;
     for (size_t i = 0; i < config->vhosts.count; i++)
-        vhost_declare(server->broker, slice_of_text(config->vhosts.items[i].name));
+        vhost_configure(server->broker, slice_of_text(config->vhosts.items[i].name));
     return true;
 }
 
@@ -186,11 +188,17 @@ static void open_services(struct server *server)
 {
     const struct config *config = server->config;
     server->gate = (struct gate){
-        .logger = &server->logger, .clock = &server->clock, .timers = &server->broker->timers};
+        .logger = &server->logger,
+        .clock = &server->clock,
+        .timers = &server->broker->timers,
+        .accounts = &server->broker->registry.accounts,
+    };
+    server->broker->registry.gate = &server->gate;
     gate_open(&server->gate, users_new(config, &config->acl.users),
               &server->workers[WORKER_HASHING].executor);
     server->admin.config = config;
     server->admin.broker = server->broker;
+    server->admin.stomp = config->stomp.enable ? &server->stomp : NULL;
     server->admin.gate = &server->gate;
     server->admin.background = &server->workers[WORKER_RELOADING].executor;
     server->admin.hooks = bridge_admin_hooks(&server->bridge);
@@ -319,6 +327,7 @@ bool server_run(struct setup *setup, const struct config_sources *sources, struc
     int result = uv_loop_init(&server.loop);
     if (result < 0)
         return error_set_errno(error, -result, "can't make an event loop");
+    server.logger.trail = &server.audit_trail;
     open_loop(&server);
     memory_gauge_open(&server.memory_gauge, &server.logger);
 
@@ -338,6 +347,7 @@ bool server_run(struct setup *setup, const struct config_sources *sources, struc
         store_free(server.store);
     memory_gauge_close(&server.memory_gauge);
     close_loop(&server);
+    audit_trail_free(&server.audit_trail);
     if (server.logger.sink)
         log_sink_stop(&server.logger);
     return has_started;

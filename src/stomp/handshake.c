@@ -74,7 +74,7 @@ static struct vhost *enter_vhost(struct stomp_connection *connection, struct sli
 {
     struct vhost *vhost = vhost_find(connection->broker, host);
     if (vhost || (vhost = vhost_find(connection->broker, SLICE("/"))))
-        return login_enter(&connection->login, vhost->name, error) ? vhost : NULL;
+        return client_admit(vhost, &connection->login, error) ? vhost : NULL;
     error_format(error, 0, "there is no vhost '%.*s', and no vhost '/'", SLICE_ARGS(host));
     login_audit_refusal(&connection->login, connection->login.user->name, error->message);
     return NULL;
