@@ -14,7 +14,7 @@ from tests.harness.broker import Broker
 from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 
-from . import footprint, forwarding, scale, stalls
+from . import footprint, forwarding, scale, stalls, watching
 from .load import LoadFailed, LoadTool
 from .results import ACTIVEMQ, DISK, MIB, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
 from .scenarios import (
@@ -239,7 +239,7 @@ class Runner:
 
     def _scale_figures(self, name: str) -> tuple[float, ...]:
         plan, tool = self._plan, self._tool
-        with self._new_broker(STOATMQ, with_stomp=name == "stalls") as broker:
+        with self._new_broker(STOATMQ, with_stomp=name in {"stalls", "watching"}) as broker:
             assert isinstance(broker, StoatMQ)
             if name == "transient-backlog":
                 return scale.transient_backlog(broker, tool, plan.backlog)
@@ -249,6 +249,8 @@ class Runner:
             if name == "stalls":
                 large_bytes = plan.large_message_mib * MIB
                 return stalls.measure(broker, tool, plan.backlog, large_bytes, plan.settle_s)
+            if name == "watching":
+                return watching.measure(broker, plan.queues, plan.settle_s)
             reclaim_s = RECLAIM_SETTLES * plan.settle_s
             return scale.stuck_messages(broker, tool, plan.finished_mib, reclaim_s)
 

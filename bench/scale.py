@@ -52,7 +52,7 @@ def idle_queues(broker: StoatMQ, count: int, settle_s: float) -> IdleQueues:
     broker.start()
     empty_bytes = settled_bytes()
     with _new_channel(broker) as channel:
-        _declare(channel, names)
+        declare_all(channel, names)
     declared_bytes = settled_bytes()
     with _new_channel(broker) as channel:
         _pass_a_message_through(channel, names)
@@ -100,7 +100,7 @@ def _batches(names: list[str]) -> Iterator[list[str]]:
     return (names[i : i + QUEUES_PER_BATCH] for i in range(0, len(names), QUEUES_PER_BATCH))
 
 
-def _declare(channel: Channel, names: list[str]) -> None:
+def declare_all(channel: Channel, names: list[str]) -> None:
     for *others, last in _batches(names):
         for name in others:
             channel.send("queue.declare", queue=name, durable=True, no_wait=True)

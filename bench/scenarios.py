@@ -181,6 +181,7 @@ FINISHED_MIB = 4096
 DEPTH_DIVISOR = 10
 _NO_WORSE = Target(Bound.AT_MOST, 1)
 _FOUR_SEGMENTS = Target(Bound.AT_MOST, GIB)
+_ONE_TURN = Target(Bound.AT_MOST, 0.010)
 _DISTURBANCES = ("at rest", "cold drain", "purge", "large AMQP message", "large STOMP message")
 
 # The same, for StoatMQ alone.
@@ -200,6 +201,13 @@ SCALE = {
         Row(f"worst {kind} trip: {disturbance}", seconds)
         for disturbance in _DISTURBANCES
         for kind in ("transient", "persistent")
+    ),
+    "watching": (
+        Row("worst trip beside many queues: at rest", seconds),
+        *(
+            Row(f"worst trip beside many queues: {request}", seconds, _ONE_TURN)
+            for request in ("full list", "sorted page", "overview", "scrape")
+        ),
     ),
     "stuck": (
         Row("stuck messages: data directory", memory, _FOUR_SEGMENTS),

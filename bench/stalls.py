@@ -64,7 +64,7 @@ def measure(
         tool.run("--url", url, "--size", large_bytes, *LARGE_MESSAGE_OPTIONS)
 
     def during(work: Callable[[], None]) -> list[float]:
-        return _worst_round_trips_s(broker, work, settle_s)
+        return worst_round_trips_s(broker, work, settle_s)
 
     broker.start()
     at_rest = during(lambda: None)
@@ -77,7 +77,7 @@ def measure(
     return *at_rest, *draining, *during(purge), *over_amqp, *over_stomp
 
 
-def _worst_round_trips_s(broker: StoatMQ, work: Callable[[], None], after_s: float) -> list[float]:
+def worst_round_trips_s(broker: StoatMQ, work: Callable[[], None], after_s: float) -> list[float]:
     """Transient, then persistent. They go on for `after_s`, as the broker tidies up afterwards."""
     os.sync()
     clients = [QuietClient(broker, is_persistent=kind) for kind in (False, True)]

@@ -34,6 +34,7 @@ struct broker *broker_new(struct store *store, const struct logger *logger,
         .x_death_max_entries = UINT64_MAX,
     };
     name_node(broker);
+    dater_init(&broker->dater);
     flow_init(&broker->flow);
     list_init(&broker->commit_waiters);
     list_init(&broker->relief_waiters);

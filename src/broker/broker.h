@@ -7,6 +7,7 @@
 #include "base/map.h"
 #include "base/timer.h"
 #include "broker/budget.h"
+#include "broker/dating.h"
 #include "broker/flow.h"
 #include "broker/registry.h"
 #include "broker/roster.h"
@@ -43,6 +44,7 @@ struct broker {
     struct list commit_waiters; /* by position */
     struct list relief_waiters; /* publishers that got ahead of the disk */
     struct list scheduled_queues;
+    struct dater dater;
     struct timers timers;
     struct stream_limits stream_defaults; /* for streams whose arguments don't say */
     struct list unsaved_cursors;

@@ -26,6 +26,7 @@ void delivery_trim(struct delivery *delivery)
 
 static void let_go(struct queue *queue, const struct delivery *delivery)
 {
+    queue->answered_ms = queue->broker->clock->now_ms;
     queue->unanswered_count--;
     queue->unanswered_bytes -= delivery->body_size;
     if (queue->rules)

@@ -10,12 +10,20 @@ enum {
     FINISHER_PATIENCE_MS = 1000,
 };
 
-static const char *const alarm_names[ALARM_COUNT] = {
-    [ALARM_MEMORY] = "memory",
-    [ALARM_DISK_SHORT] = "disk",
-    [ALARM_DISK_FULL] = "full disk",
-    [ALARM_DISK_QUOTA] = "disk quota",
-    [ALARM_BACKLOG_QUOTA] = "backlog quota",
+static const struct {
+    const char *name;
+    const char *logged_name;
+    const char *reason;
+} alarm_words[ALARM_COUNT] = {
+    [ALARM_MEMORY] = {"memory", "memory", "memory in use is over its mark; publishers are blocked"},
+    [ALARM_DISK_SHORT] =
+        {"disk", "disk",
+         "free disk space is under its mark; publishers of persistent messages are blocked"},
+    [ALARM_DISK_FULL] = {"full_disk", "full disk",
+                         "the log can't grow; publishers of persistent messages are blocked"},
+    [ALARM_DISK_QUOTA] = {"disk_quota", "disk quota", "the store is over quota.limit_bytes"},
+    [ALARM_BACKLOG_QUOTA] = {"backlog_quota", "backlog quota",
+                             "unacknowledged messages have reached durable.quota_bytes"},
 };
 
 static const char *const backlog_consequences[] = {
@@ -23,6 +31,16 @@ static const char *const backlog_consequences[] = {
     [BACKLOG_QUOTA_REJECT] = "persistent messages are rejected",
     [BACKLOG_QUOTA_REJECT_DLX] = "persistent messages are dead-lettered, or else rejected",
 };
+
+const char *alarm_name(enum alarm alarm)
+{
+    return alarm_words[alarm].name;
+}
+
+const char *alarm_reason(enum alarm alarm)
+{
+    return alarm_words[alarm].reason;
+}
 
 void flow_init(struct flow *flow)
 {
@@ -33,7 +51,7 @@ void flow_init(struct flow *flow)
 
 static const char *disk_reason_of(const struct flow *flow)
 {
-    if (flow->alarms[ALARM_DISK_SHORT] || flow->alarms[ALARM_DISK_FULL])
+    if (flow_lacks_disk(flow))
         return LOW_ON_DISK_REASON;
     bool is_blocked_by_quota =
         flow->alarms[ALARM_DISK_QUOTA] && flow->limits.disk_quota.policy == DISK_QUOTA_BLOCK;
@@ -51,13 +69,14 @@ static bool set_alarm(struct broker *broker, enum alarm alarm, bool is_on)
     flow->disk_reason = disk_reason_of(flow);
     flow->has_eased = true; /* a new alarm too: those who wait may have to be told of it */
     if (!is_on)
-        log_info(broker->logger, "%s alarm cleared", alarm_names[alarm]);
+        log_info(broker->logger, "%s alarm cleared", alarm_words[alarm].logged_name);
     return is_on;
 }
 
 void flow_note_memory(struct broker *broker, uint64_t resident_bytes)
 {
     const struct flow_marks *marks = &broker->flow.limits.marks;
+    broker->flow.resident_bytes = resident_bytes;
     if (set_alarm(broker, ALARM_MEMORY, resident_bytes > flow_memory_mark(&broker->flow)))
         log_warn(broker->logger,
                  "memory alarm: %" PRIu64 " bytes are in use, over the mark of %" PRIu64

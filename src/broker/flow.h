@@ -29,6 +29,7 @@ struct flow_limits {
 struct flow {
     struct flow_limits limits;
     bool alarms[ALARM_COUNT];
+    uint64_t resident_bytes; /* at the last measure */
     /* For publishers to be told. NULL unless an alarm blocks all of them, or those that need the
      * log. */
     const char *memory_reason;
@@ -48,12 +49,21 @@ struct flow {
     uint64_t backlog_alarm_ends_ms;
 };
 
+/* One word, for programs; and a sentence's worth, for people. */
+const char *alarm_name(enum alarm alarm);
+const char *alarm_reason(enum alarm alarm);
+
 void flow_init(struct flow *flow);
 /* The one that matters now. */
 static inline uint64_t flow_memory_mark(const struct flow *flow)
 {
     return flow->alarms[ALARM_MEMORY] ? flow->limits.marks.memory_low_bytes
                                       : flow->limits.marks.memory_high_bytes;
+}
+
+static inline bool flow_lacks_disk(const struct flow *flow)
+{
+    return flow->alarms[ALARM_DISK_SHORT] || flow->alarms[ALARM_DISK_FULL];
 }
 
 /* Takes the latest measure of the memory that the process has. */

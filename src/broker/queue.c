@@ -47,6 +47,7 @@ struct queue *queue_new(struct vhost *vhost, uint64_t id,
     list_init(&queue->consumers);
     list_init(&queue->ready_consumers);
     list_init(&queue->getters);
+    list_init(&queue->dating.link);
     list_init(&queue->schedule_link);
     backlog_init(&queue->backlog, queue);
 
@@ -69,6 +70,7 @@ static void close_lanes(struct queue *queue)
 void queue_dismiss_clients(struct queue *queue)
 {
     queue->is_deleted = true;
+    dating_cancel(queue);
     if (queue->buffer)
         event_buffer_detach(queue->buffer);
     while (!list_is_empty(&queue->consumers)) {

@@ -40,6 +40,7 @@ struct queue {
     size_t references;         /* its virtual host's, and one for each delivery */
     uint64_t unanswered_count; /* of deliveries */
     uint64_t unanswered_bytes; /* of their bodies */
+    uint64_t answered_ms;      /* when one last ended */
     struct traffic traffic;
 
     struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
@@ -55,6 +56,7 @@ struct queue {
     uint32_t consumer_count;
     struct list getters;
     struct list schedule_link;
+    struct dating dating;
     uint8_t bytes[];
 };
 

@@ -12,10 +12,7 @@
 #include "message/properties.h"
 
 enum {
-    TIMER_MAX_MS = 60 * 1000,
-    /* A quorum queue has two priorities, and lets the normal one have every third delivery. */
-    QUORUM_NORMAL_PRIORITY_MAX = 4,
-    QUORUM_HIGH_RUN = 2,
+    TIMER_MAX_MS = 60 * 1000
 };
 
 static void on_disuse(struct timer *timer)

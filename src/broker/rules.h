@@ -11,6 +11,12 @@
 #include "broker/queue.h"
 #include "message/deaths.h"
 
+/* A quorum queue has two priorities, and lets the normal one have every third delivery. */
+enum {
+    QUORUM_NORMAL_PRIORITY_MAX = 4,
+    QUORUM_HIGH_RUN = 2,
+};
+
 struct bucket_slot {
     uint64_t key;
     struct bucket *bucket;

@@ -22,6 +22,12 @@ struct arrivals {
     uint64_t confirmed;
 };
 
+static inline uint64_t arrivals_dropped(const struct arrivals *arrivals)
+{
+    return arrivals->unroutable > arrivals->returned ? arrivals->unroutable - arrivals->returned
+                                                     : 0;
+}
+
 /* In the broker's totals too, which must not go back when a queue is deleted. */
 #define TRAFFIC_COUNT(queue, what) ((queue)->traffic.what++, (queue)->broker->traffic.what++)
 

@@ -86,6 +86,7 @@ static void reopen_later(struct line *line)
 {
     line->is_shaky = !line->is_proven;
     line_close(line, false);
+    line->pool->calls->on_room(line->pool); /* so that its queue learns why there is none */
     line->reopens_ms = now_ms(line) + backoff_next_ms(&line->backoff);
     wake_by(line, line->reopens_ms);
 }

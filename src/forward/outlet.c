@@ -96,6 +96,19 @@ static void on_cancelled(struct consumer *consumer)
     retry_in(CONTAINER_OF(consumer, struct outlet, consumer), 0);
 }
 
+static void describe(const struct consumer *consumer, struct consumer_facts *facts)
+{
+    const struct outlet *outlet = CONTAINER_OF(consumer, struct outlet, consumer);
+    const struct route_config *config = outlet->plan.config;
+    *facts = (struct consumer_facts){
+        .tag = slice_of_text(outlet->trouble.subject),
+        .destination = slice_of_text(config->remote.destination),
+        .needs_ack = true,
+        .prefetch = config->remote.max_in_flight,
+        .unacked_count = outlet->pool.shipment_count,
+    };
+}
+
 static void on_room(struct pool *pool)
 {
     consumer_wake(&CONTAINER_OF(pool, struct outlet, pool)->consumer);
@@ -120,8 +133,10 @@ static bool park(struct pool *pool, struct delivery *delivery, const char *words
 struct outlet *outlet_new(struct broker *broker, struct network *network, struct route_plan *plan,
                           const char *event_vhost)
 {
-    static const struct consumer_calls consumer_calls = {
-        .has_room = has_room, .deliver = deliver, .on_cancelled = on_cancelled};
+    static const struct consumer_calls consumer_calls = {.has_room = has_room,
+                                                         .deliver = deliver,
+                                                         .on_cancelled = on_cancelled,
+                                                         .describe = describe};
     static const struct pool_calls pool_calls = {on_room, park};
     const struct route_config *config = plan->config;
     struct outlet *outlet = memory_alloc(sizeof *outlet);
@@ -173,14 +188,18 @@ void outlet_free(struct outlet *outlet)
     free(outlet);
 }
 
-static void put_backlog(struct buffer *json, const struct outlet *outlet)
+uint64_t outlet_backlog_count(const struct outlet *outlet)
 {
     const struct queue *queue =
         outlet->consumer.queue ? outlet->consumer.queue : find_queue(outlet);
+    return (queue ? queue_waiting_count(queue) : 0) + outlet->pool.shipment_count;
+}
+
+static void put_backlog(struct buffer *json, const struct outlet *outlet)
+{
     uint64_t wall_ms = outlet->pool.broker->clock->wall_ms;
     uint64_t oldest_ms = pool_oldest_ms(&outlet->pool);
-    json_put_number(json, "backlog",
-                    (queue ? queue_waiting_count(queue) : 0) + outlet->pool.shipment_count);
+    json_put_number(json, "backlog", outlet_backlog_count(outlet));
     json_put_time(json, "oldest_event", oldest_ms);
     if (oldest_ms > 0)
         json_put_number(json, "oldest_event_age_ms", wall_ms - MIN(wall_ms, oldest_ms));

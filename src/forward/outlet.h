@@ -34,4 +34,6 @@ static inline bool outlet_takes_events(const struct outlet *outlet)
 
 /* For one that takes events: makes sure of its queue and of that one's binding. */
 bool outlet_restore(struct outlet *outlet, struct error *error);
+/* What waits in its queue, or for a receipt. */
+uint64_t outlet_backlog_count(const struct outlet *outlet);
 void outlet_put_json(struct buffer *json, const struct outlet *outlet);

@@ -1,5 +1,6 @@
 #include "server/bridge.h"
 
+#include "forward/metrics.h"
 #include "keycloak/webhook.h"
 
 void bridge_add_routes(struct bridge *bridge, struct http_routes *routes)
@@ -44,7 +45,13 @@ void bridge_close(struct bridge *bridge)
     forwarder_free(&bridge->forwarder);
 }
 
+static void put_route_metrics(void *context, struct buffer *text)
+{
+    const struct bridge *bridge = context;
+    forwarder_put_metrics(text, &bridge->forwarder);
+}
+
 struct admin_hooks bridge_admin_hooks(struct bridge *bridge)
 {
-    return (struct admin_hooks){.context = bridge};
+    return (struct admin_hooks){.context = bridge, .put_route_metrics = put_route_metrics};
 }

@@ -89,6 +89,7 @@ static void install(struct compaction *compaction)
     log_info(workshop->logger,
              "compacted segments %" PRIu64 " to %" PRIu64 ", from %" PRIu64 " bytes to %" PRIu64,
              merged->merged_from, merged->number, source_bytes, merged->end);
+    compaction->reclaimed_bytes += source_bytes - MIN(source_bytes, merged->end);
     compaction->merge->output.segment = NULL;
     catalog_install_merged(workshop->catalog, merged);
     compaction->installed_count++;

@@ -26,6 +26,7 @@ struct compaction {
     uint64_t reserve_kept_bytes;
     struct merge *merge;
     uint64_t installed_count;
+    uint64_t reclaimed_bytes;
     bool is_in_doubt; /* the job's: nobody knows whether the rename will last */
 };
 

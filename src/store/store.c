@@ -173,6 +173,12 @@ uint64_t store_lane_oldest_ms(const struct store_lane *lane)
     return first ? first->latest_ms : UINT64_MAX;
 }
 
+uint64_t store_lane_earliest_ms(const struct store_lane *lane)
+{
+    const struct mark *first = timeline_first(&lane->timeline);
+    return first ? first->earliest_ms : 0;
+}
+
 uint64_t store_last_serial(const struct store *store)
 {
     return store->catalog.last_serial;

@@ -205,6 +205,8 @@ struct retention {
 void store_trim(struct store *store, struct store_lane *lane, const struct retention *retention);
 /* The time that `since_ms` must pass for a trim to remove something. UINT64_MAX if it is empty. */
 uint64_t store_lane_oldest_ms(const struct store_lane *lane);
+/* When its first message arrived, or a little earlier. 0 if it is empty. */
+uint64_t store_lane_earliest_ms(const struct store_lane *lane);
 /* A number below which all arrived before `since_ms`. A fetch finds the exact place. */
 uint64_t store_lane_first_since(const struct store_lane *lane, uint64_t since_ms);
 

@@ -18,8 +18,12 @@ enum {
 
 static bool sync_written(struct write_job *job)
 {
-    if (job->synced < job->written && !file_sync(&job->file, &job->error))
+    if (job->synced >= job->written)
+        return true;
+    uint64_t start_ns = histogram_now_ns();
+    if (!file_sync(&job->file, &job->error))
         return false;
+    histogram_add(&job->syncs, histogram_now_ns() - start_ns);
     job->synced = job->written;
     return true;
 }
@@ -83,6 +87,7 @@ static void finish_job(struct job *base)
         return;
     writer->written = job->written;
     writer->synced = job->synced;
+    writer->syncs = job->syncs;
 
     size_t unused_count = 0;
     list_for_each(link, &writer->unused)

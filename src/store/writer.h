@@ -3,6 +3,7 @@
  * is all there is to group commit. */
 #pragma once
 
+#include "base/histogram.h"
 #include "base/job.h"
 #include "store/catalog.h"
 #include "store/index.h"
@@ -26,6 +27,7 @@ struct write_job {
     struct file file;
     log_position written;
     log_position synced;
+    struct histogram syncs; /* of all jobs so far */
     bool failed;
     struct error error;
 };
@@ -57,6 +59,7 @@ struct writer {
     uint64_t unwritten_bytes; /* of those */
     uint64_t submitted_bytes; /* of those */
     bool is_vouched_for;      /* a marker follows the last record */
+    struct histogram syncs;
 
     bool is_busy;
     struct write_job job;

@@ -267,7 +267,8 @@ def test_metrics(make_stoatmq: Make) -> None:
         with closing(http.client.HTTPConnection(LOOPBACK, server.http_port, PATIENCE_S)) as client:
             assert get(client, "/api/whoami")[0] == 404
             lines = get(client, "/metrics")[1].splitlines()
-        return dict(line.split() for line in lines if not line.startswith("#"))
+        wanted = ("rabbitmq_connections ", "rabbitmq_queues ", "rabbitmq_alarms_")
+        return dict(line.split() for line in lines if line.startswith(wanted))
 
     assert set(gauges().values()) == {"0"}
     server.connect().channel().declare_queue()

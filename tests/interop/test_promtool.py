@@ -1,0 +1,57 @@
+"""Prometheus's own checks of the metrics and of the example alerts."""
+
+import re
+import subprocess
+from collections.abc import Callable
+from contextlib import closing
+from pathlib import Path
+
+import pytest
+
+from tests.harness.admin_api import Api
+from tests.harness.certificates import Authority
+from tests.harness.installing import install_once, run_tool
+from tests.harness.metrics import scrape, start_with_metrics
+from tests.harness.paths import BUILD, EXAMPLES
+from tests.harness.stoatmq import StoatMQ
+from tests.keycloak.scripted_broker import ScriptedBroker
+from tests.keycloak.steps import route
+
+pytestmark = pytest.mark.stoatmq_only
+
+VERSION = "3"
+ALERTS = EXAMPLES / "prometheus/alerts.yml"
+SERIES_NAME = re.compile(r"\b(?:rabbitmq|stoatmq)_\w+")
+
+
+@pytest.fixture(scope="session")
+def promtool() -> Path:
+    prefix = BUILD / "interop/prometheus"
+    create = ["micromamba", "create", "-y", "-p", str(prefix), "-c", "conda-forge"]
+
+    def install() -> None:
+        run_tool([*create, f"prometheus={VERSION}"])
+
+    install_once(prefix, VERSION, install)
+    return prefix / "bin/promtool"
+
+
+def test_metrics_and_alerts(
+    make_stoatmq: Callable[..., StoatMQ], promtool: Path, tmp_path: Path
+) -> None:
+    with closing(ScriptedBroker()) as remote:
+        remote.start()
+        server = start_with_metrics(
+            make_stoatmq,
+            routes={"r": route(remote.port)},
+            security=Authority(tmp_path).security_settings(),
+        )
+        server.connect_stomp().send("/queue/stuck")
+        Api(server).put("/api/queues/%2F/%22odd%5C%0A%FF")
+        page = scrape(server)
+    verdict = subprocess.run(
+        [promtool, "check", "metrics"], input=page.text, capture_output=True, text=True, check=False
+    )
+    assert (verdict.returncode, verdict.stderr) == (0, "")
+    run_tool([promtool, "check", "rules", ALERTS])
+    assert set(SERIES_NAME.findall(ALERTS.read_text())) <= set(page.series)
