@@ -1,7 +1,7 @@
 /* A command that tries one thing after another over the network, and prints a line for each. */
 #pragma once
 
-#include "net/network.h"
+#include "cli/loop.h"
 #include "server/setup.h"
 
 enum finding {
@@ -12,18 +12,10 @@ enum finding {
 
 struct checkup {
     const struct setup *setup;
-    uv_loop_t loop;
-    uv_timer_t alarm;
-    struct clock clock;
-    struct logger logger;
-    struct network network;
+    struct command_loop loop;
     size_t fault_count;
 };
 
-bool checkup_open(struct checkup *checkup, const struct setup *setup, struct error *error);
-void checkup_close(struct checkup *checkup);
-/* Runs the loop until `*is_done`, and returns false if that takes longer than `timeout_ms`. */
-bool checkup_wait(struct checkup *checkup, const bool *is_done, uint64_t timeout_ms);
 /* The arguments may hold a peer's words: they are escaped here. */
 __attribute__((format(printf, 3, 4))) void
 checkup_report(struct checkup *checkup, enum finding finding, const char *format, ...);

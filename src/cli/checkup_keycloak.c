@@ -33,7 +33,8 @@ static bool await_answer(struct inquiry *inquiry)
 {
     const struct keycloak_config *config = inquiry->config;
     inquiry->is_answered = false;
-    checkup_wait(inquiry->checkup, &inquiry->is_answered, UINT32_MAX); /* it times itself */
+    command_loop_wait(&inquiry->checkup->loop, &inquiry->is_answered,
+                      UINT32_MAX); /* it times itself */
     inquiry->is_hopeless = !inquiry->has_body && inquiry->failure.code & API_GENERAL_FAULTS;
     if (inquiry->is_hopeless)
         checkup_report(inquiry->checkup, FINDING_FAULT, "Keycloak at %s: %s", config->url,
@@ -130,7 +131,8 @@ void checkup_keycloak(struct checkup *checkup)
     const struct setup *setup = checkup->setup;
     struct inquiry inquiry = {.checkup = checkup, .config = &setup->config->keycloak};
     struct realm_names names = {0};
-    api_init(&inquiry.api, inquiry.config, setup->keycloak_tls, &checkup->network, &checkup->clock);
+    api_init(&inquiry.api, inquiry.config, setup->keycloak_tls, &checkup->loop.network,
+             &checkup->loop.clock);
     find_realms(&inquiry, &names);
     for (size_t i = 0; i < realm_names_count(&names) && !inquiry.is_hopeless; i++)
         check_realm(&inquiry, *realm_names_at(&names, i));

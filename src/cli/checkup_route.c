@@ -56,8 +56,8 @@ static void make_test_event(const struct checkup *checkup, struct event *event)
     const struct keycloak_config *config = &checkup->setup->config->keycloak;
     const char *realm =
         config->realms.count > 0 ? config->realms.items[0].name : config->auth_realm;
-    json_t *fields = memory_check(
-        json_pack("{sssI}", "type", "STOATMQ_CHECK", "time", (json_int_t)checkup->clock.wall_ms));
+    json_t *fields = memory_check(json_pack("{sssI}", "type", "STOATMQ_CHECK", "time",
+                                            (json_int_t)checkup->loop.clock.wall_ms));
     struct error error;
     bool is_made = event_make(event, fields, USER_EVENT, slice_of_text(realm), config, &error);
     assert(is_made);
@@ -75,7 +75,8 @@ static void try_sending(struct checkup *checkup, struct trial *trial)
     template_render(&destination, slice_of_text(route->remote.destination), &facts);
     trial->is_over = false;
     link_send(&trial->link, buffer_slice(&destination), event.message, 1);
-    bool is_over = checkup_wait(checkup, &trial->is_over, route->remote.read_timeout_s * 1000);
+    bool is_over =
+        command_loop_wait(&checkup->loop, &trial->is_over, route->remote.read_timeout_s * 1000);
     checkup_report(checkup, is_over && !trial->has_failed ? FINDING_OK : FINDING_FAULT,
                    "route '%s': a test event for %.*s: %s", route->name,
                    SLICE_ARGS(buffer_slice(&destination)),
@@ -104,11 +105,12 @@ void checkup_route(struct checkup *checkup, const struct route_plan *plan, bool 
         checkup_report(checkup, FINDING_NOTE, "route '%s' is disabled", route->name);
         return;
     }
-    struct trial trial = {
-        .link = {
-            .calls = &calls, .network = &checkup->network, .clock = &checkup->clock, .plan = plan}};
+    struct trial trial = {.link = {.calls = &calls,
+                                   .network = &checkup->loop.network,
+                                   .clock = &checkup->loop.clock,
+                                   .plan = plan}};
     link_open(&trial.link);
-    checkup_wait(checkup, &trial.is_over, UINT32_MAX); /* it times itself */
+    command_loop_wait(&checkup->loop, &trial.is_over, UINT32_MAX); /* it times itself */
     if (trial.has_failed)
         checkup_report(checkup, FINDING_FAULT, "route '%s': %s; %s", route->name,
                        trial.failure.message, advice_on(trial.failure.code));

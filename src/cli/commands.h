@@ -8,6 +8,7 @@ enum {
     EXIT_BAD_OPTIONS = 2,
     EXIT_NO_BROKER = 3,
     EXIT_REQUEST_FAILED = 4,
+    EXIT_NOT_FOUND = 5,
 };
 
 int command_serve(int argc, char **argv);
@@ -19,6 +20,8 @@ int command_tail(int argc, char **argv);
 int command_store(int argc, char **argv);
 int command_backup(int argc, char **argv);
 int command_bench(int argc, char **argv);
+/* All those that work through the management API. */
+int command_manage(int argc, char **argv);
 
 void print_usage(void);
 /* As config_load, but it prints the problems. */

@@ -2,8 +2,7 @@
 
 #include "base/logger.h"
 
-/* Line breaks and tabs stay, since they can only move the cursor forward. */
-static void put_harmless(struct buffer *out, struct slice text)
+void display_put_harmless(struct buffer *out, struct slice text)
 {
     size_t start = 0;
     for (size_t i = 0; i < text.size; i++) {
@@ -36,7 +35,7 @@ void display_put(const struct display *display, const struct stomp_frame *messag
     if (display->with_headers)
         put_headers(out, message);
     if (display->is_terminal)
-        put_harmless(out, body);
+        display_put_harmless(out, body);
     else
         put_bytes(out, body);
     if (!display->is_raw && (body.size == 0 || body.data[body.size - 1] != '\n'))

@@ -11,3 +11,5 @@ struct display {
 
 void display_put(const struct display *display, const struct stomp_frame *message,
                  struct buffer *out);
+/* Line breaks and tabs stay, since they can only move the cursor forward. */
+void display_put_harmless(struct buffer *out, struct slice text);

@@ -3,11 +3,11 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <sysexits.h>
-#include <unistd.h>
 
 #include "auth/password.h"
 #include "base/decimal.h"
 #include "cli/commands.h"
+#include "cli/password_input.h"
 #include "config/hash_form.h"
 
 enum {
@@ -24,26 +24,6 @@ static const char help[] =
     "      --cost N  from 4 to 15; each step doubles the time of a first login (default: 10)\n"
     "  -h, --help    show this text\n";
 
-static bool ask(struct buffer *password, struct error *error)
-{
-    const char *answer = getpass("Password: ");
-    put_bytes(password, slice_of_text(answer ? answer : ""));
-    answer = getpass("Again: ");
-    return (answer && slice_equals(slice_of_text(answer), buffer_slice(password))) ||
-           error_set(error, "the passwords differ");
-}
-
-/* PowerShell puts a byte-order mark before what it pipes, and CRLF behind. */
-static void read_line(struct buffer *password)
-{
-    for (int byte; password->size < BUFSIZ && (byte = getchar()) != EOF && byte != '\n';)
-        put_u8(password, (uint8_t)byte);
-    if (slice_starts_with(buffer_slice(password), SLICE("\xEF\xBB\xBF")))
-        buffer_drop_front(password, 3);
-    if (password->size > 0 && password->data[password->size - 1] == '\r')
-        password->size--;
-}
-
 static int print_hash(const char *given, unsigned cost)
 {
     struct buffer password = {0};
@@ -52,10 +32,8 @@ static int print_hash(const char *given, unsigned cost)
     bool ok = true;
     if (given)
         put_bytes(&password, slice_of_text(given));
-    else if (isatty(STDIN_FILENO))
-        ok = ask(&password, &error);
     else
-        read_line(&password);
+        ok = password_read_new(&password, &error);
     ok = ok && password_hash(buffer_slice(&password), cost, &hash, &error);
     if (ok)
         printf("%.*s\n", SLICE_ARGS(buffer_slice(&hash)));

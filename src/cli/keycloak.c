@@ -46,12 +46,12 @@ static int check(const struct config_sources *sources, bool sends)
     struct setup setup;
     if (!load_setup(&setup, sources, NULL))
         return EX_CONFIG;
-    struct checkup checkup;
+    struct checkup checkup = {.setup = &setup};
     struct error error;
-    bool is_open = checkup_open(&checkup, &setup, &error);
+    bool is_open = command_loop_open(&checkup.loop, &error);
     if (is_open) {
         check_chain(&checkup, sends);
-        checkup_close(&checkup);
+        command_loop_close(&checkup.loop);
     } else {
         fprintf(stderr, "stoatmq: %s\n", error.message);
     }

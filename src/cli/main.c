@@ -13,6 +13,18 @@ static const struct {
     int (*run)(int argc, char **argv);
     const char *summary;
 } commands[] = {
+    {"status", command_manage, "show what a running broker holds and does"},
+    {"health", command_manage, "run its health checks"},
+    {"queues", command_manage, "list, show, purge or delete queues"},
+    {"peek", command_manage, "look at a queue's messages, and leave them as they are"},
+    {"redrive", command_manage, "send dead letters back to where they came from"},
+    {"explain", command_manage, "show which queues a message would reach, and why"},
+    {"connections", command_manage, "list, show or close connections"},
+    {"users", command_manage, "manage users, and their tags and permissions"},
+    {"vhosts", command_manage, "list, show, add or delete virtual hosts"},
+    {"policies", command_manage, "list, set or clear policies"},
+    {"definitions", command_manage, "export or import everything but the messages"},
+    {"reload", command_manage, "have the broker read its settings again"},
     {"config", command_config, "check or show the settings"},
     {"hash-password", command_hash_password, "make the hash of a password, for the settings"},
     {"keycloak", command_keycloak, "check the way from Keycloak to the remote brokers"},

@@ -234,9 +234,15 @@ static void on_unreachable(struct caller *caller, const struct error *error)
     fail(client, error);
 }
 
-static void connect_anew(struct http_client *client)
+struct protocol *http_client_protocol(struct http_client *client)
 {
     client->caller = (struct caller){{on_connected}, on_unreachable};
+    return &client->caller.protocol;
+}
+
+static void connect_anew(struct http_client *client)
+{
+    http_client_protocol(client);
     client->dial = dial_start(client->network, &client->server, &client->caller);
 }
 

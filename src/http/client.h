@@ -41,7 +41,10 @@ struct http_client {
     uint64_t deadline_ms;
 };
 
-/* The request must be safe to repeat. `on_reply` is never called from in here. */
+/* Unless it is the first on its connection, the request must be safe to repeat. `on_reply` is never
+ * called from in here. */
 void http_client_send(struct http_client *client, const struct http_outgoing *request);
+/* For a socket that the caller has connected: the next request then goes through that. */
+struct protocol *http_client_protocol(struct http_client *client);
 /* Drops any request, without a call. It may send again. */
 void http_client_close(struct http_client *client);

@@ -1,0 +1,17 @@
+/* The way to a broker's management API: its local socket, or a URL and a login. */
+#pragma once
+
+#include "cli/options.h"
+#include "http/client.h"
+
+struct api_link;
+
+/* Finds the broker and the password, but connects to nothing. The error's code is an exit status,
+ * and problems in the settings have been printed. */
+struct api_link *api_link_new(const struct options *options, struct error *error);
+void api_link_free(struct api_link *link);
+
+/* `request->target` is below /api/. Returns the HTTP status, or 0 if no answer came. Each request
+ * has a connection of its own, so none is ever sent twice. */
+int api_link_ask(struct api_link *link, const struct http_outgoing *request, struct buffer *answer,
+                 struct error *error);
