@@ -98,8 +98,9 @@ static void on_committed(struct waiter *waiter)
 static void audit(const struct api_call *call)
 {
     const struct http_request *request = call->http->request;
-    struct audit_event event = {"api", "HTTP", call->http->transport->peer, call->user,
-                                call->vhost ? call->names[0] : SLICE("")};
+    bool is_routine = call->entrance->endpoint->flags & ENDPOINT_IS_ROUTINE;
+    struct audit_event event = {is_routine ? "api_use" : "api", "HTTP", call->http->transport->peer,
+                                call->user, call->vhost ? call->names[0] : SLICE("")};
     if (!slice_equals(request->method, SLICE("GET")))
         logger_audit(call->broker->logger, LOGGER_INFO, &event, "%.*s %.*s",
                      SLICE_ARGS(request->method), SLICE_ARGS(request->path));

@@ -16,6 +16,8 @@ enum endpoint_flag {
     ENDPOINT_OVERSEES = 1,
     /* The body must be a JSON object, or nothing, which counts as an empty one. */
     ENDPOINT_READS_JSON = 2,
+    /* It changes no definition and destroys nothing, so the audit trail counts it as routine. */
+    ENDPOINT_IS_ROUTINE = 4,
 };
 
 struct endpoint {

@@ -45,7 +45,9 @@ static void revoke_ticket(struct api_call *call)
 
 const struct endpoint session_endpoints[] = {
     {"GET", "/api/whoami", who_am_i, .access = HTTP_FOR_MANAGERS},
-    {"POST", "/api/session", issue_ticket, .access = HTTP_FOR_MANAGERS},
-    {"DELETE", "/api/session", revoke_ticket, .access = HTTP_FOR_USERS},
+    {"POST", "/api/session", issue_ticket, .access = HTTP_FOR_MANAGERS,
+     .flags = ENDPOINT_IS_ROUTINE},
+    {"DELETE", "/api/session", revoke_ticket, .access = HTTP_FOR_USERS,
+     .flags = ENDPOINT_IS_ROUTINE},
     {0},
 };
