@@ -130,7 +130,7 @@ static void put_connection(struct buffer *json, const struct roster_connection *
     json_put_number(json, "channels", entry->channels.count);
     json_put_number(json, "consumer_count", entry->consumer_count);
     put_socket(json, &facts);
-    put_properties(json, roster_properties(entry));
+    put_properties(json, entry->properties->table);
     put_u8(json, '}');
 }
 

@@ -72,7 +72,7 @@ static void leave_broker(struct connection *connection, enum connection_state ne
     while (channel_slots_count(&connection->channels) > 0)
         channel_free(channel_slots_last(&connection->channels)->channel);
     channel_slots_free(&connection->channels);
-    roster_leave(&connection->entry);
+    roster_leave(&connection->broker->roster, &connection->entry);
     waiter_cancel(&connection->relief);
     connection->transport->is_blocked = false;
     login_end(&connection->login);

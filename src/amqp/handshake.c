@@ -146,7 +146,7 @@ static bool has_capability(struct slice properties, struct slice name)
 static void note_client_properties(struct connection *connection, struct slice properties)
 {
     struct field field;
-    roster_set_properties(&connection->entry, properties);
+    roster_set_properties(&connection->broker->roster, &connection->entry, properties);
     connection->wants_cancel_notices = has_capability(properties, SLICE("consumer_cancel_notify"));
     connection->wants_blocked_notices = has_capability(properties, SLICE("connection.blocked"));
     /* To any product but RabbitMQ, Celery sends a qos that it means for its running consumers. */

@@ -7,7 +7,7 @@
 
 static enum audit_kind kind_of(enum logger_level level, const struct audit_event *event)
 {
-    static const char *const routine[] = {"login", "logout", "closed", "rpc_timeout"};
+    static const char *const routine[] = {"login", "logout", "closed", "api_use", "rpc_timeout"};
     if (level >= LOGGER_WARN)
         return AUDIT_REFUSAL;
     for (size_t i = 0; i < COUNT_OF(routine); i++)

@@ -26,33 +26,36 @@ void roster_put_table(struct buffer *kept, struct slice table)
     }
 }
 
-/* A buffer has room to spare, which every idle connection would pay for. */
-static void append_bytes(struct roster_connection *entry, struct buffer *bytes)
-{
-    entry->bytes = memory_realloc(entry->bytes, entry->properties_size + bytes->size + 1);
-    slice_copy_to(&(uint8_t *){entry->bytes + entry->properties_size}, buffer_slice(bytes));
-    buffer_free(bytes);
-}
-
-void roster_set_properties(struct roster_connection *entry, struct slice properties)
+void roster_set_properties(struct roster *roster, struct roster_connection *entry,
+                           struct slice table)
 {
     struct buffer kept = {0};
-    roster_put_table(&kept, properties);
-    uint16_t size = (uint16_t)kept.size;
-    append_bytes(entry, &kept);
-    entry->properties_size = size;
+    roster_put_table(&kept, table);
+    struct roster_properties *properties = map_get(&roster->properties, buffer_slice(&kept));
+    if (!properties) {
+        properties = memory_zalloc(sizeof *properties + kept.size);
+        properties->table = slice_copy_to(&(uint8_t *){properties->bytes}, buffer_slice(&kept));
+        map_put(&roster->properties, properties->table, properties);
+    }
+    properties->references++;
+    entry->properties = properties;
+    buffer_free(&kept);
+}
+
+static void unref_properties(struct roster *roster, struct roster_properties *properties)
+{
+    if (!properties || --properties->references > 0)
+        return;
+    map_remove(&roster->properties, properties->table);
+    free(properties);
 }
 
 /* The addresses of a connection that was reset can come again before its session has noticed. */
-static void set_name(struct roster_connection *entry, struct slice name)
+static char *unique_name(const struct roster *roster, struct slice name)
 {
-    const struct roster *roster = roster_of(entry);
-    struct buffer unique = {0};
-    put_bytes(&unique, name);
-    if (map_get(&roster->all.connections, name))
-        buffer_printf(&unique, " #%" PRIu64, roster->opened_connection_count);
-    entry->name_size = (uint16_t)unique.size;
-    append_bytes(entry, &unique);
+    return map_get(&roster->all.connections, name)
+               ? memory_format("%.*s #%" PRIu64, SLICE_ARGS(name), roster->opened_connection_count)
+               : memory_format("%.*s", SLICE_ARGS(name));
 }
 
 static struct roster_group *join_group(struct map *groups, struct slice name,
@@ -86,22 +89,22 @@ void roster_join(struct roster_connection *entry, const struct roster_calls *cal
     entry->connected_ms = client->vhost->broker->clock->wall_ms;
     struct roster *roster = roster_of(entry);
     roster->opened_connection_count++;
-    set_name(entry, name);
+    entry->name = unique_name(roster, name);
     map_put(&roster->all.connections, roster_name(entry), entry);
     entry->vhost = join_group(&roster->vhosts, client->vhost->name, entry);
     entry->user = join_group(&roster->users, client->login->user->name, entry);
 }
 
-void roster_leave(struct roster_connection *entry)
+void roster_leave(struct roster *roster, struct roster_connection *entry)
 {
     assert(entry->channels.count == 0);
     if (entry->client) {
-        struct roster *roster = roster_of(entry);
         map_remove(&roster->all.connections, roster_name(entry));
         leave_group(&roster->vhosts, entry->vhost, entry);
         leave_group(&roster->users, entry->user, entry);
     }
-    free(entry->bytes);
+    unref_properties(roster, entry->properties);
+    free(entry->name);
     *entry = (struct roster_connection){0};
 }
 
@@ -117,7 +120,7 @@ static void add_to_groups(const struct roster_connection *entry, int channels, i
 void roster_add_channel(struct roster_connection *entry, struct roster_channel *channel,
                         uint16_t number, const struct map *consumers)
 {
-    char *name = memory_format("%.*s (%u)", SLICE_ARGS(roster_name(entry)), number);
+    char *name = memory_format("%s (%u)", entry->name, number);
     *channel = (struct roster_channel){entry, consumers, number, name};
     map_put(&entry->channels, slice_of_text(name), channel);
     roster_of(entry)->opened_channel_count++;
@@ -133,7 +136,7 @@ void roster_remove_channel(struct roster_channel *channel)
 
 void roster_count_consumer(const struct roster_channel *channel, int change)
 {
-    channel->connection->consumer_count += (uint32_t)change;
+    channel->connection->consumer_count += (uint64_t)change;
     add_to_groups(channel->connection, 0, change);
 }
 

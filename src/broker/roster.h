@@ -72,8 +72,16 @@ struct roster {
     struct roster_group all;
     struct map vhosts; /* of groups, by name, in both */
     struct map users;
+    struct map properties;            /* by their tables */
     uint64_t opened_connection_count; /* ever, in both. Those that are not in `all` are closed. */
     uint64_t opened_channel_count;
+};
+
+/* What clients say of themselves. Those of one program mostly say the same, and share one. */
+struct roster_properties {
+    size_t references;
+    struct slice table;
+    uint8_t bytes[];
 };
 
 struct roster_connection {
@@ -83,10 +91,9 @@ struct roster_connection {
     struct roster_group *user;
     struct map channels; /* by name */
     uint64_t connected_ms;
-    uint8_t *bytes; /* its properties, and then its name */
-    uint32_t consumer_count;
-    uint16_t properties_size;
-    uint16_t name_size;
+    uint64_t consumer_count;
+    struct roster_properties *properties;
+    char *name;
 };
 
 struct roster_channel {
@@ -99,22 +106,18 @@ struct roster_channel {
 /* Appends the entries of `table` that fit into ROSTER_TABLE_MAX_BYTES. */
 void roster_put_table(struct buffer *kept, struct slice table);
 
-/* What the client says of itself, as a field table. At most once, before it joins. */
-void roster_set_properties(struct roster_connection *entry, struct slice properties);
+/* Once, before it joins. */
+void roster_set_properties(struct roster *roster, struct roster_connection *entry,
+                           struct slice table);
 /* A `name` that is taken gets a number behind it. */
 void roster_join(struct roster_connection *entry, const struct roster_calls *calls,
                  const struct client *client, struct slice name);
 /* Its channels must be gone. Also for one that has not joined, or has left. */
-void roster_leave(struct roster_connection *entry);
-
-static inline struct slice roster_properties(const struct roster_connection *entry)
-{
-    return slice_of(entry->bytes, entry->properties_size);
-}
+void roster_leave(struct roster *roster, struct roster_connection *entry);
 
 static inline struct slice roster_name(const struct roster_connection *entry)
 {
-    return slice_of(entry->bytes + entry->properties_size, entry->name_size);
+    return slice_of_text(entry->name);
 }
 
 void roster_add_channel(struct roster_connection *entry, struct roster_channel *channel,

@@ -56,10 +56,10 @@ static void set_properties(struct stomp_connection *connection)
 {
     struct buffer properties = {0};
     table_put_string(&properties, "product", SLICE("STOMP client"));
-    table_put_string(&properties, "session", slice_of(connection->name, sizeof connection->name));
     if (connection->client_id.size > 0)
         table_put_string(&properties, "connection_name", buffer_slice(&connection->client_id));
-    roster_set_properties(&connection->entry, buffer_slice(&properties));
+    roster_set_properties(&connection->broker->roster, &connection->entry,
+                          buffer_slice(&properties));
     buffer_free(&properties);
 }
 
@@ -78,5 +78,5 @@ void stomp_describing_begin(struct stomp_connection *connection)
 void stomp_describing_end(struct stomp_connection *connection)
 {
     roster_remove_channel(&connection->channel);
-    roster_leave(&connection->entry);
+    roster_leave(&connection->broker->roster, &connection->entry);
 }

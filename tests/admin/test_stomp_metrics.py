@@ -40,7 +40,7 @@ def test_operations_are_counted_by_how_they_end(make_stoatmq: Callable[..., Stoa
     client.subscribe("/queue/a", ack="client-individual")
     client.send("/queue/a")
     client.ack(client.message())
-    client.send("/query/nobody", reply_to="/reply/r")
+    client.send("/query/nobody", reply_to="/temp-queue/r")
     client.message()
     assert series.read("connections") == 1
     with client.refused("invalid destination"):
