@@ -91,7 +91,7 @@ BUGS = {
 
 def copy_sources(tree: Path) -> None:
     shutil.copy(ROOT / "CMakeLists.txt", tree)
-    for directory in ("src", "tests/unit", "tests/simulation", "tests/fuzz"):
+    for directory in ("src", "web", "tests/unit", "tests/simulation", "tests/fuzz"):
         shutil.copytree(ROOT / directory, tree / directory)
 
 

@@ -109,7 +109,7 @@ need_eslint() {
     local installed=build/eslint/node_modules/installed.json
     mkdir -p build/eslint && cp scripts/eslint/* build/eslint || return
     cmp -s scripts/eslint/package-lock.json "$installed" && return
-    say "installing ESLint into build/eslint"
+    say "installing ESLint, TypeScript and Prettier into build/eslint"
     npm ci --prefix build/eslint --ignore-scripts --no-audit --no-fund --loglevel=error >&2 &&
         cp scripts/eslint/package-lock.json "$installed"
 }

@@ -32,6 +32,9 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     )
     group.addoption("--interop", action="store_true", help="include tests/interop")
     group.addoption("--sanitized", action="store_true", help="the binary has a sanitizer in it")
+    group.addoption(
+        "--dashboard", action="store_true", help="drive the dashboard even with --sanitized"
+    )
     group.addoption("--seed", type=int, default=1, help="the seed of the randomised tests")
 
 

@@ -1,9 +1,14 @@
-"""A headless Chromium that reaches only chosen loopback ports, driven through a pipe."""
+"""A headless Chromium that reaches only chosen loopback ports, driven through a pipe.
+
+As a main program, this module stands in for the browser that Playwright launches.
+"""
 
 import json
 import os
+import shlex
 import shutil
 import subprocess
+import sys
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from itertools import count
@@ -11,6 +16,7 @@ from pathlib import Path
 from typing import IO, Any
 
 from .isolation import isolated
+from .paths import REPOSITORY
 from .ports import LOOPBACK
 from .waiting import wait_until
 
@@ -74,14 +80,18 @@ class Browser:
         return json.loads(text)
 
 
-@contextmanager
-def chromium(directory: Path, ports: Sequence[int]) -> Iterator[Browser]:
-    """It is isolated because no flag stops it from probing for a route to the internet."""
+def _find_program() -> str:
     program = shutil.which(os.environ.get("CHROMIUM", "chromium"))
     if program is None:
         raise RuntimeError("chromium is needed: put it on PATH, or name it in CHROMIUM")
+    return program
+
+
+@contextmanager
+def chromium(directory: Path, ports: Sequence[int]) -> Iterator[Browser]:
+    """It is isolated because no flag stops it from probing for a route to the internet."""
     with isolated(
-        [*WITH_PIPES, program, *FLAGS, f"--user-data-dir={directory}"],
+        [*WITH_PIPES, _find_program(), *FLAGS, f"--user-data-dir={directory}"],
         ports,
         env={"PATH": os.environ["PATH"], "HOME": str(directory)},
         stdin=subprocess.PIPE,
@@ -90,3 +100,24 @@ def chromium(directory: Path, ports: Sequence[int]) -> Iterator[Browser]:
         assert process.stdin
         assert process.stdout
         yield Browser(process.stdin, process.stdout)
+
+
+def write_launcher(directory: Path, port: int) -> Path:
+    """Returns a program for Playwright's `executable_path`, which starts such a Chromium."""
+    command = [sys.executable, "-m", __name__, str(port), _find_program(), *FLAGS]
+    path = directory / "chromium"
+    path.write_text(
+        f"#!/bin/sh\ncd {shlex.quote(str(REPOSITORY))}\n"
+        f'HOME={shlex.quote(str(directory))} exec {shlex.join(command)} "$@"\n'
+    )
+    path.chmod(0o700)
+    return path
+
+
+def _main(port: str, *command: str) -> None:
+    with isolated([*WITH_PIPES, *command], [int(port)], stdin=3, stdout=4) as process:
+        sys.exit(process.wait())
+
+
+if __name__ == "__main__":
+    _main(*sys.argv[1:])
