@@ -24,7 +24,7 @@ static void put_identity(struct buffer *text, const struct broker *broker)
 {
     struct buffer labels = {0};
     series_put_label(&labels, "rabbitmq_node", slice_of_text(broker->node_name));
-    series_put_label(&labels, "rabbitmq_cluster", node_cluster_name(broker));
+    series_put_label(&labels, "rabbitmq_cluster", registry_cluster_name(broker));
     series_put_plain_head(text, "rabbitmq_identity_info", "Which broker this is.");
     series_put(text, "rabbitmq_identity_info", buffer_slice(&labels), 1);
     buffer_free(&labels);
@@ -56,7 +56,7 @@ static void put_clients(struct buffer *text, const struct roster *roster)
 
 #define MESSAGES(what) "rabbitmq_global_messages_" what "_total"
 
-static void put_traffic(struct buffer *text, const struct arrivals *arrivals,
+static void put_traffic(struct buffer *text, const struct arrival_counts *arrivals,
                         const struct traffic *traffic)
 {
     const struct reading readings[] = {

@@ -22,12 +22,6 @@ uint64_t node_open_file_limit(void)
     return getrlimit(RLIMIT_NOFILE, &limit) == 0 ? limit.rlim_cur : 0;
 }
 
-struct slice node_cluster_name(const struct broker *broker)
-{
-    struct slice name = buffer_slice(&broker->registry.cluster_name);
-    return name.size > 0 ? name : slice_of_text(broker->node_name);
-}
-
 uint64_t node_uptime_ms(const struct broker *broker)
 {
     return broker->clock->wall_ms - MIN(broker->clock->wall_ms, broker->started_ms);

@@ -9,8 +9,6 @@
 /* 0 if the kernel doesn't say. */
 uint64_t node_open_file_count(void);
 uint64_t node_open_file_limit(void);
-/* The node's own name, until one is set. */
-struct slice node_cluster_name(const struct broker *broker);
 uint64_t node_uptime_ms(const struct broker *broker);
 
 /* These append the members of those names to an open object. */

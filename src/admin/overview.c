@@ -23,7 +23,7 @@ static void put_identity(struct buffer *json, const struct admin *admin)
     json_put_text(json, "product_version", STOATMQ_VERSION);
     json_put_text(json, "rabbitmq_version", API_LEVEL);
     json_put_text(json, "management_version", API_LEVEL);
-    json_put_string(json, "cluster_name", node_cluster_name(admin->broker));
+    json_put_string(json, "cluster_name", registry_cluster_name(admin->broker));
     json_put_text(json, "node", admin->broker->node_name);
     json_put_text(json, "rates_mode", "none");
     json_put_text(json, "default_queue_type", "classic");
@@ -48,17 +48,9 @@ static void put_totals(struct buffer *json, const struct overview *overview,
     put_u8(json, '}');
 }
 
-static void put_own_traffic(struct buffer *json, const struct traffic *traffic)
-{
-    json_put_opening(json, "message_stats", '{');
-    json_put_number(json, "publish", traffic->published);
-    queue_json_put_deliveries(json, traffic);
-    put_u8(json, '}');
-}
-
 static void put_all_traffic(struct buffer *json, const struct broker *broker)
 {
-    const struct arrivals *arrivals = &broker->arrivals;
+    const struct arrival_counts *arrivals = &broker->arrivals;
     json_put_opening(json, "message_stats", '{');
     json_put_number(json, "publish", arrivals->received);
     json_put_number(json, "confirm", arrivals->confirmed);
@@ -92,7 +84,7 @@ static void answer(const struct overview *overview, struct api_call *call)
         put_listeners(&json, call->admin);
     } else {
         put_totals(&json, overview, roster_find_group(&roster->users, call->user));
-        put_own_traffic(&json, &overview->sums.traffic);
+        queue_json_put_stats(&json, &overview->sums.traffic);
     }
     put_u8(&json, '}');
     api_answer(call, &json);

@@ -52,6 +52,14 @@ void queue_json_put_deliveries(struct buffer *json, const struct traffic *traffi
     json_put_number(json, "ack", traffic->acknowledged);
 }
 
+void queue_json_put_stats(struct buffer *json, const struct traffic *traffic)
+{
+    json_put_opening(json, "message_stats", '{');
+    json_put_number(json, "publish", traffic->published);
+    queue_json_put_deliveries(json, traffic);
+    put_u8(json, '}');
+}
+
 void queue_json_put(struct buffer *json, struct queue *queue)
 {
     struct queue_figures figures = queue_figures(queue);
@@ -64,8 +72,5 @@ void queue_json_put(struct buffer *json, struct queue *queue)
     else
         json_put_text(json, "oldest_message_age_ms", NULL);
     json_put_text(json, "stuck_reason", stuck_reason_name(queue_stuck_reason(queue)));
-    json_put_opening(json, "message_stats", '{');
-    json_put_number(json, "publish", figures.traffic.published);
-    queue_json_put_deliveries(json, &figures.traffic);
-    put_u8(json, '}');
+    queue_json_put_stats(json, &figures.traffic);
 }

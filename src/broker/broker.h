@@ -34,7 +34,7 @@ struct broker {
 
     uint64_t started_ms; /* on the wall clock */
     uint64_t last_serial;
-    struct arrivals arrivals;
+    struct arrival_counts arrivals;
     struct traffic traffic;
     struct budget budget;
     struct flow flow;

@@ -15,14 +15,14 @@ struct traffic {
 };
 
 /* What publishers have sent, before it reaches any queue. */
-struct arrivals {
+struct arrival_counts {
     uint64_t received;
     uint64_t unroutable; /* of those */
     uint64_t returned;   /* of those. The protocols count this and the next. */
     uint64_t confirmed;
 };
 
-static inline uint64_t arrivals_dropped(const struct arrivals *arrivals)
+static inline uint64_t arrivals_dropped(const struct arrival_counts *arrivals)
 {
     return arrivals->unroutable > arrivals->returned ? arrivals->unroutable - arrivals->returned
                                                      : 0;

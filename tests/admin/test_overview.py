@@ -7,12 +7,14 @@ from typing import Any
 import pytest
 
 from tests.admin.test_queues import user_with
+from tests.admin.test_sessions import ask_locally
 from tests.configuration.steps import NO_DISK, NO_MEMORY, reload
 from tests.harness.admin_api import Api, at
 from tests.harness.broker import Broker
 from tests.harness.certificates import Authority
 from tests.harness.channel import Channel
 from tests.harness.stoatmq import StoatMQ
+from tests.harness.waiting import wait_until
 
 CHECKS = "/api/health/checks/"
 PROBES = ("is-in-service", "below-node-connection-limit", "ready-to-serve-clients")
@@ -135,3 +137,17 @@ def test_alarms_and_certificates_fail_their_checks(
     assert (failed.status, failed.json["status"]) == (503, "failed")
     assert "publishers are blocked" in failed.reason
     assert failed.json["alarms"] == node["alarms"]
+
+
+@pytest.mark.stoatmq_only
+def test_a_full_broker_is_not_ready(start_stoatmq: Callable[..., StoatMQ]) -> None:
+    server = start_stoatmq(network={"max_connections": 2})
+
+    def verdicts() -> list[str]:
+        return [ask_locally(server.data_dir, CHECKS + probe)["status"] for probe in PROBES]
+
+    server.connect()
+    last = server.connect()
+    assert verdicts() == ["ok", "failed", "failed"]
+    last.close()
+    wait_until(lambda: verdicts() == ["ok"] * 3, "room for one more")

@@ -1,6 +1,7 @@
 """How old a queue's oldest message is, and why it isn't draining."""
 
 import time
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 import pytest
@@ -146,3 +147,28 @@ def test_a_head_that_cannot_be_read(api: Api, stoatmq: StoatMQ) -> None:
     wait_for_reason(api, "queue", "no_consumer", oldest_message_age_ms=None)
     stoatmq.connect().channel().consume("queue")
     wait_for_reason(api, "queue", "unreadable", oldest_message_age_ms=None, messages=3)
+
+
+@pytest.mark.threads
+def test_queues_may_change_while_their_heads_are_read(api: Api, stoatmq: StoatMQ) -> None:
+    names = [f"cold-{number}" for number in range(600)]
+    channel = stoatmq.connect().channel(confirm=True)
+    for name in names:
+        channel.send("queue.declare", queue=name, durable=True, no_wait=True)
+    for name in names:
+        channel.publish("", name, delivery_mode=PERSISTENT)
+    channel.wait_for_confirms()
+    stoatmq.restart()
+
+    channel = stoatmq.connect().channel()
+    with ThreadPoolExecutor() as pool:
+        listed = pool.submit(api.get, "/api/queues?columns=name")
+        for deleted, purged in zip(names[0::3], names[1::3], strict=True):
+            channel.send("queue.delete", queue=deleted, no_wait=True)
+            channel.call("queue.purge", queue=purged)
+    assert {each["name"] for each in listed.result()} >= {*names[1::3], *names[2::3]}
+
+    def dated(queues: list[Any]) -> set[str]:
+        return {each["name"] for each in queues if each["oldest_message_age_ms"] is not None}
+
+    api.wait_for("/api/queues", lambda got: dated(got) == set(names[2::3]))

@@ -19,7 +19,7 @@ from tests.keycloak.steps import route
 
 pytestmark = pytest.mark.stoatmq_only
 
-VERSION = "3"
+VERSION = "2.34.0"
 ALERTS = EXAMPLES / "prometheus/alerts.yml"
 SERIES_NAME = re.compile(r"\b(?:rabbitmq|stoatmq)_\w+")
 
