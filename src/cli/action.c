@@ -98,7 +98,9 @@ static json_t *parse(struct slice text)
     for (size_t i = 0; i < copy.size; i += copy.data[i] == '\\' ? 2 : 1)
         if (slice_starts_with(slice_of(copy.data + i, copy.size - i), SLICE("\\u0000")))
             slice_copy(copy.data + i, SLICE("\\u2400"));
-    json = json_loadb((const char *)copy.data, copy.size, JSON_DECODE_INT_AS_REAL, NULL);
+    json = json_loadb((const char *)copy.data, copy.size, 0, NULL);
+    if (!json)
+        json = json_loadb((const char *)copy.data, copy.size, JSON_DECODE_INT_AS_REAL, NULL);
     buffer_free(&copy);
     return json;
 }
