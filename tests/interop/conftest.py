@@ -12,7 +12,7 @@ from tests.harness.artemis import Artemis
 from tests.harness.broker import Broker
 from tests.harness.certificates import Authority
 from tests.harness.keycloak import Keycloak
-from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
+from tests.harness.rabbitmq import MANAGEMENT_PLUGIN, STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 from tests.security.accounts import rights, salted_hash
 
@@ -25,6 +25,25 @@ from .remotes import ACCOUNTS, REMOTES, Forward  # noqa: E402
 @pytest.fixture(params=["rabbitmq", "stoatmq"])
 def broker(request: pytest.FixtureRequest) -> Iterator[Broker]:
     server: Broker = request.getfixturevalue(request.param)
+    yield server
+    server.drop_connections()
+
+
+@pytest.fixture(scope="session")
+def managed_rabbitmq() -> Iterator[RabbitMQ]:
+    with RabbitMQ(plugins=[MANAGEMENT_PLUGIN]) as server:
+        yield server
+
+
+@pytest.fixture
+def managed_stoatmq(start_stomp: Callable[..., StoatMQ]) -> StoatMQ:
+    return start_stomp()
+
+
+@pytest.fixture(params=["rabbitmq", "stoatmq"])
+def managed(request: pytest.FixtureRequest) -> Iterator[Broker]:
+    """Each broker, with its management API on `http_port`."""
+    server: Broker = request.getfixturevalue(f"managed_{request.param}")
     yield server
     server.drop_connections()
 

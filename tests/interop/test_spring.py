@@ -5,10 +5,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.clients.programs import install
 from tests.harness.broker import Broker
 from tests.harness.channel import unique_name
-from tests.harness.installing import run_tool
+from tests.interop.scenarios import compile_scenarios, run_scenario
 
 SOURCES = Path(__file__).parent / "spring"
 
@@ -17,17 +16,12 @@ Run = Callable[[str], list[str]]
 
 @pytest.fixture(scope="session")
 def class_path(tmp_path_factory: pytest.TempPathFactory) -> str:
-    command = ["mvn", "--batch-mode", "--quiet", "dependency:copy-dependencies"]
-    jars = install(SOURCES, ["pom.xml"], command) / "target" / "dependency" / "*"
-    classes = tmp_path_factory.mktemp("spring")
-    run_tool(["javac", "--class-path", jars, "-d", classes, SOURCES / "Scenarios.java"])
-    return f"{classes}:{jars}"
+    return compile_scenarios(SOURCES, tmp_path_factory.mktemp("spring"))
 
 
 @pytest.fixture
 def run(class_path: str, broker: Broker) -> Run:
-    java = ["java", "-XX:TieredStopAtLevel=1", "--class-path", class_path, "Scenarios"]
-    return lambda name: run_tool([*java, str(broker.port), unique_name(), name]).splitlines()
+    return lambda name: run_scenario(class_path, str(broker.port), unique_name(), name)
 
 
 @pytest.mark.parametrize("container", ["simple-container", "direct-container"])
