@@ -6,12 +6,14 @@
 
 #define USER_SUBJECT "user '%1'"
 
-static const struct column user_columns[] = {
-    {"name", "name", FORM_TEXT}, {"tags", "tags", FORM_TEXT}, {0}};
+static const struct column user_columns[] = {{"name", "name", FORM_TEXT},
+                                             {"tags", "tags", FORM_TEXT},
+                                             {"setting", "defined_by", FORM_TEXT},
+                                             {0}};
 static const struct column user_details[] = {
     {"Name", "name", FORM_TEXT},
     {"Tags", "tags", FORM_TEXT},
-    {"Limits", "limits", FORM_TEXT},
+    {"Setting", "defined_by", FORM_TEXT},
     {0},
 };
 static const struct column permission_columns[] = {

@@ -8,8 +8,8 @@
 
 static const struct column vhost_columns[] = {
     {"name", "name", FORM_TEXT},
-    {"ready", "messages_ready", FORM_COUNT},
-    {"unacked", "messages_unacknowledged", FORM_COUNT},
+    {"queues", "queue_count", FORM_COUNT},
+    {"connections", "connection_count", FORM_COUNT},
     {"type", "default_queue_type", FORM_TEXT},
     {"description", "description", FORM_TEXT},
     {0},
@@ -20,8 +20,9 @@ static const struct column vhost_details[] = {
     {"Tags", "tags", FORM_TEXT},
     {"Queue type", "default_queue_type", FORM_TEXT},
     {"Limits", "limits.0.value", FORM_TEXT},
-    {"Ready", "messages_ready", FORM_COUNT},
-    {"Unacked", "messages_unacknowledged", FORM_COUNT},
+    {"Queues", "queue_count", FORM_COUNT},
+    {"Connections", "connection_count", FORM_COUNT},
+    {"Setting", "defined_by", FORM_TEXT},
     {0},
 };
 static const struct column permission_columns[] = {
