@@ -11,7 +11,7 @@ from tests.harness.admin_api import Api, at
 from tests.harness.bodies import KIB
 from tests.harness.broker import Broker
 from tests.harness.certificates import Authority
-from tests.harness.channel import unique_name
+from tests.harness.channel import PERSISTENT, unique_name
 from tests.harness.client import Connection
 from tests.harness.errors import connection_error
 from tests.harness.stoatmq import StoatMQ
@@ -262,6 +262,33 @@ def test_an_alarm_shows_whom_it_blocks(start_stomp: Start) -> None:
     with connection_error(320):
         api.delete(at("connections", name_of(publisher)))
         publisher.wait_for_close()
+
+
+@pytest.mark.stoatmq_only
+def test_withheld_confirms_show_until_the_vhost_goes(start_stomp: Start) -> None:
+    server = start_stomp({"durable": {"quota_bytes": 4 * KIB}})
+    api = Api(server)
+    api.put(at("vhosts", "brief"))
+    api.put(at("permissions", "brief", "guest"), {"configure": ".*", "write": ".*", "read": ".*"})
+    channel = server.connect(vhost="brief").channel(confirm=True)
+    channel.fill(
+        channel.declare_queue("q", durable=True),
+        [bytes(4 * KIB), b"1", b"2", b"3"],
+        delivery_mode=PERSISTENT,
+    )
+    channel.wait_for_confirms(1)
+    api.wait_for_fields(
+        at("channels", f"{name_of(channel.connection)} (1)"), messages_unconfirmed=3
+    )
+    client = server.connect_stomp(host="brief")
+    client.subscribe("/topic/a")
+    client.post("SEND", None, b"over", destination="/queue/q", receipt="held")
+    api.wait_for_fields(at("connections", name_of(client)), blocked_reason="over the backlog quota")
+    has(api.get("/api/overview")["object_totals"], connections=2, channels=2, consumers=1)
+
+    api.delete(at("vhosts", "brief"))
+    assert [api.get(at(what)) for what in ("connections", "channels", "consumers")] == [[], [], []]
+    has(api.get("/api/overview")["object_totals"], connections=0, channels=0, consumers=0)
 
 
 @pytest.mark.stoatmq_only
