@@ -61,7 +61,7 @@ function curve(parts, index) {
  */
 function chart(title, { readings }, serieses) {
   const end = readings.at(-1)?.time ?? 0;
-  const spanMs = Math.ceil((end - (readings[0]?.time ?? 0) + 1) / SPAN_MIN_MS) * SPAN_MIN_MS;
+  const spanMs = Math.max(end - (readings[0]?.time ?? 0), SPAN_MIN_MS);
   const x = (/** @type {number} */ time) => Math.round(SIZE * (1 - (end - time) / spanMs));
   const top = ceiling(
     Math.max(...serieses.flatMap(({ read }) => readings.map((r) => read(r) ?? 0))),
@@ -92,7 +92,7 @@ function chart(title, { readings }, serieses) {
     pointed && h("path.cursor", { d: `M${x(pointed.time)},0V${SIZE}` }),
   );
   const labels = (/** @type {string[]} */ texts) => texts.map((text) => h("span", {}, text));
-  const times = [`${format.duration(spanMs)} ago`, format.clock(shown?.time ?? Date.now())];
+  const times = [end - spanMs, shown?.time ?? end].map(format.clock);
   return h(
     "figure.chart",
     {},

@@ -86,6 +86,7 @@ function content({ page, poller: { error, loadedAt } }) {
 
 function view() {
   if (!session.user) {
+    if (visit) queueMicrotask(() => document.querySelector("input")?.focus());
     leave();
     forgetBroker();
     document.title = "StoatMQ";

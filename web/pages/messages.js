@@ -10,7 +10,7 @@ import * as ui from "../widgets.js";
 /**
  * @import {Message, Queue} from "../types.js"
  * @typedef {{queue: string, reason: string, count: number}} Death
- * @typedef {{redriven: number, skipped: number, reasons: {id: string, reason: string}[]}} Outcome
+ * @typedef {{redriven: number, skipped: number, reasons: {reason: string, queue?: string}[]}} Outcome
  */
 
 const PAGE_SIZE = 10;
@@ -66,8 +66,9 @@ function detail(vhost, message) {
 
 /** @param {Outcome} outcome */
 function skips({ skipped, reasons }) {
-  const distinct = [...new Set(reasons.map(({ reason }) => format.visible(reason)))];
-  return ui.notice("warn", `${format.several(skipped, "message")} stayed.`, distinct.join("; "));
+  const texts = reasons.map(({ reason, queue }) => (queue ? `${reason} (${queue})` : reason));
+  const distinct = [...new Set(texts)].map(format.visible);
+  return ui.notice("warn", `${format.several(skipped, "message")} stayed:`, distinct.join("; "));
 }
 
 export class Messages {

@@ -106,7 +106,7 @@ export function overviewPage() {
     return [
       heading("Overview", { beside }),
       failing.map((route) =>
-        notice("warn", ["Route ", link(["routes"], name(route.name)), " fails."], route.last_error),
+        notice("warn", ["Route ", link(["routes"], name(route.name)), " fails:"], route.last_error),
       ),
       totals(overview),
       messageCharts(broker.history),

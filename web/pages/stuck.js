@@ -49,8 +49,7 @@ const REASONS = {
   dead_letters_held: {
     label: "Dead letters held",
     tone: "warn",
-    advice:
-      "Its dead letters can't leave yet. Look at the queues behind its dead-letter exchange, and at the alarms.",
+    advice: "Its dead-letter exchange routes them nowhere, or to a queue that is full.",
   },
   unreadable: {
     label: "Unreadable",
@@ -73,9 +72,10 @@ function reasonFor(code) {
 }
 
 /** @param {Queue} queue */
-export function queueState({ stuck_reason: code, messages, type }) {
+export function queueState({ stuck_reason: code, messages, messages_ready: ready, type }) {
   if (code) return state(reasonFor(code).label, reasonFor(code).tone);
   if (messages === 0) return none("Empty");
+  if (ready === 0) return state("All delivered", "plain");
   return state(type === "stream" ? "Retaining" : "Draining", "good");
 }
 

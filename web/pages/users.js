@@ -1,4 +1,4 @@
-import { at, send, session } from "../api.js";
+import { at, get, send, session } from "../api.js";
 import { loadVhosts, vhostField } from "../broker.js";
 import { h } from "../dom.js";
 import { ask, checkbox, input } from "../forms.js";
@@ -7,12 +7,20 @@ import { badge, button, code, heading, name, none, rowButton } from "../widgets.
 
 /**
  * @import {Column} from "../table.js"
- * @typedef {{name: string, tags: string[]}} User
+ * @typedef {{name: string, tags: string[], defined_by?: string}} User
  * @typedef {{user: string, vhost: string, configure: string, write: string, read: string}} Permission
  */
 
 const TAGS = ["management", "policymaker", "monitoring", "administrator"];
 const RIGHTS = /** @type {const} */ (["configure", "write", "read"]);
+
+/**
+ * A user who is saved without it loses the password.
+ * @param {string} user
+ */
+function storedPassword(user) {
+  return get(at("users", user), undefined, { columns: "password_hash,hashing_algorithm" });
+}
 
 /** @param {User} [user] or else a new one */
 function edit(user) {
@@ -32,7 +40,7 @@ function edit(user) {
     async act(values) {
       const userName = user?.name ?? values.name;
       await send("PUT", at("users", userName), {
-        password: values.password || undefined,
+        ...(values.password ? { password: values.password } : await storedPassword(userName)),
         tags: tags.filter((_, i) => `tag${i}` in values),
       });
       return `Saved the user ${userName}.`;
@@ -111,11 +119,14 @@ const USER_COLUMNS = [
   {
     title: "Change",
     kind: "buttons",
-    cell: (user) => [
-      rowButton("Permit", user.name, () => permit(user.name)),
-      rowButton("Edit", user.name, () => edit(user)),
-      rowButton("Delete", user.name, () => remove(user)),
-    ],
+    cell: (user) =>
+      user.defined_by
+        ? none("from the settings")
+        : [
+            rowButton("Permit", user.name, () => permit(user.name)),
+            rowButton("Edit", user.name, () => edit(user)),
+            rowButton("Delete", user.name, () => remove(user)),
+          ],
   },
 ];
 
@@ -142,7 +153,7 @@ export function usersPage(choices) {
     {
       path: () => "users",
       columns: USER_COLUMNS,
-      fields: ["name", "tags"],
+      fields: ["name", "tags", "defined_by"],
       key: (user) => user.name,
       nothing: "There are no users.",
       pageSize: 15,
