@@ -17,6 +17,7 @@ struct importer {
     struct timer next_turn;
     struct job job;
     struct admin *admin;
+    const struct entrance *entrance;
     struct buffer caller;
     enum {
         IMPORT_COPYING,
@@ -147,6 +148,7 @@ static bool advance(struct importer *importer, struct http_call *http)
     struct api_call call = {.admin = importer->admin,
                             .broker = importer->admin->broker,
                             .http = http,
+                            .entrance = importer->entrance,
                             .user = buffer_slice(&importer->caller)};
     if (importer->stage == IMPORT_REFUSED) {
         api_refuse(&call, HTTP_BAD_REQUEST, "%s", importer->error.message);
@@ -188,6 +190,7 @@ void definitions_import(struct api_call *call)
         .next_turn.fire = on_next_turn,
         .job = {.run = read_file, .finish = on_read},
         .admin = call->admin,
+        .entrance = call->entrance,
     };
     put_bytes(&importer->caller, call->user);
     if (call->vhost)
