@@ -211,7 +211,7 @@ void ports_announce(const struct ports *ports)
         log_info(logger, "STOMP's TLS port %u is off: it needs security.cert and security.key",
                  (unsigned)config->stomp.tls_port);
     log_info(logger, "ready: connect to %.*s%s", SLICE_ARGS(buffer_slice(&ports->urls)),
-             config->security.replaces_guest ? "" : " as guest, password guest (loopback only)");
+             !ports->gate->users->guest ? "" : " as guest, password guest (loopback only)");
 }
 
 void ports_free(struct ports *ports)
