@@ -1,6 +1,7 @@
 """Prometheus's own checks of the metrics and of the example alerts."""
 
 import re
+import shutil
 import subprocess
 from collections.abc import Callable
 from contextlib import closing
@@ -19,21 +20,25 @@ from tests.keycloak.steps import route
 
 pytestmark = pytest.mark.stoatmq_only
 
-VERSION = "2.34.0"
+PACKAGE = "prometheus"
 ALERTS = EXAMPLES / "prometheus/alerts.yml"
 SERIES_NAME = re.compile(r"\b(?:rabbitmq|stoatmq)_\w+")
 
 
 @pytest.fixture(scope="session")
 def promtool() -> Path:
+    """Debian's package is only unpacked, since installing it would start a server."""
+    if installed := shutil.which("promtool"):
+        return Path(installed)
     prefix = BUILD / "interop/prometheus"
-    create = ["micromamba", "create", "-y", "-p", str(prefix), "-c", "conda-forge"]
 
     def install() -> None:
-        run_tool([*create, f"prometheus={VERSION}"])
+        prefix.mkdir()
+        run_tool(["apt-get", "download", PACKAGE], cwd=prefix)
+        run_tool(["dpkg-deb", "--extract", *prefix.glob("*.deb"), prefix])
 
-    install_once(prefix, VERSION, install)
-    return prefix / "bin/promtool"
+    install_once(prefix, PACKAGE, install)
+    return prefix / "usr/bin/promtool"
 
 
 def test_metrics_and_alerts(
