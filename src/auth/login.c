@@ -167,7 +167,9 @@ static bool renew(struct login *login, struct error *error)
     struct users *users = login->gate->users;
     struct user *user =
         login->method == LOGIN_AS_OWNER ? users->owner : users_find(users, login->user->name);
-    if (!user || user->is_built_in != login->user->is_built_in)
+    /* A stored user that the settings have stopped hiding is someone else. */
+    if (!user || user->is_built_in != login->user->is_built_in ||
+        (user->account && login->user->setting))
         return error_set_code(error, LOGIN_EXPLAINED, "user '%.*s' is deleted",
                               SLICE_ARGS(login->user->name));
     bool has_password = user->config->password_hash[0] != '\0';

@@ -10,7 +10,7 @@ enum {
     REMOVALS_PER_TURN = 256
 };
 
-/* Unlike the first slot in use, this is found at once however many were removed before. */
+/* It goes round, so that the slots that were emptied are not searched again each time. */
 static void *take_next(const struct map *map, size_t *cursor)
 {
     void *value = map_next(map, cursor);
@@ -32,6 +32,7 @@ static void finish(struct vhost *vhost)
     }
     definitions_erase(broker, vhost->id);
     store_group_end(broker->store);
+    log_info(broker->logger, "the deleted vhost '%.*s' is emptied", SLICE_ARGS(vhost->name));
     map_remove(&broker->registry.deleted_vhosts, map_key_of_id(&vhost->id));
     vhost_free(vhost);
 }

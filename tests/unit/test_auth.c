@@ -431,7 +431,9 @@ TEST(a_grant_gives_the_same_verdicts_however_many_names_it_has_seen)
     struct permission_config entry = {.vhost = (char *)".*",
                                       .patterns = {(char *)"", (char *)".*", (char *)"[02468]$"}};
     struct user_config user = {.username = (char *)"alice", .permissions = {&entry, 1}};
-    struct grant *grant = grant_new(&user, SLICE("/"), ACL_ALLOW);
+    struct grant *grant =
+        grant_new(&(struct user){.config = &user, .name = slice_of_text(user.username)}, SLICE("/"),
+                  ACL_ALLOW);
     uint64_t seed = 1;
     for (size_t i = 0; i < 20000; i++) {
         char name[1024];
