@@ -9,7 +9,7 @@ enum {
 
 const struct endpoint messages_endpoints[] = {
     {"POST", "/api/exchanges/{vhost}/{name}/publish", api_publish, .access = HTTP_FOR_MANAGERS,
-     .flags = ENDPOINT_READS_JSON, .body_max_bytes = PUBLISH_BODY_MAX_BYTES},
+     .flags = ENDPOINT_READS_JSON | ENDPOINT_IS_ROUTINE, .body_max_bytes = PUBLISH_BODY_MAX_BYTES},
     {"POST", "/api/queues/{vhost}/{name}/get", api_get_messages, .access = HTTP_FOR_MANAGERS,
      .flags = ENDPOINT_READS_JSON},
     {0},

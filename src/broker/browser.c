@@ -3,10 +3,6 @@
 #include "broker/returns.h"
 #include "broker/sorter.h"
 
-enum {
-    HIGH_RUN_MAX = 2 /* after which a quorum queue delivers its oldest, whatever its priority */
-};
-
 void browser_init(struct browser *browser, struct queue *queue, struct waiter *waiter,
                   size_t body_max_bytes)
 {
@@ -135,7 +131,8 @@ static enum browse_result skip_some(struct browser *browser)
 
 static enum browse_result find_head(struct browser *browser, struct sighting *head)
 {
-    bool ignores_priority = mixes_priorities(browser) && browser->high_priority_run == HIGH_RUN_MAX;
+    bool ignores_priority =
+        mixes_priorities(browser) && browser->high_priority_run == QUORUM_HIGH_RUN;
     size_t count = ignores_priority ? strands_count(&browser->strands) : count_top_strands(browser);
     uint64_t reach = browser->skip_count > 0 ? BROWSER_REACH_MAX : browser->reach;
     for (size_t i = 0; i < count; i++) {
@@ -176,7 +173,7 @@ void browser_pass(struct browser *browser, const struct sighting *sighting)
 {
     strand_drop(strand_of(browser, sighting->lane), 1);
     browser->high_priority_run =
-        sighting->lane->priority > 0 ? MIN(browser->high_priority_run + 1, HIGH_RUN_MAX) : 0;
+        sighting->lane->priority > 0 ? MIN(browser->high_priority_run + 1, QUORUM_HIGH_RUN) : 0;
 }
 
 struct message_id sighting_id(const struct sighting *sighting)

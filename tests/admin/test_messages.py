@@ -219,7 +219,7 @@ def test_alarms_and_quotas(
     api = Api(server)
     server.connect().channel().declare_queue("queue", durable=True)
     if not taken:
-        server.wait_for_alarm(cause.split()[-1])
+        server.wait_for_alarm(cause.rsplit(maxsplit=1)[-1])
     replies = [publish(api, "queue", properties=STORED) for _ in range(taken + 1)]
     assert [reply.status for reply in replies] == [200] * taken + [status]
     assert cause in replies[-1].reason
@@ -264,12 +264,16 @@ def test_nothing_is_lost_if_the_client_goes_away(stoatmq: StoatMQ, api: Api) -> 
 
 
 @pytest.mark.stoatmq_only
-def test_an_answer_outlasts_its_queue(stoatmq: StoatMQ) -> None:
-    store(stoatmq, "queue", [0], 7 * MIB)
+def test_an_answer_outlasts_its_virtual_host(stoatmq: StoatMQ, api: Api) -> None:
+    api.put(at("vhosts", "brief"))
+    api.put(at("permissions", "brief", "guest"), {"configure": ".*", "write": ".*", "read": ".*"})
+    channel = stoatmq.connect(vhost="brief").channel(confirm=True)
+    channel.declare_queue("queue", durable=True, arguments=dead_lettered_to("dead"))
+    channel.offer("", "queue", sized_body(0, 7 * MIB), **STORED)
     body = getting("reject_requeue_false", encoding="base64")
-    with post_without_reading(stoatmq, at("queues", "/", "queue", "get"), body) as client:
+    with post_without_reading(stoatmq, at("queues", "brief", "queue", "get"), body) as client:
         response = http.client.HTTPResponse(client)
         response.begin()
-        stoatmq.connect().channel().call("queue.delete", queue="queue")
+        api.delete(at("vhosts", "brief"))
         (item,) = json.load(response)
     check_body(body_of(item), 0, 7 * MIB)

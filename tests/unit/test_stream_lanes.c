@@ -72,9 +72,13 @@ TEST(a_time_is_found_exactly_without_reading_what_came_long_before)
     /* Only the indexes can get a read past this. */
     memset(sim_disk_find(&rig.disk, "data/wal/0000000001.log")->bytes.data + MIB, 0, 10 * MIB);
     uint64_t found = 0;
-    store_fetch(rig.store,
-                &(struct fetch_request){lane, store_lane_contents(lane).numbers, UINT64_MAX, KIB,
-                                        false, 1000 + 55555, note_first, &found});
+    store_fetch(rig.store, &(struct fetch_request){.lane = lane,
+                                                   .numbers = store_lane_contents(lane).numbers,
+                                                   .below = UINT64_MAX,
+                                                   .limit_bytes = KIB,
+                                                   .since_ms = 1000 + 55555,
+                                                   .done = note_first,
+                                                   .context = &found});
     rig_run(&rig);
     assert_int_equal(found, 55555);
     rig_free(&rig);

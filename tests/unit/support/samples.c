@@ -82,8 +82,13 @@ bool sample_load(struct rig *rig, struct store_lane *lane, struct fetched_messag
         range_set_add_all(&loading.missing, store_lane_contents(lane).numbers);
     while (!range_set_is_empty(&loading.missing) && !loading.has_failed) {
         loading.is_answered = false;
-        store_fetch(rig->store, &(struct fetch_request){lane, &loading.missing, UINT64_MAX,
-                                                        20 * KIB, true, 0, on_fetched, &loading});
+        store_fetch(rig->store, &(struct fetch_request){.lane = lane,
+                                                        .numbers = &loading.missing,
+                                                        .below = UINT64_MAX,
+                                                        .limit_bytes = 20 * KIB,
+                                                        .takes_oversized = true,
+                                                        .done = on_fetched,
+                                                        .context = &loading});
         rig_run(rig);
         assert_true(loading.is_answered);
     }
