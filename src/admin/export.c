@@ -9,6 +9,7 @@
 #include "admin/policies.h"
 #include "admin/survey.h"
 #include "admin/table_json.h"
+#include "config/hash_form.h"
 #include "http/response.h"
 
 enum {
@@ -33,9 +34,23 @@ static void open_item(struct exporter *exporter, const struct vhost *vhost)
         json_put_string(&exporter->json, "vhost", vhost->name);
 }
 
+/* RabbitMQ refuses a whole file for one bcrypt hash. This way it gets a user without a password. */
 static void put_user(struct exporter *exporter, void *const path[])
 {
-    user_json_put(&exporter->json, path[0]);
+    struct user user = *(const struct user *)path[0];
+    struct user_config config = *user.config;
+    const char *hash = config.password_hash;
+    bool is_bcrypt = hash_form_of(slice_of_text(hash)) == HASH_BCRYPT;
+    char none[] = "";
+    if (is_bcrypt)
+        config.password_hash = none;
+    user.config = &config;
+    user_json_put(&exporter->json, &user);
+    if (!is_bcrypt)
+        return;
+    exporter->json.size--; /* opens the object again */
+    json_put_text(&exporter->json, "bcrypt_hash", hash);
+    put_u8(&exporter->json, '}');
 }
 
 static void put_permissions(struct exporter *exporter, void *const path[])

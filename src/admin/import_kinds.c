@@ -61,8 +61,14 @@ void import_item_apply(const struct import_item *item)
 
 /* Accounts */
 
+/* export.c keeps a bcrypt hash out of RabbitMQ's sight. */
 static bool check_user(json_t *object, struct error *error)
 {
+    json_t *hash = json_object_get(object, "bcrypt_hash");
+    if (hash && name_at(object, "password_hash").size == 0) {
+        json_object_set(object, "password_hash", hash);
+        json_object_del(object, "hashing_algorithm");
+    }
     return user_json_check(object, error) && user_json_hash_password(object, error);
 }
 

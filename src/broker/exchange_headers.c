@@ -54,14 +54,19 @@ struct headers {
     struct map entries; /* where each starts in the table */
 };
 
-static void index_headers(struct headers *headers)
+static struct headers headers_of(const struct message *message)
 {
-    struct reader table = reader_of(headers->table);
+    struct headers headers = {.table =
+                                  properties_get(message_properties(message), PROPERTY_HEADERS)};
+    if (headers.table.size <= SCANNED_MAX_BYTES)
+        return headers;
+    struct reader table = reader_of(headers.table);
     struct slice name;
     struct field field;
     for (const uint8_t *start = table.next; table_next(&table, &name, &field); start = table.next)
-        if (!map_get(&headers->entries, name))
-            map_put(&headers->entries, name, (void *)start);
+        if (!map_get(&headers.entries, name))
+            map_put(&headers.entries, name, (void *)start);
+    return headers;
 }
 
 static bool find_header(const struct headers *headers, struct slice name, struct field *field)
@@ -105,10 +110,7 @@ static void route(struct exchange *exchange, const struct message *message, stru
                   struct routing *routing)
 {
     (void)key;
-    struct headers headers = {.table =
-                                  properties_get(message_properties(message), PROPERTY_HEADERS)};
-    if (headers.table.size > SCANNED_MAX_BYTES)
-        index_headers(&headers);
+    struct headers headers = headers_of(message);
     list_for_each(link, &exchange->bindings) {
         struct binding *binding = CONTAINER_OF(link, struct binding, source_link);
         if (matches(binding->arguments, &headers))
@@ -144,8 +146,7 @@ static void describe_header(struct buffer *words, struct slice name, const struc
 /* It describes the headers that speak for the verdict. */
 static bool explain(const struct binding *binding, struct inquiry *inquiry)
 {
-    struct headers headers = {
-        .table = properties_get(message_properties(inquiry->message), PROPERTY_HEADERS)};
+    struct headers headers = headers_of(inquiry->message);
     const struct match_mode *mode = mode_of(binding->arguments);
     bool verdict = matches(binding->arguments, &headers);
     struct buffer *words = &inquiry->words;
@@ -169,6 +170,7 @@ static bool explain(const struct binding *binding, struct inquiry *inquiry)
         buffer_printf(words, "it names no header, so %s message matches", verdict ? "every" : "no");
     if (ignores_some)
         buffer_printf(words, " (names that start with x- count only with %s-with-x)", mode->name);
+    map_free(&headers.entries);
     return verdict;
 }
 

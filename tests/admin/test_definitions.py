@@ -70,11 +70,24 @@ def test_each_broker_takes_the_other_ones_export(
         assert target.post(DEFINITIONS, origin.request("GET", DEFINITIONS).body) is None
         assert contents(target.get(DEFINITIONS), name) == contents(sample(name), name)
         assert target.get(at("users", f"{name}-plain"))["tags"] == ["monitoring"]
-        if origin is api:  # RabbitMQ can't check the bcrypt hashes that we make.
-            assert Api(stoatmq, f"{name}-plain", "plain").status("GET", at("whoami")) == 200
+        # RabbitMQ can't check the bcrypt hashes that we make, so there that user is locked out.
+        logins = [Api(target.broker, f"{name}-plain", password) for password in ("plain", "")]
+        statuses = [login.status("GET", at("whoami")) for login in logins]
+        assert statuses == [200 if origin is api else 401, 401]
         channel = open_channel(target, name)
         channel.publish("events", "order.new")
         channel.wait_for_ready("orders", 1)
+
+
+@pytest.mark.stoatmq_only
+def test_an_export_restores_a_bcrypt_password(api: Api) -> None:
+    api.put(at("users", "ann"), {"password": PASSWORD, "tags": "management"})
+    file = api.get(DEFINITIONS)
+    (user,) = (user for user in file["users"] if user["name"] == "ann")
+    assert (user["password_hash"], user["bcrypt_hash"][:4]) == ("", "$2b$")
+    api.delete(at("users", "ann"))
+    assert api.status("POST", DEFINITIONS, file) == 204
+    assert Api(api.broker, "ann", PASSWORD).get(at("whoami"))["tags"] == ["management"]
 
 
 @pytest.mark.differs("RabbitMQ stops at the first fault, and keeps what it has applied")

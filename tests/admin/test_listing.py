@@ -108,8 +108,11 @@ def test_a_long_answer_while_things_come_and_go(api: Api, channel: Channel, reso
     """The answer is larger than the sockets hold, so the broker is amid it during the changes."""
     arguments = {"padding": "p" * 8000}
     names = [f"x{number:04}" for number in range(1500)]
-    exchanges = [{"name": name, "durable": False, "arguments": arguments} for name in names]
-    api.post(at("definitions", "/"), {"exchanges": exchanges})
+    for name in names:
+        channel.send(
+            "exchange.declare", exchange=name, type="topic", arguments=arguments, no_wait=True
+        )
+    channel.round_trip()
     doomed = set(names[::2])
 
     with closing(http.client.HTTPConnection("localhost")) as client:
