@@ -956,7 +956,8 @@ components:
     Vhost:
       type: object
       properties:
-        {name: *text, description: *text, tags: *texts, default_queue_type: &queueType {enum: [classic, quorum, stream]},
+        {name: *text, description: *text, tags: *texts,
+         default_queue_type: &queueType {enum: [classic, quorum, stream]},
          protected_from_deletion: *flag, queue_count: *count, connection_count: *count}
     VhostBody:
       type: object
@@ -967,7 +968,8 @@ components:
         protected_from_deletion: *flag
       examples: [{description: The web shop, tags: [production]}]
     Limits: {type: object, properties: {vhost: *text, value: &table {type: object}}}
-    LimitBody: {type: object, required: [value], properties: {value: &integer {type: integer}}, examples: [{value: 100}]}
+    LimitBody:
+      {type: object, required: [value], properties: {value: &integer {type: integer}}, examples: [{value: 100}]}
 
     Caller: {type: object, properties: {name: *text, tags: *texts}}
     Session: {type: object, properties: {name: *text, tags: *texts, ticket: *text, expires_in_ms: *count}}
@@ -1075,7 +1077,9 @@ components:
         offset: *count
         items:
           type: array
-          items: {$ref: "#/components/schemas/Message", properties: {id: *text, age_ms: *maybeCount, dead_lettered: *flag}}
+          items:
+            $ref: "#/components/schemas/Message"
+            properties: {id: *text, age_ms: *maybeCount, dead_lettered: *flag}
     RedriveBody:
       type: object
       description: One of the two.
@@ -1109,7 +1113,8 @@ components:
         {consumer_tag: *text, protocol: *text, destination: *maybeText, ack_required: *flag, exclusive: *flag,
          active: *flag, prefetch_count: *count, messages_unacknowledged: *count, arguments: *table,
          queue: {type: object, properties: {name: *text, vhost: *text}},
-         channel_details: {type: object, properties: {name: *text, number: *count, connection_name: *text, user: *text}}}
+         channel_details:
+           {type: object, properties: {name: *text, number: *count, connection_name: *text, user: *text}}}
 
     ForwardingRoute:
       type: object
