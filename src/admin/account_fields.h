@@ -31,4 +31,5 @@ bool api_shows_all(const struct login *login, void *const path[]);
 
 /* The ends of their rows in the tables. */
 #define FOR_ADMINISTRATORS .access = HTTP_FOR_ADMINISTRATORS, .flags = ENDPOINT_OVERSEES
-#define WITH_JSON FOR_ADMINISTRATORS | ENDPOINT_READS_JSON
+#define WITH_JSON \
+    .access = HTTP_FOR_ADMINISTRATORS, .flags = ENDPOINT_OVERSEES | ENDPOINT_READS_JSON

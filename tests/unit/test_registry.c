@@ -7,10 +7,17 @@
 #include "support/scene.h"
 #include "support/unit.h"
 
+/* A scene has no gate of its own, and a restart makes another broker. */
 static struct broker *broker_of(struct scene *scene)
 {
-    scene->site.broker->registry.gate = &scene->site.gate;
-    return scene->site.broker;
+    static const struct config defaults;
+    struct site *site = &scene->site;
+    if (!site->gate.users) {
+        site->gate.logger = &site->rig.logger;
+        gate_open(&site->gate, users_new(&defaults, &defaults.acl.users), NULL);
+    }
+    site->broker->registry.gate = &site->gate;
+    return site->broker;
 }
 
 static struct slice numbered(char text[static 16], size_t number)
