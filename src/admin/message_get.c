@@ -29,6 +29,7 @@ struct haul {
     struct transport *transport;
     log_position position;
     bool has_opened;
+    bool has_idled; /* for a turn, after the last message was sent */
 };
 
 struct get {
@@ -59,8 +60,11 @@ static bool produce(struct http_stream *stream, const struct login *login, struc
     if (exhibit_put_some(&haul->exhibit, part))
         return true;
     if (deliveries_count(&haul->deliveries) > 0) {
-        if (part->size > 0) /* sending that may show that the client is gone */
+        /* Timers come before input, so only an idle turn is sure to have shown a hang-up. */
+        if (part->size > 0 || !haul->has_idled) {
+            haul->has_idled = part->size == 0;
             return true;
+        }
         end_deliveries(haul, haul->outcome);
         haul->position = broker_commit_all(broker);
     }

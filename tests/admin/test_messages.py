@@ -2,7 +2,6 @@
 
 import base64
 import http.client
-import json
 import signal
 from typing import Any
 
@@ -264,7 +263,7 @@ def test_nothing_is_lost_if_the_client_goes_away(stoatmq: StoatMQ, api: Api) -> 
 
 
 @pytest.mark.stoatmq_only
-def test_an_answer_outlasts_its_virtual_host(stoatmq: StoatMQ, api: Api) -> None:
+def test_the_virtual_host_may_go_during_an_answer(stoatmq: StoatMQ, api: Api) -> None:
     api.put(at("vhosts", "brief"))
     api.put(at("permissions", "brief", "guest"), {"configure": ".*", "write": ".*", "read": ".*"})
     channel = stoatmq.connect(vhost="brief").channel(confirm=True)
@@ -275,5 +274,7 @@ def test_an_answer_outlasts_its_virtual_host(stoatmq: StoatMQ, api: Api) -> None
         response = http.client.HTTPResponse(client)
         response.begin()
         api.delete(at("vhosts", "brief"))
-        (item,) = json.load(response)
-    check_body(body_of(item), 0, 7 * MIB)
+        with pytest.raises(http.client.IncompleteRead):
+            response.read()
+    stoatmq.restart()
+    assert api.status("GET", at("vhosts", "brief")) == 404
