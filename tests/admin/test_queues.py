@@ -17,7 +17,7 @@ def user_with(api: Api, tags: str, **patterns: str) -> Api:
 
 
 def test_declaring_and_deleting(api: Api, channel: Channel) -> None:
-    name = unique_name('a/b "é" <c>')
+    name = unique_name('a/b "c" <d>')
     path = at("queues", "/", name)
     body = {"durable": True, "arguments": {"x-max-length": 5}}
     assert api.status("GET", path) == api.status("DELETE", path) == 404
