@@ -60,9 +60,6 @@ static bool has_certificate(const struct config *config)
 static void compare_implied_ports(struct buffer *out, const struct config *a,
                                   const struct config *b)
 {
-    if (a->stomp.enable == b->stomp.enable &&
-        config_opens_admin_port(a) != config_opens_admin_port(b))
-        put_key(out, SLICE("admin (to open or close its port)"));
     if (a->stomp.enable && b->stomp.enable && a->stomp.tls_port != 0 &&
         has_certificate(a) != has_certificate(b))
         put_key(out, SLICE("security.cert (to open or close stomp.tls_port)"));

@@ -74,7 +74,7 @@ void config_check_clashes(const struct config_draft *draft)
         add_fields(&survey, &stomp->bind, &stomp->tls_port, "the default stomp.tls_port");
         add_fields(&survey, &stomp->bind, &stomp->ws_port, "the default stomp.ws_port");
     }
-    if (config_opens_admin_port(config))
+    if (config_needs_admin_port(config))
         add_fields(&survey, &admin->host, &admin->port, "the default admin.port");
     char *const *metrics = &config->metrics.prometheus_listen;
     struct host_and_port address;

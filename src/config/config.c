@@ -246,10 +246,11 @@ struct config *config_load_acl(const char *path, struct slice bytes, struct buff
     return conclude(&draft, size_before, NULL);
 }
 
-bool config_opens_admin_port(const struct config *config)
+bool config_needs_admin_port(const struct config *config)
 {
-    return config->stomp.enable || config->admin.is_given || config->keycloak.is_given ||
-           config->routes.count > 0;
+    return config->admin.listener.port != 0 &&
+           (config->stomp.enable || config->admin.is_given || config->keycloak.is_given ||
+            config->routes.count > 0);
 }
 
 void config_free(struct config *config)

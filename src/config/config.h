@@ -271,7 +271,8 @@ struct config *config_load_acl(const char *path, struct slice bytes, struct buff
 /* Accepts NULL. */
 void config_free(struct config *config);
 
-bool config_opens_admin_port(const struct config *config);
+/* Otherwise it is opened only if it is free. */
+bool config_needs_admin_port(const struct config *config);
 /* Of one of its own paths or PEM texts, by address. NULL for a default. */
 const char *config_place_of(const struct config *config, const char *text);
 bool user_config_has_tag(const struct user_config *user, const char *tag);

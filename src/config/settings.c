@@ -274,7 +274,7 @@ static const struct setting admin[] = {
      SETTING_HOST, FIELD(admin.listener.host),
      .default_text = "0.0.0.0", .min = 1, .max = HOST_MAX_BYTES},
     {"port", "The TCP port to listen on.",
-     SETTING_NUMBER, FIELD(admin.listener.port),
+     SETTING_PORT, FIELD(admin.listener.port),
      .default_text = "15672", .min = 1, .max = UINT16_MAX},
     {"tls", "It speaks [TLS](tls.md), with the files below or else with `security.cert`.",
      SETTING_BOOLEAN, FIELD(admin.listener.tls), .default_text = "false"},
@@ -491,10 +491,9 @@ static const struct setting sections[] = {
      .kubemq_section = "Connectors.Stomp"},
     {"streams", "How much a stream keeps.", SECTION(streams)},
     {"admin",
-     "The HTTP port. It opens if STOMP is enabled, if there is a route, or if any key of `admin` or\n"
-     "`keycloak` is set. It serves `/api/whoami`, `/api/routes` and Keycloak's webhook, and with "
-     "STOMP\n"
-     "enabled, STOMP over WebSocket at `/ws`.",
+     "The port of the [management API](api.md), the [dashboard](dashboard.md), Keycloak's webhook\n"
+     "and STOMP over WebSocket. If it is taken, the start fails; but with STOMP off, no route and no\n"
+     "key of `admin` or `keycloak`, that is only a warning.",
      SECTION(admin)},
     {"metrics",
      "A port for Prometheus. [Monitoring](monitoring.md) lists its series.",

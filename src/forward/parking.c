@@ -15,7 +15,7 @@ static struct message *letter_new(const struct delivery *delivery, const char *w
                           &(struct death){queue->name, DEATH_DELIVERY_LIMIT,
                                           queue->broker->clock->wall_ms,
                                           queue->broker->x_death_max_entries});
-    table_put_string(&note, "x-route-error", slice_of_text(words));
+    table_put_string(&note, ROUTE_ERROR_HEADER, slice_of_text(words));
     properties_put_with_headers(&properties, buffer_slice(&dead), buffer_slice(&note));
     struct message *letter = message_with_properties(message, buffer_slice(&properties));
     letter->persistent = letter->has_died = true;

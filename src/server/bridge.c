@@ -20,7 +20,7 @@ void bridge_open(struct bridge *bridge, struct setup *setup, struct broker *brok
         .restore_routes = forwarder_restore,
         .context = &bridge->forwarder,
     };
-    inlet_open(&bridge->inlet, config_opens_admin_port(setup->config));
+    inlet_open(&bridge->inlet, keycloak->is_given || config_needs_admin_port(setup->config));
     bridge->forwarder =
         (struct forwarder){.broker = broker, .network = network, .event_vhost = keycloak->vhost};
     forwarder_apply(&bridge->forwarder, &setup->plans);

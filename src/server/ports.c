@@ -148,11 +148,29 @@ static void set_up_http(struct ports *ports)
     ports->metrics = http_service_of(ports, &ports->metrics_route, 1);
 }
 
+static struct port admin_port(struct ports *ports)
+{
+    const struct listener_config *admin = &ports->config->admin.listener;
+    return (struct port){ports->stomp ? &websocket_url : &admin_url, admin->host, admin->port,
+                         tls_of(ports, "admin.tls"), &ports->admin.protocol};
+}
+
+/* Last, and not a must, so that it takes no port from a listener or from another broker. */
+static void offer_admin_port(struct ports *ports)
+{
+    size_t urls_size = ports->urls.size;
+    struct error error;
+    if (config_needs_admin_port(ports->config) || open_port(ports, admin_port(ports), &error))
+        return;
+    ports->urls.size = urls_size;
+    log_warn(ports->network->logger, "the management API has only the local socket: admin.port: %s",
+             error.message);
+}
+
 static bool open_others(struct ports *ports, struct error *error)
 {
     const struct config *config = ports->config;
     const struct stomp_config *stomp = &config->stomp;
-    const struct listener_config *admin = &config->admin.listener;
     const struct tls_context *stomp_tls = tls_of(ports, "stomp.tls_port");
     struct host_and_port metrics = {0};
     const struct {
@@ -168,10 +186,7 @@ static bool open_others(struct ports *ports, struct error *error)
          stomp->enable,
          {&websocket_url, stomp->bind, stomp->ws_port, tls_of(ports, "stomp.ws_tls"),
           &ports->websocket.protocol}},
-        {"admin.port",
-         config_opens_admin_port(config),
-         {stomp->enable ? &websocket_url : &admin_url, admin->host, admin->port,
-          tls_of(ports, "admin.tls"), &ports->admin.protocol}},
+        {"admin.port", config_needs_admin_port(config), admin_port(ports)},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
         if (rows[i].is_on && !open_port(ports, rows[i].port, error))
@@ -190,7 +205,10 @@ bool ports_open(struct ports *ports, struct error *error)
     for (size_t i = 0; i < ports->config->listeners.count; i++)
         if (!open_amqp(ports, &ports->config->listeners.items[i], error))
             return false;
-    return open_others(ports, error);
+    if (!open_others(ports, error))
+        return false;
+    offer_admin_port(ports);
+    return true;
 }
 
 void ports_open_local_socket(struct ports *ports)

@@ -4,19 +4,24 @@ import http.client
 import json
 import socket
 import stat
+import subprocess
 from collections.abc import Callable
-from contextlib import closing
+from contextlib import ExitStack, closing
 from pathlib import Path
 from typing import Any
 
 import pytest
 
 from tests.harness.admin_api import Api
+from tests.harness.bodies import MIB
+from tests.harness.isolation import IN_NAMESPACE, can_isolate
 from tests.harness.stoatmq import StoatMQ
+from tests.harness.waiting import PATIENCE_S, wait_until
 
 pytestmark = pytest.mark.stoatmq_only
 
 TICKETS_OF_USER_MAX = 32
+LARGE_BODIES_MAX = 4
 
 
 def with_ticket(api: Api, ticket: str, method: str = "GET", path: str = "/api/whoami") -> int:
@@ -93,3 +98,39 @@ def test_the_local_socket_in_a_long_path(
     server = start_stoatmq(database={"data_dir": str(tmp_path / ("long" * 40))})
     monkeypatch.chdir(server.data_dir)
     assert ask_locally(Path())["name"] == "(owner)"
+
+
+def test_the_usual_port_is_opened_if_it_is_free(binary: Path, tmp_path: Path) -> None:
+    """In a network of their own, the second of two brokers finds it taken, and runs without."""
+    if not can_isolate():
+        pytest.skip("this system allows no namespaces")
+    script = """
+        ip link set lo up
+        trap 'kill $(jobs -p); wait' EXIT
+        for port in 5001 5002; do
+            "$0" --set database.data_dir=$port --set network.port=$port \\
+                --set database.wal_segment_size=4MiB 2>$port.log &
+            until grep -qs ready: $port.log; do kill -0 $! && sleep 0.01 || exit; done
+        done
+        "$0" health --url http://guest:guest@127.0.0.1:15672
+    """
+    command = [*IN_NAMESPACE, "bash", "-c", script, str(binary)]
+    subprocess.run(command, cwd=tmp_path, timeout=PATIENCE_S, check=True)
+    first, second = ((tmp_path / f"{port}.log").read_text() for port in (5001, 5002))
+    assert "amqp://0.0.0.0:5001, http://0.0.0.0:15672 as guest" in first
+    assert "amqp://0.0.0.0:5002 as guest" in second
+    assert "admin.port: can't listen on 0.0.0.0:15672" in second
+
+
+def test_only_a_few_large_bodies_are_taken_at_a_time(api: Api) -> None:
+    head = b"POST /api/definitions HTTP/1.1\r\nHost: x\r\nContent-Length: 9000000\r\n\r\n"
+    large = b"{}" + b" " * MIB
+    with ExitStack() as strangers:
+        for _ in range(LARGE_BODIES_MAX):
+            stranger = socket.create_connection((api.broker.host, api.broker.http_port))
+            strangers.enter_context(stranger).sendall(head + large)
+            for _ in range(20):  # turns in which that is read, 256 KiB in each
+                api.get("/api/whoami")
+        assert api.status("POST", "/api/definitions", large) == 503
+        assert api.status("POST", "/api/definitions", b"{}") == 204
+    wait_until(lambda: api.status("POST", "/api/definitions", large) == 204, "room")

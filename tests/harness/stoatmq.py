@@ -125,6 +125,8 @@ class StoatMQ(Broker):
     def _environment(self) -> dict[str, str]:
         # The caller's own STOATMQ_* variables would override the file.
         inherited = {k: v for k, v in os.environ.items() if not k.startswith("STOATMQ_")}
+        if "port" not in self.settings.get("admin", {}):
+            inherited["STOATMQ_ADMIN_PORT"] = ""  # or it would be 15672
         return {"UBSAN_OPTIONS": "print_stacktrace=1", **inherited, **self.environment}
 
     def _is_ready(self) -> bool:

@@ -264,10 +264,10 @@ static void expect_restart(const char *running, const char *wanted, const char *
     config_free(configs[1]);
 }
 
-TEST(routes_reload_but_keycloak_and_the_admin_port_do_not)
+TEST(routes_reload_but_keycloak_does_not)
 {
     expect_restart(KEYCLOAK, KEYCLOAK ROUTE, "");
-    expect_restart("", ROUTE, "admin (to open or close its port)");
+    expect_restart("", ROUTE, "");
     expect_restart(ROUTE, ROUTE KEYCLOAK, "keycloak.url, keycloak.client_secret");
 }
 
@@ -285,7 +285,7 @@ int main(void)
         cmocka_unit_test(secrets_come_from_files_and_are_hidden),
         cmocka_unit_test(keycloak_has_variables),
         cmocka_unit_test(routes_are_equal_by_their_values),
-        cmocka_unit_test(routes_reload_but_keycloak_and_the_admin_port_do_not),
+        cmocka_unit_test(routes_reload_but_keycloak_does_not),
     };
     return cmocka_run_group_tests(tests, config_files_enter, config_files_leave);
 }

@@ -196,7 +196,8 @@ TEST(changes_that_need_a_restart_are_named)
     expect_restart_keys("", "vhosts: [name: a, name: b]", "vhosts");
     expect_restart_keys("stomp: {ws_origins: ['http://a']}", "stomp: {ws_origins: ['http://b']}",
                         "stomp.ws_origins[0]");
-    expect_restart_keys("", "admin: {port: 15672}", "admin (to open or close its port)");
+    expect_restart_keys("", "admin: {port: 15672}", "");
+    expect_restart_keys("", "admin: {port: ''}", "admin.port");
     expect_restart_keys("stomp: {enable: true}", CERTIFICATE "stomp: {enable: true}",
                         "security.cert (to open or close stomp.tls_port)");
     expect_restart_keys(CERTIFICATE, CERTIFICATE "stomp: {enable: true}", "stomp.enable");
