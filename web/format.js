@@ -76,7 +76,7 @@ export function visible(text) {
 
 /** @param {unknown} value */
 export function literal(value) {
-  return visible(typeof value === "string" ? value : JSON.stringify(value));
+  return visible(typeof value === "string" && value !== "" ? value : JSON.stringify(value));
 }
 
 /**

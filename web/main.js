@@ -6,7 +6,7 @@ import { visible } from "./format.js";
 import { closeDialog, overlays } from "./forms.js";
 import { onKey } from "./keys.js";
 import { loginView } from "./pages/login.js";
-import { Poller } from "./poller.js";
+import { Poller, polling } from "./poller.js";
 import { SECTIONS } from "./sections.js";
 import { applyTheme, isSilence, shell } from "./shell.js";
 import { empty, heading, notice } from "./widgets.js";
@@ -55,13 +55,14 @@ function openAddress() {
     if (isHere && address !== location.hash) history.replaceState(null, "", address);
     return page.load(signal);
   });
+  polling.page = poller;
   poller.refresh();
   return { section, page, poller, path };
 }
 
 function leave() {
   visit?.poller.stop();
-  visit = null;
+  visit = polling.page = null;
   closeDialog();
 }
 

@@ -10,7 +10,11 @@ const REST_MAX_MS = 30_000;
 /** @type {Set<Poller>} */
 const running = new Set();
 
-export const polling = { isPaused: false };
+export const polling = {
+  isPaused: false,
+  /** @type {Poller | null} of the page that is open */
+  page: null,
+};
 
 export class Poller {
   /** @type {unknown} of the latest attempt */

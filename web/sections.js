@@ -54,7 +54,6 @@ export const SECTIONS = [
     key: "s",
     tag: "management",
     pages: { 0: consumersPage },
-    total: "consumers",
   },
   { path: "routes", title: "Routes", key: "r", tag: "monitoring", pages: { 0: routesPage } },
   { path: "policies", title: "Policies", key: "p", tag: "policymaker", pages: { 0: policiesPage } },

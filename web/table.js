@@ -2,7 +2,7 @@
 import { ApiError, get } from "./api.js";
 import { h, withControl } from "./dom.js";
 import * as format from "./format.js";
-import { refreshAll } from "./poller.js";
+import { polling } from "./poller.js";
 import { button, empty } from "./widgets.js";
 
 /** @import {Child} from "./dom.js" */
@@ -134,7 +134,7 @@ export class Listing {
     if (value) this.choices.set(name, value);
     else this.choices.delete(name);
     clearTimeout(this.#typing);
-    this.#typing = setTimeout(refreshAll, name === "filter" ? TYPING_MS : 0);
+    this.#typing = setTimeout(() => polling.page?.refresh(), name === "filter" ? TYPING_MS : 0);
   }
 
   /** @param {string} label */

@@ -72,7 +72,7 @@
  * @property {"string" | "base64"} payload_encoding
  * @property {number} payload_bytes
  * @property {boolean} redelivered
- * @property {number | null} age_ms
+ * @property {number} age_ms
  */
 
 /**

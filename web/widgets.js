@@ -157,13 +157,29 @@ export function facts(entries) {
 }
 
 /**
+ * Not the objects that stand for large integers, which have no prototype.
+ * @param {unknown} value
+ * @returns {value is Record<string, unknown>}
+ */
+function isTable(value) {
+  return value instanceof Object && !Array.isArray(value);
+}
+
+/** @param {unknown} value */
+function fieldValue(value) {
+  const items = [value].flat();
+  return items.length > 0 && items.every(isTable) ? items.map(pairs) : format.literal(value);
+}
+
+/**
  * A table of AMQP's, such as arguments or headers.
  * @param {Record<string, unknown> | null | undefined} fields
+ * @returns {Child}
  */
 export function pairs(fields) {
   const entries = Object.entries(fields ?? {}).filter(([, value]) => value !== undefined);
   const items = entries.map(([key, value]) =>
-    h("li", {}, h("span.faint", {}, format.visible(key), ": "), format.literal(value)),
+    h("li", {}, h("span.faint", {}, format.visible(key), ": "), fieldValue(value)),
   );
   return items.length > 0 ? h("ul.pairs", {}, items) : none();
 }

@@ -180,6 +180,9 @@ def test_finding_a_stuck_queue_peeking_and_redriving(page: Page, channel: Channe
     press(page, "Purge")
     answer(page, "Purge")
     assert channel.inspect("orders").message_count == 0
+    press(page, "Publish")
+    answer(page, "Publish", {"Body": "by hand"})
+    expect(rows(messages)).to_contain_text(["by hand"])
     press(page, "Delete")
     answer(page, "Delete")
     expect(rows(page)).to_contain_text(["orders.dead"])
@@ -235,6 +238,9 @@ def test_every_page_shows_hostile_text_as_text(page: Page, start: Start, seed: i
         check("connections")
         check("connections", connection["name"])
         expect(card(page, "Consumers")).to_contain_text(HOSTILE)
+        press(page, "Close")
+        answer(page, "Close")
+        expect(rows(page)).to_have_text([re.compile("STOMP 1.2")])
         for name in "policies", "users", "audit":
             check(name)
         check("queues", "/", "missing", wanted="doesn't exist")
@@ -274,6 +280,10 @@ def test_routing_and_policies_are_changed(page: Page, api: Api, channel: Channel
     press(page, "Unbind eu from sales")
     answer(page, "Unbind")
     assert api.get("/api/exchanges/%2F/sales/bindings/source") == []
+    press(page, "Delete")
+    answer(page, "Delete")
+    expect(page).to_have_title("Exchanges · StoatMQ")
+    assert not channel.has_exchange("sales")
 
     visit(page, "policies")
     press(page, "New policy")
@@ -294,7 +304,7 @@ def test_a_new_user_sees_what_the_tags_allow(page: Page, api: Api) -> None:
     press(page, "Edit zoë")
     page.get_by_label("management").check()
     answer(page, "Save")
-    press(page, "Permit zoë")
+    press(page, "Grant permissions to zoë")
     answer(page, "Save", {"Write": "^eu"})
     assert api.get(at("permissions", "/", "zoë"))["write"] == "^eu"
 
@@ -314,6 +324,16 @@ def test_a_new_user_sees_what_the_tags_allow(page: Page, api: Api) -> None:
     )
     expect(page.get_by_role("navigation").get_by_role("link")).to_have_count(5)
     expect(visit(page)).to_contain_text("Every queue is empty or draining.")
+
+    press(page, "Log out")
+    log_in(page)
+    page.get_by_role("link", name="Users").click()
+    press(page, "Revoke zoë in /")
+    answer(page, "Revoke")
+    assert api.get(at("users", "zoë", "permissions")) == []
+    press(page, "Delete zoë")
+    answer(page, "Delete")
+    assert api.status("GET", at("users", "zoë")) == 404
 
 
 def test_a_long_list_by_keyboard(page: Page, channel: Channel) -> None:
@@ -350,7 +370,7 @@ def test_a_long_list_by_keyboard(page: Page, channel: Channel) -> None:
     expect(page.locator("html")).to_have_css("color-scheme", "dark")
 
 
-def test_a_hidden_tab_rests_and_a_lost_broker_shows(page: Page, stoatmq: StoatMQ) -> None:
+def test_a_hidden_tab_rests_and_trouble_shows(page: Page, stoatmq: StoatMQ) -> None:
     def set_hidden(is_hidden: bool) -> None:
         page.evaluate(
             """value => {
@@ -374,11 +394,14 @@ def test_a_hidden_tab_rests_and_a_lost_broker_shows(page: Page, stoatmq: StoatMQ
     set_hidden(False)
     expect(page.get_by_role("alert")).to_contain_text("The broker doesn't answer.")
     expect(card(page, "Resources")).to_be_visible()
+    stoatmq.configure(flow={"disk_free_limit_bytes": "1000TiB"})
     stoatmq.start()
     page.clock.run_for(30_000)
     expect(page.get_by_text("Your session has ended.")).to_be_visible()
     log_in(page)
     expect(page.get_by_role("button", name="Live")).to_be_visible()
+    expect(page.get_by_role("alert")).to_contain_text("The disk alarm is on.")
+    expect(page).to_have_title("(!) Overview · StoatMQ")
 
 
 def test_a_client_certificate_needs_no_form(page: Page, start: Start, tmp_path: Path) -> None:

@@ -81,6 +81,7 @@ export class Messages {
   /** @type {Outcome | null} */
   #outcome = null;
   #error = "";
+  #peekedAt = 0;
   /** @type {AbortController | null} */
   #attempt = null;
 
@@ -123,6 +124,7 @@ export class Messages {
       if (offset > 0 && offset >= page.total)
         return this.#peek(Math.max(page.total - PAGE_SIZE, 0));
       this.#page = page;
+      this.#peekedAt = Date.now();
       this.#error = "";
     } catch (error) {
       if (!signal.aborted) this.#error = reasonOf(error);
@@ -186,7 +188,7 @@ export class Messages {
           death && [ui.link(["queues", this.vhost, death.queue]), ui.badge(death.reason)],
         ),
       h("td.number", {}, format.bytes(message.payload_bytes)),
-      h("td.number", {}, format.duration(message.age_ms)),
+      h("td.number", {}, format.duration(message.age_ms + Date.now() - this.#peekedAt)),
     ];
     const colspan = cells.filter(Boolean).length;
     return [
@@ -216,7 +218,7 @@ export class Messages {
       this.#peek(step > 0 ? offset + items.length : Math.max(offset - PAGE_SIZE, 0));
     return [
       h(
-        "div.scroller",
+        "div.scroller.messages",
         {},
         h("table", {}, h("thead", {}, h("tr", {}, head)), h("tbody", {}, rows)),
       ),

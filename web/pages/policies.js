@@ -80,7 +80,7 @@ function listingOf(kind) {
     ];
   /** @type {import("../table.js").Column<Policy>[]} */
   const columns = [
-    { title: "Policy", sort: "name", cell: (policy) => name(policy.name) },
+    { title: "Policy", kind: "main", sort: "name", cell: (policy) => name(policy.name) },
     { title: "Virtual host", sort: "vhost", cell: (policy) => name(policy.vhost) },
     { title: "Pattern", cell: (policy) => code(policy.pattern) },
     { title: "Applies to", cell: (policy) => policy["apply-to"].replace("_", " ") },

@@ -69,7 +69,7 @@ function lastError(subject, { failing, last_error: text, last_error_time: time }
   const title = [name(subject), failing ? " fails:" : " has recovered from:"];
   return notice(failing ? "bad" : "plain", title, [
     format.visible(text),
-    none(` ${format.moment(time)}`),
+    none(format.moment(time)),
   ]);
 }
 

@@ -77,7 +77,11 @@ function permit(user, permission) {
     content: [
       !permission && vhostField(),
       h("p.faint", {}, "Each is a pattern for the names of queues and exchanges."),
-      RIGHTS.map((right) => input(right, right, { value: permission?.[right] ?? ".*" })),
+      RIGHTS.map((right) =>
+        input(right[0].toUpperCase() + right.slice(1), right, {
+          value: permission?.[right] ?? ".*",
+        }),
+      ),
     ],
     verb: "Save",
     async act({ vhost, ...rights }) {
@@ -123,7 +127,7 @@ const USER_COLUMNS = [
       user.defined_by
         ? none("from the settings")
         : [
-            rowButton("Permit", user.name, () => permit(user.name)),
+            rowButton("Grant", `permissions to ${user.name}`, () => permit(user.name)),
             rowButton("Edit", user.name, () => edit(user)),
             rowButton("Delete", user.name, () => remove(user)),
           ],
