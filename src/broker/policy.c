@@ -6,7 +6,7 @@
 
 enum {
     TEXT_MAX_BYTES = 4096,      /* of a pattern, and of a definition */
-    SWEEP_WORK_PER_TURN = 8192, /* in matches of a pattern */
+    SWEEP_WORK_PER_TURN = 4096, /* in matches of a pattern */
     WORK_OF_TERMS = 16,
 };
 

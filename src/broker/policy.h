@@ -40,7 +40,7 @@ bool policy_set(struct vhost *vhost, const struct policy_declaration *declaratio
                 struct error *error);
 bool policy_delete(struct vhost *vhost, bool is_operator, struct slice name);
 
-/* A change reaches some hundreds of queues at once, and the others over the next turns. */
+/* A change reaches up to some 200 queues at once, and the others over the next turns. */
 static inline bool policies_are_spreading(const struct vhost *vhost)
 {
     return vhost->policy_sweep != NULL;
