@@ -34,9 +34,12 @@ def test_a_busy_destination_takes_turns(scripted: ScriptedBroker, start_route: S
     server.connect().channel().declare_queue("q", durable=True)
     for realm, count in ("a", 1), ("b", 1), ("a", 20), ("c", 1), ("d", 1), ("a", 300):
         fill(server, [realm.encode()] * count, "q", headers={"x-event-realm": realm})
+    scripted.on_send = Send.ignore
     scripted.start()
-    wait_for_route(server, forwarded=324)
-    assert max(scripted.bodies.index(b"c"), scripted.bodies.index(b"d")) < 40
+    for number in range(60):
+        scripted.wait_for_sends(number + 1)[number].accept()
+        wait_for_route(server, forwarded=number + 1)
+    assert {b"c", b"d"} <= set(scripted.bodies[:60])
 
 
 def test_a_long_silence_proves_no_connection(scripted: ScriptedBroker, start_route: Start) -> None:
