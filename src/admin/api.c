@@ -35,8 +35,10 @@ static bool enter_vhost(struct api_call *call)
         api_not_found(call);
         return false;
     }
-    bool oversees = endpoint->flags & ENDPOINT_OVERSEES;
-    if (oversees && http_has_access(call->login, HTTP_FOR_MONITORS))
+    bool oversees = endpoint->flags & (ENDPOINT_OVERSEES | ENDPOINT_MONITORS);
+    bool is_for_monitors = endpoint->flags & ENDPOINT_MONITORS;
+    if (oversees &&
+        http_has_access(call->login, is_for_monitors ? HTTP_FOR_MONITORS : HTTP_FOR_ADMINISTRATORS))
         return true;
     struct error error;
     if (!login_visit(call->login, call->vhost->name, &error)) {

@@ -12,12 +12,14 @@ struct api_call;
 
 enum endpoint_flag {
     /* Without this, the user needs permissions in the path's {vhost}, and acts as `call->client`.
-     * With it, monitors and administrators are let in too, and there is no client. */
+     * With it, administrators are let in too, and there is no client. */
     ENDPOINT_OVERSEES = 1,
     /* The body must be a JSON object, or nothing, which counts as an empty one. */
     ENDPOINT_READS_JSON = 2,
     /* It changes no definition and destroys nothing, so the audit trail counts it as routine. */
     ENDPOINT_IS_ROUTINE = 4,
+    /* Like ENDPOINT_OVERSEES, and for monitors too. */
+    ENDPOINT_MONITORS = 8,
 };
 
 struct endpoint {

@@ -180,6 +180,6 @@ static void list(struct api_call *call)
 const struct endpoint consumers_endpoints[] = {
     {"GET", "/api/consumers", list, .access = HTTP_FOR_MANAGERS},
     {"GET", "/api/consumers/{vhost}", list, .access = HTTP_FOR_MANAGERS,
-     .flags = ENDPOINT_OVERSEES},
+     .flags = ENDPOINT_MONITORS},
     {0},
 };

@@ -46,6 +46,11 @@ struct listing {
 
 bool listing_may_see(const struct login *login, const struct vhost *vhost)
 {
+    return http_has_access(login, HTTP_FOR_ADMINISTRATORS) || api_may_enter(login, vhost);
+}
+
+bool listing_may_know_of(const struct login *login, const struct vhost *vhost)
+{
     return http_has_access(login, HTTP_FOR_MONITORS) || api_may_enter(login, vhost);
 }
 

@@ -46,5 +46,6 @@ void listing_answer(struct listing *listing, struct api_call *call);
 /* All of that, for one collection with all of the path's names as pins. */
 void listing_answer_with(struct api_call *call, const struct collection *collection);
 
-/* Administrators and monitors see into every virtual host. */
+/* Administrators see into every virtual host. Monitors know of each, and of its totals. */
 bool listing_may_see(const struct login *login, const struct vhost *vhost);
+bool listing_may_know_of(const struct login *login, const struct vhost *vhost);

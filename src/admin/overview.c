@@ -109,7 +109,7 @@ static bool count_exchanges(struct overview *overview, const struct api_call *ca
         const struct vhost *vhost = map_walk(&call->broker->vhosts, &overview->vhost_place);
         if (!vhost)
             return true;
-        if (listing_may_see(call->login, vhost))
+        if (listing_may_know_of(call->login, vhost))
             overview->exchange_count += vhost->exchanges.count + 1; /* with the default one */
     }
     return false;

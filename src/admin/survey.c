@@ -19,7 +19,7 @@ struct queue *survey_next(struct survey *survey, const struct login *login, stru
     void *path[WALK_DEPTH_MAX];
     while (!survey->walk.is_over && pace_allows(pace))
         if (walk_step(&survey->walk, survey->admin, path) && queue_is_listed(path[1]) &&
-            (!login || listing_may_see(login, path[0])))
+            (!login || listing_may_know_of(login, path[0])))
             return path[1];
     return NULL;
 }

@@ -29,10 +29,15 @@ static void put_vhost(struct buffer *json, void *const path[])
     put_u8(json, '}');
 }
 
+static bool is_known(const struct login *login, void *const path[])
+{
+    return listing_may_know_of(login, path[0]);
+}
+
 static void list_vhosts(struct api_call *call)
 {
     static const struct collection vhosts = {
-        .levels = {walk_vhosts}, .label = label_vhost, .put = put_vhost};
+        .levels = {walk_vhosts}, .label = label_vhost, .put = put_vhost, .is_shown = is_known};
     listing_answer_with(call, &vhosts);
 }
 
@@ -87,7 +92,7 @@ static void put_limits(struct buffer *json, void *const path[])
 
 static bool shows_limits(const struct login *login, void *const path[])
 {
-    return vhost_has_limits(path[0]) && listing_may_see(login, path[0]);
+    return vhost_has_limits(path[0]) && listing_may_know_of(login, path[0]);
 }
 
 static void list_limits(struct api_call *call)
@@ -152,7 +157,7 @@ static void set_cluster_name(struct api_call *call)
     api_conclude(call, ok, false, &error);
 }
 
-#define FOR_MANAGERS .access = HTTP_FOR_MANAGERS, .flags = ENDPOINT_OVERSEES
+#define FOR_MANAGERS .access = HTTP_FOR_MANAGERS, .flags = ENDPOINT_MONITORS
 
 const struct endpoint vhosts_endpoints[] = {
     {"GET", "/api/vhosts", list_vhosts, FOR_MANAGERS},

@@ -163,3 +163,15 @@ def test_changes_last_and_figures_are_current(api: Api, stoatmq: StoatMQ) -> Non
         {"name": "kept", "messages": 2, "message_bytes": 6},
         {"name": "purged", "messages": 0, "message_bytes": 0},
     ]
+
+
+def test_a_monitor_knows_of_a_virtual_host_but_does_not_see_into_it(api: Api) -> None:
+    monitor, queue = Api(api.broker, unique_name("monitor"), "secret"), unique_name("queue")
+    api.put(at("users", monitor.user), {"password": monitor.password, "tags": "monitoring"})
+    api.put(at("queues", "other", queue), {"durable": True})
+    assert "other" in [vhost["name"] for vhost in monitor.get("/api/vhosts")]
+    assert monitor.status("GET", at("vhosts", "other", "connections")) == 200
+    for kind in ("queues", "exchanges", "bindings", "policies"):
+        assert monitor.get(at(kind)) == []
+        assert monitor.status("GET", at(kind, "other")) == 401
+    assert monitor.status("GET", at("queues", "other", queue)) == 401

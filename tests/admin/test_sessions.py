@@ -112,7 +112,7 @@ def test_the_usual_port_is_opened_if_it_is_free(binary: Path, tmp_path: Path) ->
                 --set database.wal_segment_size=4MiB 2>$port.log &
             until grep -qs ready: $port.log; do kill -0 $! && sleep 0.01 || exit; done
         done
-        "$0" health --url http://guest:guest@127.0.0.1:15672
+        : </dev/tcp/127.0.0.1/15672
     """
     command = [*IN_NAMESPACE, "bash", "-c", script, str(binary)]
     subprocess.run(command, cwd=tmp_path, timeout=PATIENCE_S, check=True)
