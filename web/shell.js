@@ -95,7 +95,7 @@ function banners() {
     return notice("bad", "The broker doesn't answer.", [since, next]);
   }
   return broker.overview?.alarms.map((alarm) =>
-    notice("bad", `The ${alarm.name} alarm is on.`, alarm.reason),
+    notice("bad", `The ${alarm.name} alarm is on:`, alarm.reason),
   );
 }
 

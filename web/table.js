@@ -76,6 +76,8 @@ export class Listing {
   /** @type {{first: number, shown: number, total: number} | null} */
   range = null;
   #typing = 0;
+  /** The choices that `items` answer. */
+  #loadedFor = "";
 
   /**
    * @param {Source<T>} source
@@ -103,6 +105,7 @@ export class Listing {
     const filter = this.choices.get("filter") ?? "";
     const pattern = /^\/(.+)\/$/.exec(filter)?.[1];
     const page = this.#page;
+    const asked = String(this.choices);
     try {
       const answer = await get(path(), signal, {
         page,
@@ -115,6 +118,7 @@ export class Listing {
         ...Object.fromEntries(flags.map((flag) => [flag, this.choices.get(flag)])),
       });
       this.items = answer.items;
+      this.#loadedFor = asked;
       const first = (page - 1) * pageSize;
       this.range = { first, shown: this.items.length, total: answer.filtered_count };
     } catch (error) {
@@ -172,7 +176,13 @@ export class Listing {
    */
   card(...controls) {
     const total = h("span.total", {}, `${format.count(this.range?.total)} found`);
-    return h("section.card", {}, h("header", {}, controls, total), this.view());
+    const isBehind = this.#loadedFor !== String(this.choices);
+    return h(
+      "section.card",
+      { "aria-busy": String(isBehind) },
+      h("header", {}, controls, total),
+      this.view(),
+    );
   }
 
   view() {

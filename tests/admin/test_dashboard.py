@@ -400,7 +400,7 @@ def test_a_hidden_tab_rests_and_trouble_shows(page: Page, stoatmq: StoatMQ) -> N
     expect(page.get_by_text("Your session has ended.")).to_be_visible()
     log_in(page)
     expect(page.get_by_role("button", name="Live")).to_be_visible()
-    expect(page.get_by_role("alert")).to_contain_text("The disk alarm is on.")
+    expect(page.get_by_role("alert")).to_contain_text("The disk alarm is on:")
     expect(page).to_have_title("(!) Overview · StoatMQ")
 
 
