@@ -189,7 +189,9 @@ def test_finding_a_stuck_queue_peeking_and_redriving(page: Page, channel: Channe
     assert not channel.has_queue("orders")
 
 
-def test_every_page_shows_hostile_text_as_text(page: Page, start: Start, seed: int) -> None:
+@pytest.fixture
+def hostile(start: Start, seed: int) -> Iterator[str]:
+    """Puts markup wherever a client or a user can, and yields that client's connection."""
     with closing(MockKeycloak(seed)) as keycloak:
         keycloak.start()
         nowhere = ReservedPort()
@@ -212,41 +214,44 @@ def test_every_page_shows_hostile_text_as_text(page: Page, start: Start, seed: i
         channel.publish(HOSTILE, HOSTILE, b"\xff\x00<b>")
         server.connect_stomp().subscribe("/topic/news", id="feed")
         connection = next(c for c in api.get("/api/connections") if "AMQP" in c["protocol"])
-
-        def check(*segments: str, wanted: str = HOSTILE) -> None:
-            last_title = page.title()
-            main = visit(page, *segments)
-            expect(page).not_to_have_title(last_title)
-            expect(main).to_contain_text(wanted)
-            expect(main.locator("img")).to_have_count(0)
-
-        enter(page, "audit")
-        check(wanted="Route r fails:")
-        check("queues", wanted="gpj.\\u202eexe")
-        page.get_by_role("link", name=HOSTILE).click()
-        expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
-        press(page, HOSTILE)
-        press(page, "binary")
-        expect(page.get_by_label("Body")).to_have_text([HOSTILE, "000000 ff 00 3c 62 3e ..<b>"])
-        check("routes", wanted="shop")
-        check("exchanges")
-        check("consumers", wanted="/topic/news")
-        page.get_by_label("STOMP subscriptions").check()
-        expect(rows(page)).to_contain_text(["feed"])
-        expect(rows(page)).to_have_count(1)
-        check("exchanges", "/", HOSTILE)
-        check("connections")
-        check("connections", connection["name"])
-        expect(card(page, "Consumers")).to_contain_text(HOSTILE)
-        press(page, "Close")
-        answer(page, "Close")
-        expect(rows(page)).to_have_text([re.compile("STOMP 1.2")])
-        for name in "policies", "users", "audit":
-            check(name)
-        check("queues", "/", "missing", wanted="doesn't exist")
-        check("queues", "/", "..", wanted="A browser can't ask for")
-        check("nonsense", wanted="no page at this address")
+        yield connection["name"]
         nowhere.release()
+
+
+def test_every_page_shows_hostile_text_as_text(page: Page, hostile: str) -> None:
+    def check(*segments: str, wanted: str = HOSTILE) -> None:
+        last_title = page.title()
+        main = visit(page, *segments)
+        expect(page).not_to_have_title(last_title)
+        expect(main).to_contain_text(wanted)
+        expect(main.locator("img")).to_have_count(0)
+
+    enter(page, "audit")
+    check(wanted="Route r fails:")
+    check("queues", wanted="gpj.\\u202eexe")
+    page.get_by_role("link", name=HOSTILE).click()
+    expect(page.get_by_role("heading", level=1)).to_have_text(HOSTILE)
+    press(page, HOSTILE)
+    press(page, "binary")
+    expect(page.get_by_label("Body")).to_have_text([HOSTILE, "000000 ff 00 3c 62 3e ..<b>"])
+    check("routes", wanted="shop")
+    check("exchanges")
+    check("consumers", wanted="/topic/news")
+    page.get_by_label("STOMP subscriptions").check()
+    expect(rows(page)).to_contain_text(["feed"])
+    expect(rows(page)).to_have_count(1)
+    check("exchanges", "/", HOSTILE)
+    check("connections")
+    check("connections", hostile)
+    expect(card(page, "Consumers")).to_contain_text(HOSTILE)
+    press(page, "Close")
+    answer(page, "Close")
+    expect(rows(page)).to_have_text([re.compile("STOMP 1.2")])
+    for name in "policies", "users", "audit":
+        check(name)
+    check("queues", "/", "missing", wanted="doesn't exist")
+    check("queues", "/", "..", wanted="A browser can't ask for")
+    check("nonsense", wanted="no page at this address")
 
 
 def test_routing_and_policies_are_changed(page: Page, api: Api, channel: Channel) -> None:
