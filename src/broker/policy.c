@@ -240,6 +240,9 @@ static void spread_change(struct vhost *vhost, struct policy *retired)
 bool policy_set(struct vhost *vhost, const struct policy_declaration *declaration,
                 struct error *error)
 {
+    if (!store_has_room_for_definitions(vhost->broker->store))
+        return error_set_code(error, REFUSED_PRECONDITION,
+                              "the disk is full, and takes no more policies");
     size_t count = vhost->policies_by_name[declaration->is_operator].count;
     struct policy *earlier = policy_find(vhost, declaration->is_operator, declaration->name);
     struct policy *policy =

@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.harness.admin_api import Api, at
 from tests.harness.bodies import KIB, MIB, check_body, number_of, sized_body
 from tests.harness.channel import PERSISTENT, Channel
 from tests.harness.small_disk import SmallDisk, small_disk
@@ -162,6 +163,22 @@ def test_a_purge_or_a_delete_frees_it(start: Start, segment_size: str, method: s
     server.connect().channel().call(method, queue="queue")
     channel.wait_for_confirms()
     check_recovery(server)
+
+
+def test_policies_leave_the_reserve_to_the_drain(start: Start, disk: SmallDisk) -> None:
+    server = start(SMALL)
+    store(server, "earlier", range(10), SIZE)
+    disk.leave_free(0)
+    fill_up(server)
+    server.wait_for_alarm("full disk")
+    api = Api(server)
+    policy = {"pattern": "x" * 4000, "definition": {"max-length": 1}}
+    replies = (api.request("PUT", at("policies", "/", "p"), policy) for _ in range(200))
+    refusal = next((reply for reply in replies if reply.status >= 400), None)
+    assert refusal
+    assert (refusal.status, "the disk is full" in refusal.reason) == (400, True)
+    api.delete(at("policies", "/", "p"))
+    consume_all(server, "earlier", range(10), SIZE)
 
 
 def test_a_drain_by_way_of_a_dead_letter_queue(start: Start) -> None:
