@@ -86,7 +86,7 @@ static struct queue *open_work_queue(const struct stomp_call *call,
         !stomp_read_flag(call, SLICE("exclusive"), &is_exclusive))
         return NULL;
     declaration.owner = is_exclusive ? &call->connection->client : NULL;
-    return stomp_open_queue(call, declaration, false);
+    return stomp_open_queue(call, declaration, TYPE_AS_ASKED);
 }
 
 /* A queue of the subscriber's own, bound to the exchange. */
@@ -121,7 +121,7 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
     if (!access_to_queue(client, RIGHT_WRITE, declaration.name, call->error) ||
         !access_to_queue(client, RIGHT_READ, declaration.name, call->error))
         return NULL;
-    struct queue *queue = stomp_open_queue(call, declaration, false);
+    struct queue *queue = stomp_open_queue(call, declaration, TYPE_FOR_SUBSCRIPTION);
     struct binding_request binding = {
         .source = destination->exchange, .leads_to_queue = true, .key = destination->key};
     if (!queue)
@@ -159,7 +159,7 @@ static struct queue *find_queue(const struct stomp_call *call, struct subscripti
     case PATTERN_QUERY:
         return stomp_open_queue(
             call, (struct queue_declaration){.name = destination->key, .is_auto_delete = true},
-            false);
+            TYPE_AS_ASKED);
     case PATTERN_TEMP_QUEUE:
     case PATTERN_REPLY:
         terms->discards = true;

@@ -81,6 +81,23 @@ def test_a_new_default_type_leaves_queues_as_they_are(broker: Broker, api: Api) 
     channel.declare_queue("new", durable=True, arguments={"x-queue-type": "stream"})
 
 
+@pytest.mark.stoatmq_only
+@pytest.mark.parametrize("kind", ["quorum", "stream"])
+def test_a_durable_subscription_collects_whatever_the_default_type(
+    stoatmq: StoatMQ, api: Api, kind: str
+) -> None:
+    vhost = add_vhost(api, default_queue_type=kind)
+    durable = {"durable": "true", "auto-delete": "false"}
+    stomp = stoatmq.connect_stomp(host=vhost)
+    stomp.subscribe("/topic/t", durable, id="d", ack="client")
+    stomp.disconnect()
+    stomp = stoatmq.connect_stomp(host=vhost)
+    stomp.fill("/topic/t", [b"meanwhile"])
+    stomp.subscribe("/topic/t", durable, id="d", ack="client")
+    stomp.send("/topic/t", b"later")
+    assert stomp.bodies(1) == [b"meanwhile"]
+
+
 def test_limits(broker: Broker, api: Api) -> None:
     vhost = add_vhost(api)
     path = at("vhost-limits", vhost)
