@@ -128,3 +128,14 @@ def test_the_answer_waits_until_every_queue_has_its_terms(api: Api, channel: Cha
     channel.round_trip()
     counts = api.get(at("queues", "/") + "?name=^q\\d&use_regex=true&columns=messages")
     assert counts == [{"messages": 1}] * len(names)
+
+
+@pytest.mark.stoatmq_only
+def test_a_change_that_takes_turns_is_audited_at_once(api: Api) -> None:
+    """It stays in effect if the client goes before the answer."""
+    queues = [{"name": f"q{number}", "durable": False} for number in range(300)]
+    api.post(at("definitions", "/"), {"queues": queues})
+    path = at("policies", "/", "p")
+    api.put(path, {"pattern": "", "definition": {"max-length": 0}})
+    events = [(event["user"], event["message"]) for event in api.get("/api/audit?name=policies")]
+    assert events == [("guest", f"PUT {path}"), ("guest", f"begins to apply PUT {path}")]
