@@ -6,6 +6,7 @@
 #include "admin/endpoints.h"
 #include "admin/exchanges.h"
 #include "admin/listing.h"
+#include "admin/survey.h"
 #include "admin/table_json.h"
 #include "base/percent.h"
 
@@ -107,12 +108,6 @@ static void put_binding(struct buffer *json, const struct vhost *vhost,
 
 /* The collections. A binding goes by the name of its source. */
 
-static const struct map *walk_vhost_queues(const void *parent)
-{
-    const struct vhost *vhost = parent;
-    return &vhost->queues;
-}
-
 static struct label label_of_implicit(void *const path[])
 {
     const struct vhost *vhost = path[0];
@@ -130,9 +125,10 @@ static void put_order_of_implicit(struct buffer *key, void *const path[])
     put_bytes(key, queue->name);
 }
 
-static const struct collection implicit = {{walk_vhosts, walk_vhost_queues},
+static const struct collection implicit = {{walk_vhosts, walk_queues},
                                            .label = label_of_implicit,
                                            .put = put_implicit,
+                                           .is_shown = queue_is_shown,
                                            .put_order = put_order_of_implicit};
 
 static struct label label_of_declared(void *const path[])
@@ -195,7 +191,7 @@ static const struct collection incoming[] = {
      .put = put_incoming,
      .is_shown = is_incoming,
      .put_order = put_order_of_incoming},
-    {{walk_vhosts, walk_vhost_queues, walk_possible_sources, walk_bindings},
+    {{walk_vhosts, walk_queues, walk_possible_sources, walk_bindings},
      .label = label_of_incoming,
      .put = put_incoming,
      .is_shown = is_incoming,

@@ -20,18 +20,13 @@ static void put_item(struct buffer *json, void *const path[])
     put_u8(json, '}');
 }
 
-static bool is_shown(const struct login *login, void *const path[])
-{
-    return queue_is_listed(path[1]) && listing_may_see(login, path[0]);
-}
-
 static bool is_shown_as_stuck(const struct login *login, void *const path[])
 {
-    return is_shown(login, path) && queue_stuck_reason(path[1]) != NOT_STUCK;
+    return queue_is_shown(login, path) && queue_stuck_reason(path[1]) != NOT_STUCK;
 }
 
 static const struct collection all_queues = {
-    {walk_vhosts, walk_queues}, label_of, put_item, .is_shown = is_shown};
+    {walk_vhosts, walk_queues}, label_of, put_item, .is_shown = queue_is_shown};
 static const struct collection stuck_queues = {
     {walk_vhosts, walk_queues}, label_of, put_item, .is_shown = is_shown_as_stuck};
 

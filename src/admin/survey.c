@@ -8,6 +8,11 @@ const struct map *walk_queues(const void *parent)
     return &vhost->queues;
 }
 
+bool queue_is_shown(const struct login *login, void *const path[])
+{
+    return queue_is_listed(path[1]) && listing_may_see(login, path[0]);
+}
+
 struct survey survey_begin(struct admin *admin, const struct slice *vhost)
 {
     static walk_level *const levels[WALK_DEPTH_MAX] = {walk_vhosts, walk_queues};

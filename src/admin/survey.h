@@ -18,6 +18,9 @@ static inline bool queue_is_listed(const struct queue *queue)
     return !is_reply_queue_name(queue->name);
 }
 
+/* For a collection of walk_vhosts and walk_queues. */
+bool queue_is_shown(const struct login *login, void *const path[]);
+
 struct survey {
     struct admin *admin;
     struct walk walk;

@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import socket
 from contextlib import closing
 from typing import Any
@@ -137,3 +138,13 @@ def test_a_long_answer_while_things_come_and_go(api: Api, channel: Channel, reso
     listed = [item["name"] for item in answer if item["name"].startswith("x")]
     assert listed == sorted(set(listed))
     assert set(names) - doomed <= set(listed) < set(names)
+
+
+@pytest.mark.stoatmq_only
+def test_no_answer_names_a_queue_of_direct_replies(api: Api, channel: Channel) -> None:
+    """Whoever knows that name can forge a reply."""
+    channel.consume("amq.rabbitmq.reply-to", no_ack=True)
+    for route in api.get("/api"):
+        if route["method"] == "GET":
+            path = re.sub("{.*?}", "amq.default", route["path"].replace("{vhost}", "%2F"))
+            assert b"amq.rabbitmq.reply-to." not in api.request("GET", path).body, path
