@@ -10,6 +10,7 @@ enum {
     SOURCES_MAX = 2,
     READY_MADE = SOURCES_MAX, /* the source of a row that has its JSON */
     PART_MAX_BYTES = 256 * KIB,
+    LARGE_ITEM_BYTES = 4 * KIB,
 };
 
 /* Behind the places come the key, and any JSON. */
@@ -41,6 +42,7 @@ struct listing {
     uint64_t filtered_count;
     uint64_t popped_count;
     uint64_t written_count;
+    bool has_given_up; /* on the pattern */
     bool has_opened;
 };
 
@@ -100,7 +102,11 @@ static const struct row *heap_pop(struct listing *listing)
 static bool passes_filter(struct listing *listing, struct label label)
 {
     listing->total_count++;
-    return !listing->query.filter || regex_matches(listing->query.filter, label.name);
+    if (!listing->query.filter || listing->has_given_up)
+        return !listing->has_given_up;
+    enum regex_outcome outcome = regex_try(listing->query.filter, label.name);
+    listing->has_given_up = outcome == REGEX_GAVE_UP;
+    return outcome == REGEX_MATCHED;
 }
 
 static void add_row(struct listing *listing, size_t source, struct label label, struct slice json,
@@ -213,18 +219,36 @@ static void put_end(const struct listing *listing, struct buffer *part)
     put_u8(part, '}');
 }
 
+/* A client chooses how large an item is, and what a pattern costs. */
+static void weigh_step(struct listing *listing, struct pace *pace, bool has_tried_pattern)
+{
+    if (has_tried_pattern || listing->json.size > LARGE_ITEM_BYTES)
+        pace_note_long_step(pace);
+    listing->json.size = 0;
+}
+
+static const char *find_fault(const struct listing *listing)
+{
+    if (listing->has_given_up)
+        return "name is a regular expression that takes too long; use a simpler one";
+    bool is_past_end = listing->query.page > 1 && listing->query.page > page_count(listing);
+    return is_past_end ? "page_out_of_range" : NULL;
+}
+
 static bool produce(struct http_stream *stream, const struct login *login, struct buffer *part)
 {
     struct listing *listing = CONTAINER_OF(stream, struct listing, stream);
     struct pace pace = pace_begin(listing->admin);
-    while (listing->walked_count < listing->source_count) {
+    while (listing->walked_count < listing->source_count && !listing->has_given_up) {
         if (!pace_allows(&pace))
             return true;
         gather(listing, login);
+        weigh_step(listing, &pace, listing->query.is_regex);
     }
-    if (listing->query.page > 1 && listing->query.page > page_count(listing)) {
+    const char *fault = find_fault(listing);
+    if (fault) {
         stream->status = HTTP_BAD_REQUEST;
-        api_put_refusal(part, stream->status, "page_out_of_range");
+        api_put_refusal(part, stream->status, fault);
         return false;
     }
     if (!listing->has_opened)
@@ -234,6 +258,7 @@ static bool produce(struct http_stream *stream, const struct login *login, struc
         if (part->size >= PART_MAX_BYTES || !pace_allows(&pace))
             return true;
         write_next(listing, part);
+        weigh_step(listing, &pace, false);
     }
     put_end(listing, part);
     return false;

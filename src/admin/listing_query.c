@@ -18,14 +18,13 @@ static bool read_text(const struct api_call *call, const char *name, struct buff
            error_set(error, "%s is longer than %d bytes", name, PARAMETER_MAX_BYTES);
 }
 
-static bool compile_filter(struct listing_query *query, struct slice name, bool is_regex,
-                           struct error *error)
+static bool compile_filter(struct listing_query *query, struct slice name, struct error *error)
 {
     struct buffer pattern = {0};
     put_bytes(&pattern, SLICE("(?i)"));
-    if (is_regex)
+    if (query->is_regex)
         put_bytes(&pattern, name);
-    for (size_t i = 0; !is_regex && i < name.size; i++)
+    for (size_t i = 0; !query->is_regex && i < name.size; i++)
         buffer_printf(&pattern, "\\x%02x", name.data[i]);
     query->filter = regex_new(buffer_slice(&pattern), error);
     buffer_free(&pattern);
@@ -37,8 +36,7 @@ static bool read_filter(struct listing_query *query, const struct api_call *call
 {
     struct buffer name = {0};
     bool ok = read_text(call, "name", &name, error) &&
-              (name.size == 0 || compile_filter(query, buffer_slice(&name),
-                                                api_query_flag(call, "use_regex"), error));
+              (name.size == 0 || compile_filter(query, buffer_slice(&name), error));
     buffer_free(&name);
     return ok;
 }
@@ -61,7 +59,8 @@ static bool read_page(struct listing_query *query, const struct api_call *call, 
 bool listing_query_read(struct listing_query *query, const struct api_call *call,
                         struct error *error)
 {
-    *query = (struct listing_query){.is_reversed = api_query_flag(call, "sort_reverse")};
+    *query = (struct listing_query){.is_regex = api_query_flag(call, "use_regex"),
+                                    .is_reversed = api_query_flag(call, "sort_reverse")};
     return read_text(call, "sort", &query->sort, error) &&
            read_text(call, "columns", &query->columns, error) && read_filter(query, call, error) &&
            read_page(query, call, error);

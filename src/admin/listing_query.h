@@ -8,6 +8,7 @@ struct listing_query {
     struct regex *filter; /* NULL for all */
     struct buffer sort;
     struct buffer columns;
+    bool is_regex;
     bool is_reversed;
     uint64_t page; /* from 1; 0 for a plain list */
     uint64_t page_size;

@@ -31,3 +31,8 @@ bool pace_allows(struct pace *pace)
     pace->step_count++;
     return true;
 }
+
+void pace_note_long_step(struct pace *pace)
+{
+    pace->step_count = STEPS_PER_CHECK - 1;
+}

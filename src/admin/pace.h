@@ -14,3 +14,5 @@ struct pace {
 struct pace pace_begin(struct admin *admin);
 /* Ask before each step, which should take some microseconds. */
 bool pace_allows(struct pace *pace);
+/* After a step that may have taken far longer. */
+void pace_note_long_step(struct pace *pace);

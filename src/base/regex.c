@@ -72,12 +72,20 @@ void regex_free(struct regex *regex)
 }
 
 /* PCRE2 counts its steps anew from each place where a match could start. */
-bool regex_matches(const struct regex *regex, struct slice text)
+enum regex_outcome regex_try(const struct regex *regex, struct slice text)
 {
     uint32_t options = 0;
     pcre2_pattern_info(regex->code, PCRE2_INFO_ALLOPTIONS, &options);
     size_t start_count = options & PCRE2_ANCHORED ? 1 : text.size + 1;
     pcre2_set_match_limit(regex->limits, (uint32_t)(MATCH_STEPS_MAX / MAX(start_count, 10)));
-    return pcre2_match(regex->code, start_of(text), text.size, 0, 0, regex->scratch,
-                       regex->limits) >= 0;
+    int result =
+        pcre2_match(regex->code, start_of(text), text.size, 0, 0, regex->scratch, regex->limits);
+    if (result == PCRE2_ERROR_MATCHLIMIT || result == PCRE2_ERROR_HEAPLIMIT)
+        return REGEX_GAVE_UP;
+    return result >= 0 ? REGEX_MATCHED : REGEX_MISSED;
+}
+
+bool regex_matches(const struct regex *regex, struct slice text)
+{
+    return regex_try(regex, text) == REGEX_MATCHED;
 }

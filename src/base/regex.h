@@ -6,6 +6,12 @@
 
 struct regex;
 
+enum regex_outcome {
+    REGEX_MISSED,
+    REGEX_MATCHED,
+    REGEX_GAVE_UP, /* it would take too long */
+};
+
 /* NULL if it doesn't compile. */
 struct regex *regex_new(struct slice text, struct error *error);
 /* One that must match the whole text. */
@@ -14,5 +20,6 @@ struct regex *regex_new_whole(struct slice text, struct error *error);
 struct regex *regex_new_whole_caseless(struct slice text, struct error *error);
 /* Accepts NULL. */
 void regex_free(struct regex *regex);
+enum regex_outcome regex_try(const struct regex *regex, struct slice text);
 /* A match that would take too long counts as none. */
 bool regex_matches(const struct regex *regex, struct slice text);

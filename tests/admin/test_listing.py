@@ -148,3 +148,14 @@ def test_no_answer_names_a_queue_of_direct_replies(api: Api, channel: Channel) -
         if route["method"] == "GET":
             path = re.sub("{.*?}", "amq.default", route["path"].replace("{vhost}", "%2F"))
             assert b"amq.rabbitmq.reply-to." not in api.request("GET", path).body, path
+
+
+@pytest.mark.stoatmq_only
+def test_a_pattern_that_takes_too_long_is_refused(api: Api, channel: Channel) -> None:
+    """It matches, so an empty list would be wrong."""
+    name = channel.declare_exchange("direct", "a" * 60 + "!")
+    query = urlencode({"name": "^(a+)+$|!", "use_regex": "true"})
+    reply = api.request("GET", f"{at('exchanges')}?{query}")
+    assert reply.status == 400
+    assert "takes too long" in reply.reason
+    assert ask(api, name="^a+$|!", use_regex="true", columns="name") == [{"name": name}]
