@@ -101,7 +101,7 @@ static void audit(const struct api_call *call)
     bool is_routine = call->entrance->endpoint->flags & ENDPOINT_IS_ROUTINE;
     struct audit_event event = {is_routine ? "api_use" : "api", "HTTP", call->http->transport->peer,
                                 call->user, call->vhost ? call->names[0] : SLICE("")};
-    if (!slice_equals(request->method, SLICE("GET")))
+    if (strcmp(call->entrance->endpoint->method, "GET") != 0)
         logger_audit(call->broker->logger, LOGGER_INFO, &event, "%.*s %.*s",
                      SLICE_ARGS(request->method), SLICE_ARGS(request->path));
 }

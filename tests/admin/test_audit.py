@@ -77,3 +77,9 @@ def test_logins_push_out_no_refusal_and_no_change(stoatmq: StoatMQ, api: Api) ->
     *routine, change, refusal = api.get("/api/audit?columns=id,event")
     assert (change["event"], refusal["event"]) == ("api", "login_refused")
     assert [record["id"] for record in routine] == list(range(RECORDS_MAX + 22, 22, -1))
+
+
+def test_a_probe_is_no_change(api: Api) -> None:
+    for method in "GET", "HEAD":
+        assert api.status(method, at("aliveness-test", "/")) == 200
+    assert api.get("/api/audit") == []
