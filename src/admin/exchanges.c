@@ -118,8 +118,7 @@ static void declare_exchange(struct api_call *call)
     struct fields fields = {.object = call->body};
     struct buffer table = {0};
     struct exchange_declaration declaration = {.name = exchange_name_in_path(call->names[1])};
-    if (declaration.name.size > UINT8_MAX || !slice_is_utf8(declaration.name))
-        fields_fail(&fields, "a name is at most %d bytes of UTF-8", UINT8_MAX);
+    fields_check_name(&fields, declaration.name);
     exchange_read(&fields, &declaration, &table);
     bool is_new = !find_exchange(call);
     if (!fields.failed && client_declare_exchange(&call->client, &declaration, &fields.error))

@@ -19,6 +19,14 @@ void fields_fail(struct fields *fields, const char *format, ...)
     va_end(arguments);
 }
 
+void fields_check_name(struct fields *fields, struct slice name)
+{
+    if (name.size > UINT8_MAX || !slice_is_utf8(name))
+        fields_fail(fields, "a name is at most %d bytes of UTF-8", UINT8_MAX);
+    else if (slice_has_byte(name, '\r') || slice_has_byte(name, '\n'))
+        fields_fail(fields, "a name can't have a line break, since AMQP's clients couldn't use it");
+}
+
 json_t *fields_find(const struct fields *fields, const char *name)
 {
     json_t *value = json_object_get(fields->object, name);

@@ -28,3 +28,5 @@ int64_t fields_integer(struct fields *fields, const char *name, int64_t fallback
                        int64_t max);
 /* Appends it as a field table. */
 void fields_table(struct fields *fields, const char *name, struct buffer *table);
+/* Of a queue or an exchange that is to be declared. */
+void fields_check_name(struct fields *fields, struct slice name);

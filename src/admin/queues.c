@@ -122,8 +122,9 @@ static struct queue_declaration read_declaration(const struct api_call *call, st
 {
     const char *own_node = call->broker->node_name;
     struct slice name = call->names[1];
-    if (name.size == 0 || name.size > UINT8_MAX)
-        fields_fail(fields, "a queue's name has 1 to %d bytes, not %zu", UINT8_MAX, name.size);
+    if (name.size == 0)
+        fields_fail(fields, "a queue needs a name");
+    fields_check_name(fields, name);
     struct slice node = fields_text(fields, "node", own_node, UINT8_MAX);
     if (!slice_equals(node, slice_of_text(own_node)))
         fields_fail(fields, "node is '%.*s'; the only one is %s", SLICE_ARGS(node), own_node);

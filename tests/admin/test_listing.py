@@ -159,3 +159,14 @@ def test_a_pattern_that_takes_too_long_is_refused(api: Api, channel: Channel) ->
     assert reply.status == 400
     assert "takes too long" in reply.reason
     assert ask(api, name="^a+$|!", use_regex="true", columns="name") == [{"name": name}]
+
+
+@pytest.mark.stoatmq_only
+@pytest.mark.parametrize("resource", ["queues", "exchanges"])
+def test_a_name_that_amqp_could_not_use(api: Api, resource: str) -> None:
+    before = api.get(at(resource))
+    for name, cause in ("a%FF", "UTF-8"), ("a%0D", "line break"), ("a%0Ab", "line break"):
+        reply = api.request("PUT", f"{at(resource, '/')}/{name}", {})
+        assert reply.status == 400, name
+        assert cause in reply.reason
+    assert api.get(at(resource)) == before
