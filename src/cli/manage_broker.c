@@ -9,6 +9,7 @@
 #include "cli/action.h"
 #include "cli/display.h"
 #include "cli/manage_queues.h"
+#include "config/encoding.h"
 #include "http/service.h"
 
 #define DEFINITIONS_MAX_BYTES (256 * MIB)
@@ -154,6 +155,23 @@ static int save_definitions(struct order *order)
     return EXIT_SUCCESS;
 }
 
+/* PowerShell's > writes UTF-16, which the API doesn't take. */
+static int decode_definitions(struct order *order, const char *path)
+{
+    struct buffer text = {0};
+    struct buffer problem = {0};
+    int status = EXIT_SUCCESS;
+    if (!config_decode(path, buffer_slice(&order->body), &text, &problem))
+        status = order_fail(order, EX_IOERR, "can't read %.*s",
+                            SLICE_ARGS(slice_trim(buffer_slice(&problem), SLICE("\n"))));
+    else if (text.size == 0)
+        status = order_fail(order, EX_IOERR, "can't read %s: it is empty", path);
+    buffer_free(&problem);
+    buffer_free(&order->body);
+    order->body = text;
+    return status;
+}
+
 static int load_definitions(struct order *order)
 {
     const char *path = order_operand(order, 1);
@@ -163,11 +181,11 @@ static int load_definitions(struct order *order)
         body->size += fread(buffer_reserve(body, BUFSIZ), 1, BUFSIZ, file);
     const char *fault = !file || ferror(file)                ? strerror(errno)
                         : body->size > DEFINITIONS_MAX_BYTES ? "it is too large"
-                        : body->size == 0                    ? "it is empty"
                                                              : NULL;
     if (file && file != stdin)
         fclose(file);
-    return fault ? order_fail(order, EX_IOERR, "can't read %s: %s", path, fault) : EXIT_SUCCESS;
+    return fault ? order_fail(order, EX_IOERR, "can't read %s: %s", path, fault)
+                 : decode_definitions(order, path);
 }
 
 static int report_import(struct order *order)

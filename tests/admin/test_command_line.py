@@ -301,6 +301,21 @@ def test_definitions(cli: Command, channel: Channel, tmp_path: Path) -> None:
 
 
 @pytest.mark.stoatmq_only
+def test_definitions_as_windows_saves_them(cli: Command, tmp_path: Path) -> None:
+    file = tmp_path / "saved.json"
+    text = '{"queues":\r\n[{"vhost": "/", "name": "zoë"}]}\r\n'
+    for encoding in "utf-8-sig", "utf-16", "utf-16-be":
+        file.write_bytes(text.encode(encoding))
+        cli("definitions", "import", file.name)
+        cli("queues", "delete", "zoë")
+    file.write_bytes(text.encode("cp1252"))
+    assert "saved.json:2: not valid UTF-8" in cli("definitions", "import", file.name, status=74)
+    for nothing in b"", "".encode("utf-16"):
+        file.write_bytes(nothing)
+        assert "it is empty" in cli("definitions", "import", file.name, status=74)
+
+
+@pytest.mark.stoatmq_only
 def test_definitions_that_are_not_honoured(cli: Command) -> None:
     shovel = {"component": "shovel", "vhost": "/", "name": "spade", "value": {}}
     text = cli("definitions", "import", "-", stdin=json.dumps({"parameters": [shovel]}), status=1)
