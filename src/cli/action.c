@@ -150,6 +150,18 @@ static int fail_for_subject(struct order *order, int status, const char *before,
     return status;
 }
 
+/* What is refused before it reaches a route gets one line of text. A proxy may send a whole page.
+ */
+static int fail_without_reason(struct order *order)
+{
+    struct slice text = slice_trim(buffer_slice(&order->answer), SLICE("\r\n"));
+    if (order->json || text.size == 0 || slice_has_byte(text, '\n') || slice_has_byte(text, '<'))
+        return order_fail(order, EXIT_REQUEST_FAILED, "the answer has the status %d",
+                          order->status);
+    return order_fail(order, EXIT_REQUEST_FAILED, "%.*s (status %d)", SLICE_ARGS(text),
+                      order->status);
+}
+
 int order_require_success(struct order *order)
 {
     const char *reason = json_string_value(json_object_get(order->json, "reason"));
@@ -161,8 +173,7 @@ int order_require_success(struct order *order)
     if (order->status == HTTP_UNAUTHORIZED && (!reason || strcmp(reason, "Not_Authorized") == 0))
         return order_fail(order, EXIT_REQUEST_FAILED, "the login was refused");
     if (!reason)
-        return order_fail(order, EXIT_REQUEST_FAILED, "the answer has the status %d",
-                          order->status);
+        return fail_without_reason(order);
     for (size_t i = 0; i < json_array_size(problems); i++)
         order_fail(order, EX_CONFIG, "%.*s", SLICE_ARGS(sheet_text(json_array_get(problems, i))));
     return order_fail(order, json_array_size(problems) > 0 ? EX_CONFIG : EXIT_REQUEST_FAILED, "%s",

@@ -7,6 +7,7 @@
 #include "cli/display.h"
 
 #define USUAL_TRUNCATION_BYTES "1000"
+#define BODY_MAX_BYTES "1048576" /* the API gives no more */
 
 static long long number_in(json_t *json, const char *field)
 {
@@ -18,8 +19,8 @@ static int choose_messages(struct order *order)
     const char *size = order_option(order, OPTION_TRUNCATE);
     order_add_parameter(order, "offset", order_option(order, OPTION_OFFSET));
     order_add_parameter(order, "count", order_option(order, OPTION_COUNT));
-    order_add_parameter(order, "truncate",
-                        size || order_option(order, OPTION_JSON) ? size : USUAL_TRUNCATION_BYTES);
+    const char *usual = order_option(order, OPTION_JSON) ? BODY_MAX_BYTES : USUAL_TRUNCATION_BYTES;
+    order_add_parameter(order, "truncate", size ? size : usual);
     return EXIT_SUCCESS;
 }
 

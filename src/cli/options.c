@@ -30,7 +30,7 @@ static const struct {
     [OPTION_COUNT] = {"count", "N", .help = "show N messages (default: 20)", .letter = 'n',
                       .is_number = true},
     [OPTION_TRUNCATE] = {"truncate", "BYTES",
-                         .help = "cut each body short (default: 1000, except with --json)",
+                         .help = "cut each body short (default: 1000, or 1 MiB with --json)",
                          .is_number = true},
     [OPTION_ALL] = {"all", NULL, .help = "every message, instead of those with the IDs"},
     [OPTION_HEADER] = {"header", "NAME:VALUE", .help = "a header of the message; may be repeated",

@@ -331,3 +331,16 @@ def test_reload(cli: Command, stoatmq: StoatMQ) -> None:
     stoatmq.configure(logs={"level": "loud"})
     stoatmq.write_config()
     assert 'logs.level is "loud"' in cli("reload", status=78)
+
+
+@pytest.mark.stoatmq_only
+def test_a_refusal_in_plain_text_is_passed_on(cli: Command) -> None:
+    complaint = cli("explain", "amq.direct", "-H", "a:" + "x" * 70_000, status=4)
+    assert complaint.endswith(": the body is longer than 65536 bytes (status 413)\n")
+
+
+@pytest.mark.stoatmq_only
+def test_a_script_peeks_at_a_whole_body(cli: Command, channel: Channel, queue: str) -> None:
+    channel.fill(queue, [b"x" * 100_000])
+    channel.wait_for_ready(queue, 1)
+    assert len(cli.json("peek", queue)["items"][0]["payload"]) == 100_000
