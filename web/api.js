@@ -131,6 +131,21 @@ export function send(method, path, body) {
 }
 
 /**
+ * A PUT replaces what is there, which a form for something new must not do.
+ * @param {string} path
+ * @param {string} noun
+ */
+export async function requireAbsent(path, noun) {
+  try {
+    await get(path);
+  } catch (error) {
+    if (error instanceof ApiError && error.status === 404) return;
+    throw error;
+  }
+  throw new Error(`That ${noun} exists already. Edit it instead.`);
+}
+
+/**
  * @param {string} name
  * @param {string} password
  */

@@ -1,6 +1,7 @@
 // Forms, the dialog that asks before a change, and the line that says how it went.
 import { parseJson, reasonOf } from "./api.js";
 import { h, redraw, redrawNow } from "./dom.js";
+import { visible } from "./format.js";
 import { refreshAll } from "./poller.js";
 import { button } from "./widgets.js";
 
@@ -44,7 +45,7 @@ export class Form {
       const values = /** @type {Values} */ (Object.fromEntries(data));
       await this.act(values, event.submitter?.getAttribute("value") ?? "");
     } catch (error) {
-      this.error = reasonOf(error);
+      this.error = visible(reasonOf(error));
     }
     this.isBusy = false;
   }
@@ -106,7 +107,7 @@ export function select(label, name, values, chosen) {
  */
 export function options(values, chosen) {
   return values.map((value) =>
-    h("option", { key: value, value, selected: value === chosen }, value),
+    h("option", { key: value, value, selected: value === chosen }, visible(value)),
   );
 }
 
@@ -136,7 +137,7 @@ export function readObject(label, text) {
 
 /** @param {string} text */
 export function announce(text) {
-  report = text;
+  report = visible(text);
   clearTimeout(reportTimer);
   if (text) reportTimer = setTimeout(announce, REPORT_MS, "");
   redraw();

@@ -341,6 +341,27 @@ def test_a_new_user_sees_what_the_tags_allow(page: Page, api: Api) -> None:
     assert api.status("GET", at("users", "zoë")) == 404
 
 
+def test_what_is_new_replaces_nothing(page: Page, api: Api) -> None:
+    api.put(at("users", "ops"), {"password_hash": "", "tags": "administrator"})
+    api.put(at("policies", "/", "cap"), {"pattern": "^a", "definition": {"max-length": 1}})
+    before = api.get("/api/definitions")
+    enter(page)
+    dialog = page.get_by_role("dialog")
+    for section, noun, fields in (
+        ("users", "user", {"Name": "ops", "Password": "other"}),
+        ("policies", "policy", {"Name": "cap", "Pattern": "b", "Definition": '{"max-length": 2}'}),
+    ):
+        visit(page, section)
+        press(page, f"New {noun}")
+        for label, text in fields.items():
+            dialog.get_by_label(label).fill(text)
+        press(dialog, "Save")
+        expect(dialog.get_by_role("alert")).to_contain_text(f"That {noun} exists already.")
+    assert api.get("/api/definitions") == before
+    answer(page, "Save", {"Name": "cap\u202e"})
+    expect(page.get_by_text("Saved the policy cap\\u202e.")).to_be_visible()
+
+
 def test_a_long_list_by_keyboard(page: Page, channel: Channel) -> None:
     for number in range(120):
         channel.declare_queue(f"q{number:03}")

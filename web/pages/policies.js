@@ -1,4 +1,4 @@
-import { at, may, send } from "../api.js";
+import { at, may, requireAbsent, send } from "../api.js";
 import { loadVhosts, vhostField } from "../broker.js";
 import { h } from "../dom.js";
 import { ask, input, readObject, select, textArea } from "../forms.js";
@@ -40,7 +40,9 @@ function edit({ path, noun }, policy) {
     verb: "Save",
     async act(values) {
       const place = policy ?? values;
-      await send("PUT", at(path, place.vhost, place.name), {
+      const target = at(path, place.vhost, place.name);
+      if (!policy) await requireAbsent(target, noun);
+      await send("PUT", target, {
         pattern: values.pattern,
         "apply-to": values.target,
         priority: Number(values.priority),

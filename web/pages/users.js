@@ -1,4 +1,4 @@
-import { at, get, send, session } from "../api.js";
+import { at, get, requireAbsent, send, session } from "../api.js";
 import { loadVhosts, vhostField } from "../broker.js";
 import { h } from "../dom.js";
 import { ask, checkbox, input } from "../forms.js";
@@ -39,6 +39,7 @@ function edit(user) {
     verb: "Save",
     async act(values) {
       const userName = user?.name ?? values.name;
+      if (!user) await requireAbsent(at("users", userName), "user");
       await send("PUT", at("users", userName), {
         ...(values.password ? { password: values.password } : await storedPassword(userName)),
         tags: tags.filter((_, i) => `tag${i}` in values),
