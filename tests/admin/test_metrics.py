@@ -34,7 +34,7 @@ def test_series_follow_the_messages(make_stoatmq: Make) -> None:
     channel.ack(channel.get(name).delivery_tag)
     channel.get(name)
     server.connect_stomp().subscribe("/queue/other")
-    Api(server).put("/api/queues/%2F/new%0Aline%FF")
+    Api(server).post("/api/definitions/%2F", {"queues": [{"name": "new\nline\x01"}]})
 
     page = scrape(server)
     for series, value in {
@@ -46,7 +46,7 @@ def test_series_follow_the_messages(make_stoatmq: Make) -> None:
         "rabbitmq_queue_messages_acked_total": 1,
     }.items():
         assert page.value(series, vhost="/", queue=name) == page.total(series) == value, series
-    assert set(page.by("rabbitmq_queue_messages", "queue")) == {name, "other", "new\nline\\xff"}
+    assert set(page.by("rabbitmq_queue_messages", "queue")) == {name, "other", "new\nline\\x01"}
     assert page.value("stoatmq_queue_stuck", vhost="/", queue=name, reason="no_consumer") == 1
     assert page.value("stoatmq_stuck_queues", reason="no_consumer") == 1
     assert (

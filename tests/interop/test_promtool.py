@@ -52,7 +52,8 @@ def test_metrics_and_alerts(
             security=Authority(tmp_path).security_settings(),
         )
         server.connect_stomp().send("/queue/stuck")
-        Api(server).put("/api/queues/%2F/%22odd%5C%0A%FF")
+        odd = {"queues": [{"name": '"odd\\\n\x01'}]}
+        assert Api(server).status("POST", "/api/definitions/%2F", odd) == 204
         page = scrape(server)
     verdict = subprocess.run(
         [promtool, "check", "metrics"], input=page.text, capture_output=True, text=True, check=False
