@@ -341,6 +341,17 @@ def test_a_new_user_sees_what_the_tags_allow(page: Page, api: Api) -> None:
     assert api.status("GET", at("users", "zoë")) == 404
 
 
+def test_a_monitor_is_told_of_stuck_queues_that_it_cannot_see(
+    page: Page, api: Api, channel: Channel
+) -> None:
+    channel.fill(channel.declare_queue(), [b"waits"])
+    api.put(at("users", "watch"), {"password": "watch", "tags": "monitoring"})
+    page.goto("/")
+    log_in(page, "watch", "watch")
+    expect(card(page, "Not draining")).to_contain_text("1 queue in virtual hosts where you have no")
+    expect(card(page, "Not draining")).not_to_contain_text("Every queue")
+
+
 def test_what_is_new_replaces_nothing(page: Page, api: Api) -> None:
     api.put(at("users", "ops"), {"password_hash": "", "tags": "administrator"})
     api.put(at("policies", "/", "cap"), {"pattern": "^a", "definition": {"max-length": 1}})

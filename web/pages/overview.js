@@ -25,17 +25,28 @@ function totals({ queue_totals: queued, object_totals: objects }) {
   });
 }
 
-/** @param {{items: Queue[], filtered_count: number}} stuck */
-function stuckCard({ items, filtered_count: count }) {
+/**
+ * @param {{items: Queue[], filtered_count: number}} stuck
+ * @param {Overview} overview whose totals, for a monitor, cover more than the list does
+ */
+function stuckCard({ items, filtered_count: count }, { object_totals: objects }) {
+  const isPartial = may("monitoring") && !may("administrator");
+  const unseen = isPartial ? (objects.stuck_queues ?? 0) - count : 0;
   const { queue, vhost, state, ready, unacked, consumers, oldest } = QUEUE_COLUMNS;
   const columns = [queue, vhost, state, ready, unacked, consumers, oldest];
   const all = { href: "#/queues?stuck=true&sort=-messages" };
   return card(
     "Not draining",
     count > items.length && h("a", all, `All ${format.count(count)}`),
+    unseen > 0 &&
+      notice(
+        "warn",
+        format.several(unseen, "queue"),
+        "in virtual hosts where you have no permissions.",
+      ),
     count > 0
       ? table(columns, items, (item) => [item.vhost, item.name])
-      : empty("Every queue is empty or draining."),
+      : unseen <= 0 && empty("Every queue is empty or draining."),
   );
 }
 
@@ -110,7 +121,7 @@ export function overviewPage() {
       ),
       totals(overview),
       messageCharts(broker.history),
-      stuckCard(stuck),
+      stuckCard(stuck, overview),
       nodes.map((node) => h("div.pair", {}, resources(node), listeners(overview.listeners ?? []))),
     ];
   }
