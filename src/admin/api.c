@@ -55,7 +55,7 @@ static bool read_body(struct api_call *call)
     struct slice text = call->http->request->body;
     if (!(call->entrance->endpoint->flags & ENDPOINT_READS_JSON))
         return true;
-    json_error_t fault;
+    json_error_t fault = {0};
     call->body = text.size == 0 ? json_object()
                                 : json_loadb((const char *)text.data, text.size,
                                              JSON_DECODE_ANY | JSON_ALLOW_NUL, &fault);

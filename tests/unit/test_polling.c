@@ -176,7 +176,7 @@ static void run_world(uint64_t seed)
     scene_wait(&world->scene, OVERLAP_MS);
     for (int thorough_count = 0; thorough_count < 2;) {
         poll_page(world, SIZE_MAX);
-        thorough_count += world->feed->walk.is_thorough && !world->feed->walk.is_under_way;
+        thorough_count += world->feed->paging.is_thorough && !world->feed->paging.is_under_way;
     }
     check_queue(world, seed);
     feed_free(world->feed);
