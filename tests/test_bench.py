@@ -337,7 +337,7 @@ def test_the_runner_measures_every_scenario(binary: Path, tmp_path: Path) -> Non
     samples = json.loads((tmp_path / "figures.json").read_text())["samples"]
     needing_rabbitmq = [samples.pop(row.title) for row in FORWARD.values()]
     assert needing_rabbitmq == [{}, {}]
-    assert len(samples) == 34
+    assert len(samples) == 39
     for title, by_subject in samples.items():
         assert len(by_subject["StoatMQ"]) == 1
         assert title in outcome.stdout

@@ -29,14 +29,16 @@ static void end(struct ticket *ticket)
 }
 
 /* The newest come first. */
-static void make_room(struct gate *gate, struct slice user)
+static void trim(struct gate *gate, const struct ticket *newest)
 {
     size_t count = 0;
     size_t own_count = 0;
     list_for_each(link, &gate->tickets) {
         struct ticket *ticket = CONTAINER_OF(link, struct ticket, link);
+        if (ticket == newest)
+            continue;
         if (gate->clock->now_ms >= ticket->ends_ms ||
-            (slice_equals(ticket->user, user) && ++own_count >= TICKETS_OF_USER_MAX) ||
+            (slice_equals(ticket->user, newest->user) && ++own_count >= TICKETS_OF_USER_MAX) ||
             ++count >= TICKETS_MAX)
             end(ticket);
     }
@@ -44,13 +46,13 @@ static void make_room(struct gate *gate, struct slice user)
 
 struct slice tickets_issue(struct gate *gate, const struct user *user)
 {
-    make_room(gate, user->name);
     struct ticket *ticket = memory_alloc(sizeof *ticket + user->name.size);
     *ticket = (struct ticket){.ends_ms = gate->clock->now_ms + TICKET_LIFE_MS,
                               .password = password_of(gate, user)};
     ticket->user = slice_copy_to(&(uint8_t *){ticket->bytes}, user->name);
     random_fill_name(ticket->text, TICKET_BYTES);
     list_insert_after(&gate->tickets, &ticket->link);
+    trim(gate, ticket);
     return slice_of(ticket->text, TICKET_BYTES);
 }
 

@@ -89,6 +89,7 @@ static void load_counters(struct loading *loading, struct reader *fields)
     log_position position = read_varint(fields);
     uint64_t last_id = read_varint(fields);
     uint64_t last_serial = read_varint(fields);
+    assert(loading->catalog);
     uint32_t offset = position_offset(position);
     bool is_batch_end = position_segment(position) > 0 && offset > 0 && offset % BLOCK_BYTES == 0;
     if ((position > 0 && !is_batch_end) || last_id >= STORED_ID_LIMIT ||

@@ -117,6 +117,7 @@ def fill_in(server: StoatMQ, text: str, **values: object) -> str:
 def start_as_cometmq(server: StoatMQ, text: str, *options: str, **values: object) -> None:
     """The file is found by its name. The one that the harness writes is removed."""
     (server.directory / "cometmq.yaml").write_text(fill_in(server, text, **values))
+    server.configure(admin={"port": server.http_port})  # or the harness would close that port
     server.wrapper = ["sh", "-c", f'rm stoatmq.yaml && exec "$1" {" ".join(options)}', "sh"]
     server.start()
 

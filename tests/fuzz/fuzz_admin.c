@@ -24,8 +24,8 @@ static void hear(__attribute__((unused)) struct actor *actor, struct reader *out
     read_rest(output);
 }
 
-void fuzz_admin(struct slice script)
+void fuzz_admin(struct slice input)
 {
     static const struct dialect api = {PORT_HTTP, log_in, say, hear};
-    script_run((const struct dialect *[]){&api, &stomp_dialect, &amqp_dialect}, script);
+    script_run((const struct dialect *[]){&api, &stomp_dialect, &amqp_dialect}, input);
 }

@@ -38,10 +38,11 @@ def test_one_connection_serves_many_requests(server: StoatMQ) -> None:
     client.connect()
     first_socket = client.sock
     for method, path, body, headers, status in [
-        ("GET", "/", None, {}, 404),
-        ("HEAD", "/", None, {}, 404),
+        ("GET", "/", None, {}, 200),
+        ("HEAD", "/", None, {}, 200),
+        ("HEAD", "/none", None, {}, 404),
         ("GET", "/ws/more", None, h2c, 404),
-        ("POST", "/api", b"sized", h2c, 404),
+        ("POST", "/none", b"sized", h2c, 404),
         ("POST", "/ws", iter([b"in", b"chunks"]), {}, 405),
         ("GET", "/ws?token=1", None, h2c, 426),
     ]:
@@ -68,7 +69,7 @@ def test_a_client_that_does_not_read_is_not_read_from(server: StoatMQ) -> None:
         client.settimeout(1)
         with pytest.raises(TimeoutError):
             flood(client)
-    assert all_answers_to(server, b"GET / HTTP/1.0\r\n\r\n").startswith(b"HTTP/1.1 404 ")
+    assert all_answers_to(server, b"GET /none HTTP/1.0\r\n\r\n").startswith(b"HTTP/1.1 404 ")
 
 
 def test_the_ready_line_has_every_address(make_stoatmq: Callable[..., StoatMQ]) -> None:

@@ -188,7 +188,8 @@ static void audit_with_damage(struct world *world, const struct flip *flip)
 {
     struct logger *logger = &world->machine.logger;
     struct logger usual = *logger;
-    *logger = (struct logger){memfd_create("errors", 0), LOGGER_ERROR, LOGGER_PLAIN, NULL};
+    *logger = (struct logger){
+        .fd = memfd_create("errors", 0), .level = LOGGER_ERROR, .format = LOGGER_PLAIN};
     /* Compaction may come upon the damage first, and must neither drop it nor pass it as sound. */
     if (one_in(3))
         world_wait(world, UPKEEP_WAIT_MS);

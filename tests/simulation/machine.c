@@ -64,8 +64,9 @@ void machine_init(struct machine *machine, struct tally *tally, bool logs)
     static char nobody[] = "";
     *machine = (struct machine){
         .clock = {.now_ms = 1, .wall_ms = 1},
-        .logger = {logs ? STDERR_FILENO : -1, logs ? LOGGER_TRACE : LOGGER_ERROR, LOGGER_PLAIN,
-                   NULL},
+        .logger = {.fd = logs ? STDERR_FILENO : -1,
+                   .level = logs ? LOGGER_TRACE : LOGGER_ERROR,
+                   .format = LOGGER_PLAIN},
         .config.security.anonymous_user = nobody,
         .config.stomp = {.sub_buff_size = 1,
                          .max_body_size_bytes = BODY_MAX_BYTES,

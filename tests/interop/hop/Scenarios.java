@@ -89,8 +89,10 @@ return value;
     static void broker() throws Exception {
         OverviewResponse overview = client.getOverview();
         say("version", overview.getServerVersion().substring(0, 2));
-        say("topic", sorted(overview.getAvailableExchangeTypes(), type -> type.getName()).contains("topic"));
-        NodeInfo node = await(() -> client.getNode(overview.getNode()), it -> it.getMemoryUsed() > 0);
+        var types = sorted(overview.getAvailableExchangeTypes(), type -> type.getName());
+        say("topic", types.contains("topic"));
+        String nodeName = overview.getNode();
+        NodeInfo node = await(() -> client.getNode(nodeName), it -> it.getMemoryUsed() > 0);
         say("nodes", client.getNodes().size(), node.isRunning(), node.isMemoryAlarmActive());
         say("me", client.whoAmI().getName(), client.whoAmI().isAdministrator());
         client.setClusterName(name);
