@@ -20,18 +20,13 @@ static void put_item(struct buffer *json, void *const path[])
     put_u8(json, '}');
 }
 
-static bool is_shown(const struct login *login, void *const path[])
-{
-    return queue_is_listed(path[1]) && listing_may_see(login, path[0]);
-}
-
 static bool is_shown_as_stuck(const struct login *login, void *const path[])
 {
-    return is_shown(login, path) && queue_stuck_reason(path[1]) != NOT_STUCK;
+    return queue_is_shown(login, path) && queue_stuck_reason(path[1]) != NOT_STUCK;
 }
 
 static const struct collection all_queues = {
-    {walk_vhosts, walk_queues}, label_of, put_item, .is_shown = is_shown};
+    {walk_vhosts, walk_queues}, label_of, put_item, .is_shown = queue_is_shown};
 static const struct collection stuck_queues = {
     {walk_vhosts, walk_queues}, label_of, put_item, .is_shown = is_shown_as_stuck};
 
@@ -127,8 +122,9 @@ static struct queue_declaration read_declaration(const struct api_call *call, st
 {
     const char *own_node = call->broker->node_name;
     struct slice name = call->names[1];
-    if (name.size == 0 || name.size > UINT8_MAX)
-        fields_fail(fields, "a queue's name has 1 to %d bytes, not %zu", UINT8_MAX, name.size);
+    if (name.size == 0)
+        fields_fail(fields, "a queue needs a name");
+    fields_check_name(fields, name);
     struct slice node = fields_text(fields, "node", own_node, UINT8_MAX);
     if (!slice_equals(node, slice_of_text(own_node)))
         fields_fail(fields, "node is '%.*s'; the only one is %s", SLICE_ARGS(node), own_node);

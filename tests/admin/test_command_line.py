@@ -301,6 +301,21 @@ def test_definitions(cli: Command, channel: Channel, tmp_path: Path) -> None:
 
 
 @pytest.mark.stoatmq_only
+def test_definitions_as_windows_saves_them(cli: Command, tmp_path: Path) -> None:
+    file = tmp_path / "saved.json"
+    text = '{"queues":\r\n[{"vhost": "/", "name": "zoë"}]}\r\n'
+    for encoding in "utf-8-sig", "utf-16", "utf-16-be":
+        file.write_bytes(text.encode(encoding))
+        cli("definitions", "import", file.name)
+        cli("queues", "delete", "zoë")
+    file.write_bytes(text.encode("cp1252"))
+    assert "saved.json:2: not valid UTF-8" in cli("definitions", "import", file.name, status=74)
+    for nothing in b"", "".encode("utf-16"):
+        file.write_bytes(nothing)
+        assert "it is empty" in cli("definitions", "import", file.name, status=74)
+
+
+@pytest.mark.stoatmq_only
 def test_definitions_that_are_not_honoured(cli: Command) -> None:
     shovel = {"component": "shovel", "vhost": "/", "name": "spade", "value": {}}
     text = cli("definitions", "import", "-", stdin=json.dumps({"parameters": [shovel]}), status=1)
@@ -316,3 +331,16 @@ def test_reload(cli: Command, stoatmq: StoatMQ) -> None:
     stoatmq.configure(logs={"level": "loud"})
     stoatmq.write_config()
     assert 'logs.level is "loud"' in cli("reload", status=78)
+
+
+@pytest.mark.stoatmq_only
+def test_a_refusal_in_plain_text_is_passed_on(cli: Command) -> None:
+    complaint = cli("explain", "amq.direct", "-H", "a:" + "x" * 70_000, status=4)
+    assert complaint.endswith(": the body is longer than 65536 bytes (status 413)\n")
+
+
+@pytest.mark.stoatmq_only
+def test_a_script_peeks_at_a_whole_body(cli: Command, channel: Channel, queue: str) -> None:
+    channel.fill(queue, [b"x" * 100_000])
+    channel.wait_for_ready(queue, 1)
+    assert len(cli.json("peek", queue)["items"][0]["payload"]) == 100_000

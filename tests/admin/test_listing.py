@@ -2,6 +2,7 @@
 
 import http.client
 import json
+import re
 import socket
 from contextlib import closing
 from typing import Any
@@ -137,3 +138,35 @@ def test_a_long_answer_while_things_come_and_go(api: Api, channel: Channel, reso
     listed = [item["name"] for item in answer if item["name"].startswith("x")]
     assert listed == sorted(set(listed))
     assert set(names) - doomed <= set(listed) < set(names)
+
+
+@pytest.mark.stoatmq_only
+def test_no_answer_names_a_queue_of_direct_replies(api: Api, channel: Channel) -> None:
+    """Whoever knows that name can forge a reply."""
+    channel.consume("amq.rabbitmq.reply-to", no_ack=True)
+    for route in api.get("/api"):
+        if route["method"] == "GET":
+            path = re.sub("{.*?}", "amq.default", route["path"].replace("{vhost}", "%2F"))
+            assert b"amq.rabbitmq.reply-to." not in api.request("GET", path).body, path
+
+
+@pytest.mark.stoatmq_only
+def test_a_pattern_that_takes_too_long_is_refused(api: Api, channel: Channel) -> None:
+    """It matches, so an empty list would be wrong."""
+    name = channel.declare_exchange("direct", "a" * 60 + "!")
+    query = urlencode({"name": "^(a+)+$|!", "use_regex": "true"})
+    reply = api.request("GET", f"{at('exchanges')}?{query}")
+    assert reply.status == 400
+    assert "takes too long" in reply.reason
+    assert ask(api, name="^a+$|!", use_regex="true", columns="name") == [{"name": name}]
+
+
+@pytest.mark.stoatmq_only
+@pytest.mark.parametrize("resource", ["queues", "exchanges"])
+def test_a_name_that_amqp_could_not_use(api: Api, resource: str) -> None:
+    before = api.get(at(resource))
+    for name, cause in ("a%FF", "UTF-8"), ("a%0D", "line break"), ("a%0Ab", "line break"):
+        reply = api.request("PUT", f"{at(resource, '/')}/{name}", {})
+        assert reply.status == 400, name
+        assert cause in reply.reason
+    assert api.get(at(resource)) == before
