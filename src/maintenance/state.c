@@ -149,6 +149,7 @@ static bool rebuild_from(struct state *state, struct inventory *inventory,
     find_missing(inventory, &state->base, &needed);
     range_set_free(&needed);
 
+    state->catalog.keeps_unused_bodies = true;
     struct replaying replaying = {.state = state, .inventory = inventory};
     bool ok = log_end_find(inventory, synced, error) && replay(&replaying, error);
     for (size_t i = 0; ok && i < newer_count; i++)

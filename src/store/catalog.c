@@ -189,7 +189,7 @@ static void remove_lane(struct catalog *catalog, struct store_lane *lane)
 
 void catalog_release_body(struct catalog *catalog, struct store_lane *body)
 {
-    if (--body->uses == 0)
+    if (--body->uses == 0 && !catalog->keeps_unused_bodies)
         remove_lane(catalog, body);
 }
 
@@ -210,6 +210,7 @@ void catalog_drop_lane(struct catalog *catalog, struct store_lane *lane)
 
 void catalog_drop_unused_bodies(struct catalog *catalog)
 {
+    catalog->keeps_unused_bodies = false;
     struct list unused;
     list_init(&unused);
     map_for_each(struct store_lane, lane, &catalog->lanes)

@@ -75,6 +75,9 @@ struct catalog {
     struct segment_slots segments;
     uint64_t backlog_bytes; /* the bodies in durable queues' lanes, less those that are settling */
     bool has_finished_segment; /* set when the last durable record of a sealed one is settled */
+    /* Set it to replay the log. That skips volatile lanes, and one may have held a body between two
+     * durable ones. */
+    bool keeps_unused_bodies;
 };
 
 void catalog_free(struct catalog *catalog);
@@ -100,7 +103,8 @@ struct store_lane *catalog_find_lane(const struct catalog *catalog, uint64_t id)
 /* Finds or makes it. NULL for a durable lane of messages whose owner isn't defined. */
 struct store_lane *catalog_open_lane(struct catalog *catalog, uint64_t id);
 void catalog_drop_lane(struct catalog *catalog, struct store_lane *lane);
-/* Drops the bodies whose message a crash kept from following them. */
+/* Ends a replay. Drops the bodies that it kept, and those whose message a crash kept from following
+ * them. */
 void catalog_drop_unused_bodies(struct catalog *catalog);
 /* Settling takes two steps, so that many share a record. */
 void catalog_begin_settling(struct catalog *catalog, struct store_lane *lane, struct range numbers,

@@ -154,6 +154,7 @@ bool recover(struct layout *layout, struct catalog *catalog, const struct logger
     recovered->checkpoint = checkpoint.number;
     recovered->checkpoint_size = checkpoint.size;
     recovered->end = checkpoint.position;
+    catalog->keeps_unused_bodies = true;
     if (!replay_log(layout, catalog, logger, &recovered->end, error) ||
         !check_streams(catalog, error))
         return false;

@@ -7,6 +7,7 @@ from tests.harness.channel import PERSISTENT
 from tests.harness.stoatmq import StoatMQ
 from tests.harness.waiting import wait_until
 from tests.store.steps import Start, consume_all, open_publisher, segment_bytes, store
+from tests.store.test_verify import verify
 from tests.store.tracing import Trace
 
 pytestmark = [pytest.mark.stoatmq_only, pytest.mark.threads]
@@ -40,6 +41,24 @@ def test_it_keeps_its_place_across_a_kill(start_stomp: Start, way: str) -> None:
     channel = server.connect().channel()
     for number, size in enumerate(sizes):
         check_body(channel.get("queue").body, number, size)
+
+
+def test_a_body_that_only_a_transient_message_held_for_a_while(start_stomp: Start) -> None:
+    """It is durable in the quorum queue alone, and too large to wait in memory in the other."""
+    server = start_stomp()
+    channel = open_publisher(server)
+    for queue, target, kind in ("work", "retry", "quorum"), ("retry", "work", "classic"):
+        route = {"x-dead-letter-exchange": "", "x-dead-letter-routing-key": target}
+        channel.declare_queue(queue, durable=True, arguments=route | {"x-queue-type": kind})
+    assert channel.offer("", "work", sized_body(0, SIZE))
+    for queue, target in ("work", "retry"), ("retry", "work"):
+        channel.reject(channel.get(queue).delivery_tag)
+        channel.wait_for_ready(target, 1)
+    store(server, "other", [0], 8)
+    server.kill()
+    verify(server)
+    server.start()
+    consume_all(server, "work", [0], SIZE)
 
 
 def send_without_waiting(server: StoatMQ, way: str) -> None:
