@@ -5,6 +5,7 @@
 #include "base/decimal.h"
 #include "broker/vhost.h"
 #include "http/upgrade.h"
+#include "net/network.h"
 #include "stomp/service.h"
 #include "support/configure.h"
 
@@ -95,11 +96,15 @@ static struct users *users_of(const struct stage *stage)
 static void open_services(struct stage *stage)
 {
     static const char *const subprotocols[] = {"v12.stomp", "v11.stomp", "v10.stomp", NULL};
+    static const struct network network = {.connection_limit = ACTOR_COUNT};
     const struct config *config = config_of(stage);
     struct rig *rig = &stage->site.rig;
     struct gate *gate = &stage->site.gate;
-    *gate = (struct gate){
-        .logger = &rig->logger, .clock = &rig->clock, .timers = &stage->site.broker->timers};
+    *gate = (struct gate){.logger = &rig->logger,
+                          .clock = &rig->clock,
+                          .timers = &stage->site.broker->timers,
+                          .accounts = &stage->site.broker->registry.accounts};
+    stage->site.broker->registry.gate = gate;
     gate_open(gate, users_of(stage), &rig->upkeep.executor);
     stage->amqp = (struct amqp_service){
         .protocol = {amqp_session_open},
@@ -117,7 +122,9 @@ static void open_services(struct stage *stage)
     stage->admin = (struct admin){.config = config,
                                   .broker = stage->site.broker,
                                   .gate = gate,
-                                  .background = &rig->upkeep.executor};
+                                  .background = &rig->upkeep.executor,
+                                  .network = &network,
+                                  .stomp = &stage->stomp};
     http_routes_push(&stage->routes, (struct http_route){.method = "GET",
                                                          .path = "/ws",
                                                          .handle = http_upgrade_to_websocket,
