@@ -148,6 +148,7 @@ static void resume(struct api_task *task, struct api_call *call)
         call->broker->arrivals.returned += !publication->is_routed;
         if (publication->waiters) {
             await(publish, call, publication->waiters);
+            task->is_woken = true; /* it is published, so a time-out only ends the pause */
             return;
         }
     }
