@@ -16,6 +16,8 @@ from tests.harness.rabbitmq import STOMP_PLUGIN, WEB_STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ, merge_settings
 
 INTEROP_TESTS = Path(__file__).parent / "interop"
+# The promises that the binary as it ships must keep, and what a sanitizer's run skips.
+FOR_THE_RELEASE = ("store", "clients", "admin/test_dashboard.py", "test_hardening.py")
 VHOSTS = ("/", "other")
 # Every test starts a broker of its own, and small segments keep that cheap.
 SMALL_SEGMENTS = {"database": {"wal_segment_size": "4MiB"}}
@@ -35,6 +37,11 @@ def pytest_addoption(parser: pytest.Parser) -> None:
     group.addoption(
         "--dashboard", action="store_true", help="drive the dashboard even with --sanitized"
     )
+    group.addoption(
+        "--beside-sanitized",
+        action="store_true",
+        help="leave out most of what a run with --sanitized covers",
+    )
     group.addoption("--seed", type=int, default=1, help="the seed of the randomised tests")
 
 
@@ -42,6 +49,17 @@ def pytest_ignore_collect(collection_path: Path, config: pytest.Config) -> bool 
     if collection_path.is_relative_to(INTEROP_TESTS) and not config.getoption("interop"):
         return True
     return None
+
+
+def pytest_collection_modifyitems(config: pytest.Config, items: list[pytest.Item]) -> None:
+    if config.getoption("beside_sanitized"):
+        paths = [Path(__file__).parent / name for name in FOR_THE_RELEASE]
+        items[:] = [
+            item
+            for item in items
+            if item.get_closest_marker("measures_memory")
+            or any(map(item.path.is_relative_to, paths))
+        ]
 
 
 def pytest_terminal_summary(terminalreporter: pytest.TerminalReporter) -> None:
