@@ -979,7 +979,7 @@ components:
       required: [tags]
       properties: {tags: *tags, password: *text, password_hash: *text, hashing_algorithm: *text}
       examples: [{password: open sesame, tags: [monitoring]}]
-    UserNames: {type: object, required: [users], properties: {users: *texts}, examples: [{users: [bob]}]}
+    UserNames: {type: object, required: [users], properties: {users: *texts}, examples: [{users: [billing]}]}
     Permission: {type: object, properties: {user: *text, vhost: *text, configure: *text, write: *text, read: *text}}
     PermissionBody:
       type: object
