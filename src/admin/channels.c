@@ -103,7 +103,7 @@ static void get(struct api_call *call)
 const struct endpoint channels_endpoints[] = {
     {"GET", "/api/channels", list, .access = HTTP_FOR_MANAGERS},
     {"GET", "/api/vhosts/{vhost}/channels", list, .access = HTTP_FOR_MANAGERS,
-     .flags = ENDPOINT_MONITORS},
+     .flags = ENDPOINT_OVERSEES},
     {"GET", "/api/connections/{name}/channels", list_of_connection, .access = HTTP_FOR_MANAGERS},
     {"GET", "/api/channels/{name}", get, .access = HTTP_FOR_MANAGERS},
     {0},

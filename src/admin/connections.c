@@ -283,7 +283,7 @@ static void close_of_user(struct api_call *call)
 const struct endpoint connections_endpoints[] = {
     {"GET", "/api/connections", list, .access = HTTP_FOR_MANAGERS},
     {"GET", "/api/vhosts/{vhost}/connections", list, .access = HTTP_FOR_MANAGERS,
-     .flags = ENDPOINT_MONITORS},
+     .flags = ENDPOINT_OVERSEES},
     {"GET", "/api/connections/username/{user}", list_of_user, .access = HTTP_FOR_MANAGERS},
     {"DELETE", "/api/connections/username/{user}", close_of_user, .access = HTTP_FOR_MANAGERS},
     {"GET", "/api/connections/{name}", get, .access = HTTP_FOR_MANAGERS},

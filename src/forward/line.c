@@ -236,8 +236,10 @@ static void on_error(struct link *link, uint64_t receipt, const char *words)
     } else {
         char *text = memory_format("%s:%" PRIu64 " reports an error: %s", remote_of(line)->host,
                                    remote_of(line)->port, words);
-        trouble_report(line->pool->trouble, oldest || !has_receipts ? LINE_REFUSED : LINK_LOST,
-                       text);
+        /* RabbitMQ may say only this of a SEND behind the one that it refused. The next try gets
+         * the cause, which must not pass for a repeat. */
+        bool is_refusal = (oldest || !has_receipts) && strcmp(words, "Processing error") != 0;
+        trouble_report(line->pool->trouble, is_refusal ? LINE_REFUSED : LINK_LOST, text);
         free(text);
         if (has_receipts && oldest)
             list_for_each(each, &line->sent)

@@ -170,7 +170,8 @@ def test_a_monitor_knows_of_a_virtual_host_but_does_not_see_into_it(api: Api) ->
     api.put(at("users", monitor.user), {"password": monitor.password, "tags": "monitoring"})
     api.put(at("queues", "other", queue), {"durable": True})
     assert "other" in [vhost["name"] for vhost in monitor.get("/api/vhosts")]
-    assert monitor.status("GET", at("vhosts", "other", "connections")) == 200
+    for kind in ("connections", "channels"):
+        assert monitor.status("GET", at("vhosts", "other", kind)) == 401
     for kind in ("queues", "exchanges", "bindings", "policies"):
         assert monitor.get(at(kind)) == []
         assert monitor.status("GET", at(kind, "other")) == 401

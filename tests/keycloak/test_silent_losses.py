@@ -4,7 +4,7 @@ import pytest
 
 from tests.harness.waiting import wait_until
 from tests.keycloak.mock_keycloak import REALMS, TOKEN, MockKeycloak, reply
-from tests.keycloak.scripted_broker import ScriptedBroker
+from tests.keycloak.scripted_broker import ScriptedBroker, Send
 from tests.keycloak.steps import (
     EXCHANGE,
     Start,
@@ -15,6 +15,7 @@ from tests.keycloak.steps import (
     post,
     post_all,
     route,
+    wait_for_errors,
     wait_for_feed,
     wait_for_keycloak,
     wait_for_route,
@@ -78,3 +79,21 @@ def test_a_page_that_repeats_the_secret_is_withheld(
     assert "HTTP 400: a page that repeats the request" in words
     wait_until(lambda: logged(server, "error"), "the log")
     assert "s3cret" not in server.log
+
+
+def test_an_error_without_a_cause_hides_no_later_one(
+    scripted: ScriptedBroker, start_route: Start
+) -> None:
+    def refuse(send: Send) -> None:
+        words = "Processing error" if send is scripted.sends[0] else "no exchange"
+        send.peer.post("ERROR", {"message": words})
+
+    scripted.on_send = refuse
+    server = start_route()
+    post_all(server, event("first"))
+    remote = f"route 'r': 127.0.0.1:{scripted.port}"
+    wait_for_errors(
+        server,
+        f"{remote} reports an error: Processing error",
+        f"{remote} refuses a message for /queue/out: no exchange",
+    )
