@@ -12,8 +12,9 @@ from tests.harness import activemq, rabbitmq
 from tests.harness.paths import BUILD, RELEASE_BINARY
 
 from . import machine
+from .plan import Plan
 from .results import ACTIVEMQ, RABBITMQ
-from .runner import Plan, Runner
+from .runner import Runner
 from .scenarios import (
     BACKLOG_MESSAGES,
     CONNECTIONS,
@@ -21,9 +22,9 @@ from .scenarios import (
     FORWARD_MESSAGES,
     LARGE_MESSAGE_MIB,
     QUEUES,
-    ROWS,
     TRAFFIC,
 )
+from .studies import ALL_ROWS, DEFAULT_SCENARIOS
 
 
 def positive(kind: type[float]) -> Callable[[str], float]:
@@ -46,8 +47,10 @@ def parse_arguments() -> argparse.Namespace:
         text = f"{what} (default %(default)s)"
         parser.add_argument(name, metavar=value, type=kind, default=to, help=text)
 
-    names = ", ".join(ROWS)
-    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{names} (default all)")
+    names = ", ".join(ALL_ROWS)
+    only_named = [name for name in ALL_ROWS if name not in DEFAULT_SCENARIOS]
+    default = " but ".join(["default all", *only_named])
+    parser.add_argument("scenarios", nargs="*", metavar="SCENARIO", help=f"{names} ({default})")
     parser.add_argument("--no-rabbitmq", action="store_true", help="leave out RabbitMQ")
     parser.add_argument("--no-activemq", action="store_true", help="leave out ActiveMQ")
     option("--runs", "N", positive(int), 3, "to take the median of")
@@ -59,13 +62,14 @@ def parse_arguments() -> argparse.Namespace:
     option("--large-message", "MIB", positive(int), LARGE_MESSAGE_MIB, "in the body for stalls")
     option("--finished", "MIB", positive(int), FINISHED_MIB, "of traffic around stuck messages")
     option("--forwarded", "N", positive(int), FORWARD_MESSAGES, "messages to forward to RabbitMQ")
+    option("--scale", "FACTOR", positive(float), 1, "for the sizes of the studies")
     option("--cores", "N", positive(int), 2, "for the broker and the load together")
     option("--binary", "FILE", Path, RELEASE_BINARY, "the broker and load tool")
     option("--directory", "DIRECTORY", Path, BUILD / "bench", "on the disk to measure")
     parser.add_argument("--json", metavar="FILE", type=Path, help="also write every sample here")
 
     arguments = parser.parse_intermixed_args()
-    if unknown := [name for name in arguments.scenarios if name not in ROWS]:
+    if unknown := [name for name in arguments.scenarios if name not in ALL_ROWS]:
         parser.error(f"there is no scenario {unknown[0]}; use {names}")
     if not arguments.binary.is_file():
         parser.error(f"{arguments.binary} does not exist; run ./dev build")
@@ -74,7 +78,7 @@ def parse_arguments() -> argparse.Namespace:
 
 def make_plan(arguments: argparse.Namespace) -> Plan:
     return Plan(
-        scenarios=[name for name in ROWS if name in (arguments.scenarios or ROWS)],
+        scenarios=[name for name in ALL_ROWS if name in (arguments.scenarios or DEFAULT_SCENARIOS)],
         binary=arguments.binary.resolve(),
         directory=arguments.directory.resolve(),
         runs=arguments.runs,
@@ -86,6 +90,7 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
         large_message_mib=arguments.large_message,
         finished_mib=arguments.finished,
         forwarded=arguments.forwarded,
+        scale=arguments.scale,
     )
 
 
@@ -108,6 +113,7 @@ def find_peers(arguments: argparse.Namespace, plan: Plan) -> dict[str, str]:
 
 
 def describe(plan: Plan, peers: dict[str, str]) -> str:
+    scale = f" The studies' sizes are scaled by {plan.scale:g}." if plan.scale != 1 else ""
     versions = "".join(f"; {peer} {version}" for peer, version in peers.items())
     return (
         f"{machine.describe(plan.directory)}{versions}.\n"
@@ -115,7 +121,7 @@ def describe(plan: Plan, peers: dict[str, str]) -> str:
         f"a backlog of {plan.backlog:,} messages;\n{plan.queues:,} idle queues; "
         f"a large message of {plan.large_message_mib:,} MiB; "
         f"{plan.finished_mib:,} MiB of traffic around stuck messages; "
-        f"{plan.forwarded:,} messages forwarded."
+        f"{plan.forwarded:,} messages forwarded.{scale}"
     )
 
 

@@ -3,60 +3,36 @@
 import os
 import statistics
 import sys
-import tempfile
 from collections.abc import Iterator, Sequence
-from contextlib import closing, contextmanager, suppress
+from contextlib import AbstractContextManager, contextmanager, suppress
 from dataclasses import dataclass
-from pathlib import Path
 
-from tests.harness.activemq import ActiveMQ
 from tests.harness.broker import Broker
-from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 
 from . import footprint, forwarding, scale, stalls, watching
+from .lab import Lab
 from .load import LoadFailed, LoadTool
-from .results import ACTIVEMQ, DISK, MIB, RABBITMQ, RABBITMQ_CLASSIC, STOATMQ, Results, Row
+from .plan import WARMUP_S, Plan
+from .results import ACTIVEMQ, DISK, MIB, RABBITMQ, RABBITMQ_CLASSIC, RELAY, STOATMQ, Results, Row
 from .scenarios import (
     DEPTH_DIVISOR,
     FOOTPRINT,
     FORWARD,
     RABBITMQ_BACKLOG_DIVISOR,
-    ROWS,
     SCALE,
     TRAFFIC,
     Load,
     Traffic,
 )
+from .studies import ALL_ROWS, STUDIES
 
-# Each is cut to the duration of a run, where that is shorter.
-WARMUP_S = 0.5
+# Cut to the duration of a run, where that is shorter.
 TRIAL_S = 0.4
-SETTLE_S = 2.0
-# In units of that last one. It is three of the broker's intervals between compactions.
+# In units of the time to settle. It is three of the broker's intervals between compactions.
 RECLAIM_SETTLES = 7.5
 
 Options = tuple[object, ...]
-
-
-@dataclass(frozen=True)
-class Plan:
-    scenarios: Sequence[str]
-    binary: Path
-    directory: Path
-    runs: int
-    duration_s: float
-    jvm_warmup_s: float
-    connections: int
-    backlog: int
-    queues: int
-    large_message_mib: int
-    finished_mib: int
-    forwarded: int
-
-    @property
-    def settle_s(self) -> float:
-        return min(SETTLE_S, self.duration_s)
 
 
 @dataclass(frozen=True)
@@ -68,20 +44,9 @@ class Series:
     options: Options = ()
 
 
-class DisposableRabbitMQ(RabbitMQ):
-    def stop(self) -> None:
-        """A clean stop takes seconds, and nothing needs its data again."""
-        self.kill()
-
-
-class DisposableActiveMQ(ActiveMQ):
-    def stop(self) -> None:
-        self.kill()
-
-
 class Runner:
     def __init__(self, plan: Plan) -> None:
-        self.results = Results(row for name in plan.scenarios for row in ROWS[name])
+        self.results = Results(row for name in plan.scenarios for row in ALL_ROWS[name])
         self.failures: list[str] = []
         self._plan = plan
         self._tool = LoadTool(plan.binary)
@@ -106,6 +71,8 @@ class Runner:
         for name in self._plan.scenarios:
             if name in SCALE:
                 self._measure_scale(name)
+        for subject in (STOATMQ, RELAY, DISK):
+            self._measure_studies(subject)
 
     def measure_activemq(self) -> None:
         stomp = [traffic for traffic in self._traffic if traffic.is_stomp]
@@ -126,6 +93,17 @@ class Runner:
             for queue_type, row in FORWARD.items():
                 with self._attempt(STOATMQ, [row]):
                     self._measure_forwarding(queue_type, row)
+        self._measure_studies(RABBITMQ)
+
+    def _measure_studies(self, subject: str) -> None:
+        for name in self._plan.scenarios:
+            if (study := STUDIES.get(name)) and subject in study.subjects:
+                os.sync()
+                with self._attempt(subject, study.rows):
+                    figures = study.measure(Lab(subject, self._plan))
+                    for row, figure in zip(study.rows, figures, strict=True):
+                        if figure is not None:
+                            self._record(row, subject, figure)
 
     def _measure_forwarding(self, queue_type: str, row: Row) -> None:
         """The route and the load tool take turns on one node, which a first fill has warmed up."""
@@ -277,22 +255,8 @@ class Runner:
         self.results.add(row, subject, figure)
         print(f"{row.title}: {subject} {row.unit(figure)}{note}", file=sys.stderr)
 
-    @contextmanager
-    def _new_broker(self, subject: str, *, with_stomp: bool) -> Iterator[Broker]:
-        """With default settings and an empty directory on the disk that the limit measures."""
-        with tempfile.TemporaryDirectory(dir=self._plan.directory) as name:
-            directory = Path(name)
-            broker: Broker
-            if subject == STOATMQ:
-                settings = {"stomp": {"enable": True}} if with_stomp else {}
-                broker = StoatMQ(self._plan.binary, settings, directory=directory)
-            elif subject == RABBITMQ:
-                plugins = [STOMP_PLUGIN] if with_stomp else []
-                broker = DisposableRabbitMQ(plugins=plugins, directory=directory)
-            else:
-                broker = DisposableActiveMQ(directory)
-            with closing(broker):
-                yield broker
+    def _new_broker(self, subject: str, *, with_stomp: bool) -> AbstractContextManager[Broker]:
+        return Lab(subject, self._plan).new_broker(with_stomp=with_stomp)
 
     @contextmanager
     def _attempt(self, subject: str, rows: Sequence[Row]) -> Iterator[None]:

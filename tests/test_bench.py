@@ -13,9 +13,11 @@ from typing import Any
 
 import pytest
 
+from bench.plan import Plan
 from bench.results import Bound, Results, Row, Target, per_second
-from bench.runner import Plan, Runner
+from bench.runner import Runner
 from bench.scenarios import FORWARD
+from bench.studies import ALL_ROWS, DEFAULT_SCENARIOS
 from tests.harness import frames
 from tests.harness.activemq import ActiveMQ
 from tests.harness.broker import Broker
@@ -328,7 +330,7 @@ def test_failures_cost_only_their_own_figures(
 @pytest.mark.stoatmq_only
 def test_the_runner_measures_every_scenario(binary: Path, tmp_path: Path) -> None:
     options = "--no-rabbitmq --no-activemq --runs 1 --duration 0.05 --connections 20 --backlog 2000"
-    options += " --queues 1500 --large-message 1 --finished 2"
+    options += " --queues 1500 --large-message 1 --finished 2 --scale 0.002"
     paths = f"--binary {binary} --directory {tmp_path} --json {tmp_path}/figures.json"
     command = [sys.executable, "-m", "bench", *options.split(), *paths.split()]
     outcome = subprocess.run(command, cwd=REPOSITORY, capture_output=True, text=True, check=False)
@@ -337,7 +339,7 @@ def test_the_runner_measures_every_scenario(binary: Path, tmp_path: Path) -> Non
     samples = json.loads((tmp_path / "figures.json").read_text())["samples"]
     needing_rabbitmq = [samples.pop(row.title) for row in FORWARD.values()]
     assert needing_rabbitmq == [{}, {}]
-    assert len(samples) == 39
+    assert len(samples) + len(FORWARD) == sum(len(ALL_ROWS[name]) for name in DEFAULT_SCENARIOS)
     for title, by_subject in samples.items():
         assert len(by_subject["StoatMQ"]) == 1
         assert title in outcome.stdout

@@ -1,0 +1,11 @@
+"""Every study, in the order of the table."""
+
+from .lab import Study
+from .results import Row
+from .scenarios import ROWS
+
+_ALL: tuple[Study, ...] = ()
+
+STUDIES = {study.name: study for study in _ALL}
+ALL_ROWS: dict[str, tuple[Row, ...]] = ROWS | {study.name: study.rows for study in _ALL}
+DEFAULT_SCENARIOS = [*ROWS, *(study.name for study in _ALL if study.is_default)]
