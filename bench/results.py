@@ -1,7 +1,7 @@
 """Collects samples, and lays out their medians beside the targets."""
 
 import statistics
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from enum import Enum
 
@@ -61,6 +61,15 @@ class Bound(Enum):
     AT_MOST = "≤"
 
 
+# For a row that has no target to tell.
+_BETTER: dict[Unit, Bound] = {
+    per_second: Bound.AT_LEAST,
+    kibibytes_per_second: Bound.AT_LEAST,
+    seconds: Bound.AT_MOST,
+    memory: Bound.AT_MOST,
+}
+
+
 @dataclass(frozen=True)
 class Target:
     """`value` is a ratio to the figure of `baseline`, or without one a figure itself."""
@@ -72,6 +81,11 @@ class Target:
     def is_met_by(self, value: float) -> bool:
         return value >= self.value if self.bound is Bound.AT_LEAST else value <= self.value
 
+    def judged(self, medians: Mapping[str, float]) -> float | None:
+        """What is compared with `value`, if all that it needs was measured."""
+        divisor = medians.get(self.baseline) if self.baseline else 1
+        return medians[STOATMQ] / divisor if STOATMQ in medians and divisor else None
+
 
 @dataclass(frozen=True)
 class Row:
@@ -80,6 +94,15 @@ class Row:
     target: Target | None = None
     # What RabbitMQ's figure needs to be read with.
     rabbitmq_note: str = ""
+
+    def lead(self, medians: Mapping[str, float]) -> float | None:
+        """How many times better than the best peer we are, whichever way is better."""
+        ours = medians.get(STOATMQ, 0)
+        peers = [medians[who] for who in (RABBITMQ, ACTIVEMQ) if medians.get(who, 0) > 0]
+        bound = self.target.bound if self.target else _BETTER.get(self.unit)
+        if bound is None or self.unit is times or ours <= 0 or not peers:
+            return None
+        return ours / max(peers) if bound is Bound.AT_LEAST else min(peers) / ours
 
 
 class Results:
@@ -95,39 +118,35 @@ class Results:
     def samples_by_title(self) -> dict[str, dict[str, list[float]]]:
         return {row.title: samples for row, samples in self._samples.items()}
 
+    def medians(self) -> dict[Row, dict[str, float]]:
+        return {
+            row: {who: statistics.median(samples) for who, samples in by_subject.items()}
+            for row, by_subject in self._samples.items()
+        }
+
     def table(self) -> str:
         """In Markdown, aligned so that it reads in a terminal too."""
-        lines = [HEADINGS, *(self._cells(row) for row in self._samples)]
+        lines = [HEADINGS, *(_cells(row, medians) for row, medians in self.medians().items())]
         widths = [max(map(len, column)) for column in zip(*lines, strict=True)]
         lines.insert(1, tuple("-" * width for width in widths))
         return "\n".join(f"| {' | '.join(map(str.ljust, line, widths))} |" for line in lines)
 
-    def _cells(self, row: Row) -> tuple[str, ...]:
-        medians = {who: statistics.median(samples) for who, samples in self._samples[row].items()}
 
-        def figures(labels: dict[str, str]) -> str:
-            measured = (who for who in labels if who in medians)
-            return "; ".join(f"{row.unit(medians[who])} {labels[who]}".strip() for who in measured)
+def _cells(row: Row, medians: dict[str, float]) -> tuple[str, ...]:
+    def figures(labels: dict[str, str]) -> str:
+        measured = (who for who in labels if who in medians)
+        return "; ".join(f"{row.unit(medians[who])} {labels[who]}".strip() for who in measured)
 
-        return (
-            row.title,
-            figures({STOATMQ: ""}),
-            figures({RABBITMQ: row.rabbitmq_note, RABBITMQ_CLASSIC: "classic"}),
-            figures({ACTIVEMQ: ""}),
-            _lead(row.target, medians),
-            figures({RELAY: RELAY, DISK: DISK}),
-            *_judge(row, medians),
-        )
-
-
-def _lead(target: Target | None, medians: dict[str, float]) -> str:
-    """How many times better than the best peer we are, whichever way is better."""
-    ours = medians.get(STOATMQ, 0)
-    peers = [medians[who] for who in (RABBITMQ, ACTIVEMQ) if medians.get(who, 0) > 0]
-    if target is None or ours <= 0 or not peers:
-        return ""
-    lead = ours / max(peers) if target.bound is Bound.AT_LEAST else min(peers) / ours
-    return times(lead)
+    lead = row.lead(medians)
+    return (
+        row.title,
+        figures({STOATMQ: ""}),
+        figures({RABBITMQ: row.rabbitmq_note, RABBITMQ_CLASSIC: "classic"}),
+        figures({ACTIVEMQ: ""}),
+        times(lead) if lead else "",
+        figures({RELAY: RELAY, DISK: DISK}),
+        *_judge(row, medians),
+    )
 
 
 def _judge(row: Row, medians: dict[str, float]) -> tuple[str, str, str]:
@@ -137,9 +156,7 @@ def _judge(row: Row, medians: dict[str, float]) -> tuple[str, str, str]:
     target, baseline = row.target, row.target.baseline
     wanted = _share(target.value, baseline) if baseline else row.unit(target.value)
     wanted = f"{target.bound.value} {wanted}"
-    divisor = medians.get(baseline) if baseline else 1
-    if STOATMQ not in medians or not divisor:
+    if (value := target.judged(medians)) is None:
         return "", wanted, ""
-    value = medians[STOATMQ] / divisor
     ratio = _share(value, baseline) if baseline else ""
     return ratio, wanted, "yes" if target.is_met_by(value) else "NO"
