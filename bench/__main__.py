@@ -11,8 +11,8 @@ from pathlib import Path
 from tests.harness import activemq, rabbitmq
 from tests.harness.paths import BUILD, RELEASE_BINARY
 
-from . import machine
-from .plan import Plan
+from . import chart, machine
+from .plan import SOAK_S, Plan
 from .results import ACTIVEMQ, RABBITMQ
 from .runner import Runner
 from .scenarios import (
@@ -62,11 +62,13 @@ def parse_arguments() -> argparse.Namespace:
     option("--large-message", "MIB", positive(int), LARGE_MESSAGE_MIB, "in the body for stalls")
     option("--finished", "MIB", positive(int), FINISHED_MIB, "of traffic around stuck messages")
     option("--forwarded", "N", positive(int), FORWARD_MESSAGES, "messages to forward to RabbitMQ")
+    option("--soak", "SECONDS", positive(float), SOAK_S, "that soak lasts")
     option("--scale", "FACTOR", positive(float), 1, "for the sizes of the studies")
     option("--cores", "N", positive(int), 2, "for the broker and the load together")
     option("--binary", "FILE", Path, RELEASE_BINARY, "the broker and load tool")
     option("--directory", "DIRECTORY", Path, BUILD / "bench", "on the disk to measure")
     parser.add_argument("--json", metavar="FILE", type=Path, help="also write every sample here")
+    parser.add_argument("--chart", metavar="FILE", type=Path, help="also draw the figures, as SVG")
 
     arguments = parser.parse_intermixed_args()
     if unknown := [name for name in arguments.scenarios if name not in ALL_ROWS]:
@@ -91,6 +93,7 @@ def make_plan(arguments: argparse.Namespace) -> Plan:
         finished_mib=arguments.finished,
         forwarded=arguments.forwarded,
         scale=arguments.scale,
+        soak_s=arguments.soak,
     )
 
 
@@ -151,6 +154,8 @@ def main() -> int:
         samples = runner.results.samples_by_title()
         everything = {"conditions": conditions, "samples": samples, "failures": runner.failures}
         arguments.json.write_text(json.dumps(everything, indent=2) + "\n")
+    if arguments.chart:
+        arguments.chart.write_text(chart.draw(runner.results))
     return 1 if runner.failures else 0
 
 

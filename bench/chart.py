@@ -9,7 +9,7 @@ from html import escape
 from pathlib import Path
 
 from .results import STOATMQ, Bound, Results, times
-from .scenarios import ROWS
+from .studies import ALL_ROWS
 
 WIDTH = 860
 TOP = 46
@@ -112,7 +112,7 @@ def _text(x: float, y: float, words: str, anchor: str, *, is_bold: bool = False)
 def read_results(path: Path) -> Results:
     """From the file of `--json`. The targets are today's."""
     samples = json.loads(path.read_text())["samples"]
-    rows = [row for rows in ROWS.values() for row in rows if row.title in samples]
+    rows = [row for rows in ALL_ROWS.values() for row in rows if row.title in samples]
     results = Results(rows)
     for row in rows:
         for subject, figures in samples[row.title].items():

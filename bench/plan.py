@@ -8,6 +8,8 @@ from pathlib import Path
 WARMUP_S = 0.5
 SETTLE_S = 2.0
 
+SOAK_S = 1200.0
+
 
 @dataclass(frozen=True)
 class Plan:
@@ -24,6 +26,7 @@ class Plan:
     finished_mib: int
     forwarded: int
     scale: float = 1
+    soak_s: float = SOAK_S
 
     @property
     def settle_s(self) -> float:

@@ -40,12 +40,20 @@ def kibibytes_per_second(rate: float) -> str:
     return f"{per_second(rate)} ({_rounded(rate * KIB / 1e6)} MB/s)"
 
 
+def bytes_per_second(rate: float) -> str:
+    return _scaled(rate, {" B/s": 1, " kB/s": 1e3, " MB/s": 1e6, " GB/s": 1e9})
+
+
 def seconds(span_s: float) -> str:
     return _scaled(span_s, {" µs": 1e-6, " ms": 1e-3, " s": 1})
 
 
 def memory(size_bytes: float) -> str:
     return _scaled(size_bytes, {" B": 1, " KiB": KIB, " MiB": MIB, " GiB": GIB})
+
+
+def count(number: float) -> str:
+    return _rounded(number)
 
 
 def times(ratio: float) -> str:
@@ -65,6 +73,7 @@ class Bound(Enum):
 _BETTER: dict[Unit, Bound] = {
     per_second: Bound.AT_LEAST,
     kibibytes_per_second: Bound.AT_LEAST,
+    bytes_per_second: Bound.AT_LEAST,
     seconds: Bound.AT_MOST,
     memory: Bound.AT_MOST,
 }
@@ -152,7 +161,11 @@ def _cells(row: Row, medians: dict[str, float]) -> tuple[str, ...]:
 def _judge(row: Row, medians: dict[str, float]) -> tuple[str, str, str]:
     """The ratio, the target, and whether it is met. What was not measured stays blank."""
     if row.target is None:
-        return "", "", ""
+        limit = next((who for who in (RELAY, DISK) if medians.get(who)), None)
+        ratio = (
+            _share(medians[STOATMQ] / medians[limit], limit) if limit and STOATMQ in medians else ""
+        )
+        return ratio, "", ""
     target, baseline = row.target, row.target.baseline
     wanted = _share(target.value, baseline) if baseline else row.unit(target.value)
     wanted = f"{target.bound.value} {wanted}"

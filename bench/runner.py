@@ -10,11 +10,11 @@ from dataclasses import dataclass
 from tests.harness.broker import Broker
 from tests.harness.stoatmq import StoatMQ
 
-from . import footprint, forwarding, scale, stalls, watching
+from . import footprint, forwarding, scale, watching
 from .lab import Lab
 from .load import LoadFailed, LoadTool
 from .plan import WARMUP_S, Plan
-from .results import ACTIVEMQ, DISK, MIB, RABBITMQ, RABBITMQ_CLASSIC, RELAY, STOATMQ, Results, Row
+from .results import ACTIVEMQ, DISK, RABBITMQ, RABBITMQ_CLASSIC, RELAY, STOATMQ, Results, Row
 from .scenarios import (
     DEPTH_DIVISOR,
     FOOTPRINT,
@@ -217,16 +217,13 @@ class Runner:
 
     def _scale_figures(self, name: str) -> tuple[float, ...]:
         plan, tool = self._plan, self._tool
-        with self._new_broker(STOATMQ, with_stomp=name in {"stalls", "watching"}) as broker:
+        with self._new_broker(STOATMQ, with_stomp=name == "watching") as broker:
             assert isinstance(broker, StoatMQ)
             if name == "transient-backlog":
                 return scale.transient_backlog(broker, tool, plan.backlog)
             if name == "queues":
                 queues = scale.idle_queues(broker, plan.queues, plan.settle_s)
                 return queues.largest_bytes, queues.start_s
-            if name == "stalls":
-                large_bytes = plan.large_message_mib * MIB
-                return stalls.measure(broker, tool, plan.backlog, large_bytes, plan.settle_s)
             if name == "watching":
                 return watching.measure(broker, plan.queues, plan.settle_s)
             reclaim_s = RECLAIM_SETTLES * plan.settle_s

@@ -12,11 +12,11 @@ from typing import NamedTuple
 from tests.harness.channel import PERSISTENT, Channel
 from tests.harness.stoatmq import StoatMQ
 
+from .bulk import Calls, batches
 from .footprint import DRAIN_OPTIONS, FILL_OPTIONS, backlog_options, time_start
 from .load import LoadFailed, LoadTool
 from .results import KIB, MIB
 
-QUEUES_PER_BATCH = 1000
 STUCK_EVERY_MIB = 100
 FINISHED_BODY_BYTES = 4 * KIB
 FINISHED_OPTIONS = ("--persistent", "--confirms", 1000, "--prefetch", 1000, "--ack-every", 100)
@@ -80,7 +80,7 @@ def stuck_messages(
             load = ("--count", count, "--size", FINISHED_BODY_BYTES, *FINISHED_OPTIONS)
             tool.run("--url", broker.url, *load)
     time.sleep(reclaim_s)
-    figures = _allocated_bytes(broker.data_dir.rglob("*")), _allocated_bytes(broker.segments())
+    figures = allocated_bytes(broker.data_dir.rglob("*")), allocated_bytes(broker.segments())
 
     broker.restart(kill=True)
     with _new_channel(broker) as channel:
@@ -96,24 +96,17 @@ def _new_channel(broker: StoatMQ) -> Iterator[Channel]:
     connection.close()
 
 
-def _batches(names: list[str]) -> Iterator[list[str]]:
-    return (names[i : i + QUEUES_PER_BATCH] for i in range(0, len(names), QUEUES_PER_BATCH))
-
-
 def declare_all(channel: Channel, names: list[str]) -> None:
-    for *others, last in _batches(names):
-        for name in others:
-            channel.send("queue.declare", queue=name, durable=True, no_wait=True)
-        channel.declare_queue(last, durable=True)
+    Calls(channel, "queue.declare", ({"queue": name, "durable": True} for name in names)).make()
 
 
 def _pass_a_message_through(channel: Channel, names: list[str]) -> None:
     """All hold theirs at once, so that none can reuse the memory that another has given up."""
-    for batch in _batches(names):
+    for batch in batches(names):
         for name in batch:
             channel.publish("", name, name.encode(), delivery_mode=PERSISTENT)
         channel.wait_for_confirms()
-    for batch in _batches(names):
+    for batch in batches(names):
         for name in batch:
             channel.send("basic.get", queue=name)
         for name in batch:
@@ -123,7 +116,7 @@ def _pass_a_message_through(channel: Channel, names: list[str]) -> None:
         channel.ack(message.delivery_tag, multiple=True)
 
 
-def _allocated_bytes(paths: Iterable[Path]) -> int:
+def allocated_bytes(paths: Iterable[Path]) -> int:
     blocks = 0
     for path in paths:
         with contextlib.suppress(FileNotFoundError):  # the broker has just reclaimed it

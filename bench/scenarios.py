@@ -182,7 +182,6 @@ DEPTH_DIVISOR = 10
 _NO_WORSE = Target(Bound.AT_MOST, 1)
 _FOUR_SEGMENTS = Target(Bound.AT_MOST, GIB)
 _ONE_TURN = Target(Bound.AT_MOST, 0.010)
-_DISTURBANCES = ("at rest", "cold drain", "purge", "large AMQP message", "large STOMP message")
 
 # The same, for StoatMQ alone.
 SCALE = {
@@ -196,11 +195,6 @@ SCALE = {
     "queues": (
         Row("memory per idle durable queue", memory, Target(Bound.AT_MOST, 2 * KIB)),
         Row("start with those queues", seconds),
-    ),
-    "stalls": tuple(
-        Row(f"worst {kind} trip: {disturbance}", seconds)
-        for disturbance in _DISTURBANCES
-        for kind in ("transient", "persistent")
     ),
     "watching": (
         Row("worst trip beside many queues: at rest", seconds),

@@ -1,10 +1,16 @@
 """Every study, in the order of the table."""
 
+from . import definitions, soak, stalls, topics
 from .lab import Study
 from .results import Row
 from .scenarios import ROWS
 
-_ALL: tuple[Study, ...] = ()
+_ALL: tuple[Study, ...] = (
+    *topics.STUDIES,
+    *definitions.STUDIES,
+    *stalls.STUDIES,
+    *soak.STUDIES,
+)
 
 STUDIES = {study.name: study for study in _ALL}
 ALL_ROWS: dict[str, tuple[Row, ...]] = ROWS | {study.name: study.rows for study in _ALL}

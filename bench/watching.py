@@ -9,9 +9,9 @@ from tests.harness.stoatmq import StoatMQ
 from tests.harness.waiting import PATIENCE_S
 
 from .load import LoadFailed
+from .quiet import beside
 from .results import KIB
 from .scale import declare_all
-from .stalls import worst_round_trips_s
 
 REPEATS = 3
 GUEST = {"Authorization": "Basic " + base64.b64encode(b"guest:guest").decode()}
@@ -25,15 +25,14 @@ def measure(broker: StoatMQ, count: int, settle_s: float) -> tuple[float, ...]:
             for _ in range(REPEATS):
                 _download(broker.host, port, path)
 
-        transient_s, _ = worst_round_trips_s(broker, work, 0)
-        return transient_s
+        return beside(broker, work).transient.worst_s
 
     serve_metrics(broker)
     broker.start()
     declare_all(broker.connect().channel(), [f"bench-idle-{number}" for number in range(count)])
-    worst_round_trips_s(broker, lambda: None, settle_s)  # for the checkpoint that this sets off
+    beside(broker, lambda: None, settle_s)  # for the checkpoint that this sets off
     return (
-        worst_round_trips_s(broker, lambda: None, settle_s)[0],
+        beside(broker, lambda: None, settle_s).transient.worst_s,
         worst_s(broker.http_port, "/api/queues"),
         worst_s(broker.http_port, "/api/queues?sort=messages&page=1"),
         worst_s(broker.http_port, "/api/overview"),

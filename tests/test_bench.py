@@ -283,7 +283,7 @@ def test_help_and_bad_options(bench: Bench) -> None:
         (Target(Bound.AT_MOST, 0.3, "relay"), ["40% of relay", "≤ 30% of relay", "NO"]),
         (Target(Bound.AT_LEAST, 6, "RabbitMQ"), ["", "≥ 6x RabbitMQ", ""]),
         (Target(Bound.AT_MOST, 50), ["", "≤ 50/s", "yes"]),
-        (None, ["", "", ""]),
+        (None, ["40% of relay", "", ""]),
     ],
 )
 def test_medians_are_judged_against_the_target(target: Target | None, cells: list[str]) -> None:
