@@ -12,7 +12,7 @@ from tests.harness.broker import Broker
 from tests.harness.rabbitmq import STOMP_PLUGIN, RabbitMQ
 from tests.harness.stoatmq import StoatMQ
 
-from .load import LoadTool
+from .load import LoadTool, Report
 from .plan import Plan
 from .results import RABBITMQ, STOATMQ, Row
 
@@ -39,6 +39,11 @@ class Lab:
     @property
     def tool(self) -> LoadTool:
         return LoadTool(self.plan.binary)
+
+    def run_timed(self, *options: object) -> Report:
+        """One run of the load tool, as long as the plan says."""
+        timing = "--duration", self.plan.duration_s, "--warmup", self.plan.warmup_s
+        return self.tool.run(*options, *timing)
 
     @contextmanager
     def new_broker(

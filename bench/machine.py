@@ -4,6 +4,8 @@ import os
 import platform
 import re
 import resource
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 SPARE_DESCRIPTORS = 4096
@@ -12,6 +14,21 @@ SPARE_DESCRIPTORS = 4096
 def prepare(cores: int, connections: int) -> None:
     """The brokers and the load tool inherit both settings."""
     os.sched_setaffinity(0, sorted(os.sched_getaffinity(0))[:cores])
+    _limit_descriptors(connections)
+
+
+@contextmanager
+def room_for(connections: int) -> Iterator[None]:
+    """For the brokers that are started in the block."""
+    before = resource.getrlimit(resource.RLIMIT_NOFILE)
+    _limit_descriptors(connections)
+    try:
+        yield
+    finally:
+        resource.setrlimit(resource.RLIMIT_NOFILE, before)
+
+
+def _limit_descriptors(connections: int) -> None:
     # No more than is needed: Erlang sizes a table by this limit, which would count as its memory.
     _, ceiling = resource.getrlimit(resource.RLIMIT_NOFILE)
     wanted = min(connections + SPARE_DESCRIPTORS, ceiling)

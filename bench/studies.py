@@ -1,11 +1,14 @@
 """Every study, in the order of the table."""
 
-from . import definitions, soak, stalls, topics
+from . import crowds, definitions, interleaving, soak, stalls, topics, workloads
 from .lab import Study
 from .results import Row
 from .scenarios import ROWS
 
 _ALL: tuple[Study, ...] = (
+    *workloads.STUDIES,
+    *interleaving.STUDIES,
+    *crowds.STUDIES,
     *topics.STUDIES,
     *definitions.STUDIES,
     *stalls.STUDIES,

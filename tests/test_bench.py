@@ -21,9 +21,11 @@ from bench.studies import ALL_ROWS, DEFAULT_SCENARIOS
 from tests.harness import frames
 from tests.harness.activemq import ActiveMQ
 from tests.harness.broker import Broker
+from tests.harness.certificates import Authority
 from tests.harness.channel import Channel, unique_name
 from tests.harness.paths import REPOSITORY
 from tests.harness.ports import LOOPBACK, ReservedPort
+from tests.harness.stoatmq import StoatMQ
 from tests.harness.waiting import wait_until
 
 Outcome = subprocess.CompletedProcess[str]
@@ -122,6 +124,7 @@ every_kind_of_run = pytest.mark.parametrize(
         ("--rate 5000", 0, 200),
         ("--size 300000", 0, 200),
         ("--prefetch 10 --ack-every 7", 0, 200),
+        ("--consumers 3 --queues 2 --publishers 4 --prefetch 5", 0, 200),
         ("--fanout --queues 3 --publishers 2", 0, 600),
         ("--persistent --confirms 50 --prefetch 20", 200, 200),
         ("--persistent --confirms 1 --publishers 7 --queues 3", 200, 200),
@@ -229,6 +232,39 @@ def test_an_interrupt_deletes_the_queues(binary: Path, broker: Broker, channel: 
             tool.terminate()
     assert tool.returncode == -signal.SIGTERM
     assert not channel.has_queue(f"bench-{name}-0")
+
+
+def test_shuffled_acks_settle_every_message(bench: Bench, broker: Broker) -> None:
+    """With so small a prefetch, an ack that was left out or wrong would end the run."""
+    options = "--count 200 --fanout --queues 2 --consumers 2 --prefetch 7 --ack-shuffle 7 --json"
+    assert report_of(bench(f"--url {broker.url} {options}"))["received"] == 400
+
+
+@pytest.mark.stoatmq_only
+def test_tls_carries_a_run_only_to_a_trusted_broker(
+    bench: Bench, make_stoatmq: Callable[..., StoatMQ], tmp_path: Path
+) -> None:
+    authority = Authority(tmp_path)
+    server = make_stoatmq(stomp={"enable": True}, security=authority.security_settings())
+    amqp = f"amqps://{server.host}:{server.serve_amqp_over_tls(authority)}"
+    server.start()
+    trust = f"--ca {authority.cert} --json"
+    for url in (amqp, f"stomp+ssl://{server.host}:{server.stomp_tls_port}"):
+        for load in ("--prefetch 10 --confirms 5", "--size 600000"):
+            assert report_of(bench(f"--url {url} {trust} --count 20 {load}"))["received"] == 20
+        assert report_of(bench(f"--url {url} {trust} --churn --count 3"))["counted"] == 3
+
+    refused = "the server's certificate is refused"
+    assert refused in failure_of(bench(f"--url {amqp}"))
+    assert refused in failure_of(bench(f"--url {amqp} --ca {Authority(tmp_path, 'Other').cert}"))
+    # The same address, by a name that the certificate doesn't hold.
+    assert "mismatch" in failure_of(bench(f"--url {amqp.replace(LOOPBACK, '0x7f000001')} {trust}"))
+    assert "No such file" in failure_of(bench(f"--url {amqp} --ca {tmp_path}/absent"))
+    assert "cannot secure" in failure_of(bench(f"--url amqps://{LOOPBACK}:{server.port} {trust}"))
+
+
+def test_churn_logs_in_and_out(bench: Bench, broker: Broker) -> None:
+    assert report_of(bench(f"--url {broker.url} --churn --count 20 --json"))["counted"] == 20
 
 
 def test_idle_connections_are_opened(bench: Bench, broker: Broker) -> None:

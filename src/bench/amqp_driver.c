@@ -235,6 +235,7 @@ static void take_content(struct amqp_client *client, struct reader payload,
         client->awaited_frame = 0;
         event->kind = BENCH_EVENT_DELIVERY;
         event->size_bytes = client->body_read_bytes;
+        event->tag = client->delivery_tag;
         event->stamp = stamp_read(client->stamp);
     }
 }
@@ -263,13 +264,23 @@ static bool next_event(struct bench_client *base, struct bench_event *event, str
     return true;
 }
 
+static void put_ack(struct buffer *out, uint64_t tag, uint8_t flags)
+{
+    size_t start = amqp_method_begin(out, AMQP_CLIENT_CHANNEL, AMQP_BASIC_ACK);
+    put_be64(out, tag);
+    put_u8(out, flags);
+    amqp_method_end(out, start);
+}
+
 static void acknowledge(struct bench_client *client)
 {
-    struct buffer *out = &client->wire.output;
-    size_t start = amqp_method_begin(out, AMQP_CLIENT_CHANNEL, AMQP_BASIC_ACK);
-    put_be64(out, amqp_client_of(client)->delivery_tag);
-    put_u8(out, client->options->ack_every > 1 ? ACK_MULTIPLE : 0);
-    amqp_method_end(out, start);
+    put_ack(&client->wire.output, amqp_client_of(client)->delivery_tag,
+            client->options->ack_every > 1 ? ACK_MULTIPLE : 0);
+}
+
+static void acknowledge_one(struct bench_client *client, uint64_t tag)
+{
+    put_ack(&client->wire.output, tag, 0);
 }
 
 const struct bench_driver bench_amqp_driver = {
@@ -283,4 +294,5 @@ const struct bench_driver bench_amqp_driver = {
     .encode = encode,
     .next_event = next_event,
     .acknowledge = acknowledge,
+    .acknowledge_one = acknowledge_one,
 };

@@ -2,11 +2,13 @@
 
 #include <stdlib.h>
 
+#include "bench/churn.h"
 #include "bench/disk.h"
 #include "bench/idle.h"
 #include "bench/interrupt.h"
 #include "bench/relay.h"
 #include "bench/traffic.h"
+#include "net/client_context.h"
 
 static bool declare_queues(const struct bench_options *options, size_t *made, struct error *error)
 {
@@ -49,6 +51,8 @@ static bool measure(const struct bench_options *options, struct bench_report *re
 {
     if (options->mode == BENCH_RELAY)
         return bench_relay_run(options, report, error);
+    if (options->mode == BENCH_CHURN)
+        return bench_churn_run(options, report, error);
 
     sigset_t signals;
     interrupt_defer(&signals);
@@ -58,9 +62,8 @@ static bool measure(const struct bench_options *options, struct bench_report *re
     return ok;
 }
 
-bool bench_run(const struct bench_options *options, FILE *out, struct error *error)
+static bool run_and_report(const struct bench_options *options, FILE *out, struct error *error)
 {
-    wire_raise_limit();
     struct bench_report *report = memory_zalloc(sizeof *report);
     bool ok = false;
     if (options->mode == BENCH_IDLE) {
@@ -70,5 +73,19 @@ bool bench_run(const struct bench_options *options, FILE *out, struct error *err
         ok = true;
     }
     free(report);
+    return ok;
+}
+
+bool bench_run(const struct bench_options *options, FILE *out, struct error *error)
+{
+    wire_raise_limit();
+    struct bench_options ready = *options;
+    if (options->url.has_tls) {
+        ready.tls = client_context_trusting(options->ca_path, error);
+        if (!ready.tls)
+            return options->ca_path ? error_wrap(error, "--ca %s", options->ca_path) : false;
+    }
+    bool ok = run_and_report(&ready, out, error);
+    tls_context_free(ready.tls);
     return ok;
 }

@@ -13,7 +13,8 @@ struct bench_client *bench_client_new(const struct bench_options *options, struc
     if (client->driver->init)
         client->driver->init(client);
 
-    if (wire_connect(&client->wire, url->host, url->port, options->timeout_ns, error)) {
+    if (wire_connect(&client->wire, url->host, url->port, options->timeout_ns, error) &&
+        (!url->has_tls || wire_start_tls(&client->wire, options->tls, url->host, error))) {
         if (options->mode == BENCH_RELAY || client->driver->log_in(client, error))
             return client;
         error_prefix(error, "cannot log in to %s port %u as \"%s\"", url->host, url->port,

@@ -24,11 +24,12 @@ struct bench_event {
     enum bench_event_kind kind;
     uint64_t size_bytes;    /* of a delivery's body */
     struct stamp stamp;     /* of a delivery that is large enough to have one */
+    uint64_t tag;           /* of a delivery, for `acknowledge_one` */
     struct range confirmed; /* sequence numbers, perhaps some that were confirmed before */
 };
 
 /* A protocol leaves out the steps that it has no use for: `init` and `release`, `declare_queues`
- * and `delete_queues`, `start_publishing`, and `number`. */
+ * and `delete_queues`, `start_publishing`, `number`, and `acknowledge_one`. */
 struct bench_driver {
     size_t client_bytes; /* of the driver's struct, which starts as zeros */
     void (*init)(struct bench_client *client);
@@ -54,6 +55,8 @@ struct bench_driver {
     bool (*next_event)(struct bench_client *client, struct bench_event *event, struct error *error);
     /* Appends to the wire's output an acknowledgement of all deliveries so far. */
     void (*acknowledge)(struct bench_client *client);
+    /* The same for one delivery alone. */
+    void (*acknowledge_one)(struct bench_client *client, uint64_t tag);
 };
 
 /* Connects, and logs in unless the other end is the relay. NULL on failure. */

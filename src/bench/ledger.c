@@ -5,8 +5,11 @@
 
 #include "base/memory.h"
 
-/* In `due`, for a publisher that doesn't send to that queue. */
-#define NEVER_DUE UINT64_MAX
+/* A stream is one publisher's messages in one queue. */
+static size_t stream_count(const struct bench_options *options)
+{
+    return bench_copies(options) * options->publishers;
+}
 
 void ledger_init(struct ledger *ledger, const struct bench_options *options)
 {
@@ -14,16 +17,15 @@ void ledger_init(struct ledger *ledger, const struct bench_options *options)
     *ledger = (struct ledger){
         .options = options,
         .accounts = memory_zalloc(publishers * sizeof *ledger->accounts),
-        .due = memory_alloc(options->queues * publishers * sizeof *ledger->due),
+        .due = memory_zalloc(stream_count(options) * options->consumers * sizeof *ledger->due),
     };
+    if (options->consumers > 1)
+        ledger->arrivals = memory_zalloc(stream_count(options) * sizeof *ledger->arrivals);
     for (size_t i = 0; i < publishers; i++) {
         uint64_t share = options->count / publishers + (i < options->count % publishers);
         ledger->accounts[i].quota = options->count ? share : STAMP_SEQUENCE_MAX;
         if (options->mode == BENCH_DRAIN)
             ledger_send(ledger, i, share);
-        for (size_t queue = 0; queue < options->queues; queue++)
-            ledger->due[queue * publishers + i] =
-                bench_routes_to(options, i, queue) ? 0 : NEVER_DUE;
     }
 }
 
@@ -31,6 +33,9 @@ void ledger_free(struct ledger *ledger)
 {
     for (size_t i = 0; i < ledger->options->publishers; i++)
         range_set_free(&ledger->accounts[i].confirmed_sequences);
+    for (size_t i = 0; ledger->arrivals && i < stream_count(ledger->options); i++)
+        arrivals_free(&ledger->arrivals[i]);
+    free(ledger->arrivals);
     free(ledger->accounts);
     free(ledger->due);
 }
@@ -74,21 +79,30 @@ bool ledger_confirm(struct ledger *ledger, size_t publisher, struct range sequen
     return true;
 }
 
-static bool refuse_stamp(struct stamp stamp, uint64_t due, struct error *error)
+static bool accept_alone(uint64_t sequence, uint64_t due, struct error *error)
 {
-    if (due == NEVER_DUE)
-        error_format(error, 0, "was not sent to this queue");
-    else if (stamp.sequence < due)
-        error_format(error, 0, "arrived again");
-    else if (stamp.sequence > due)
-        error_format(error, 0, "arrived before message %" PRIu64 ", which is lost or late", due);
-    else
-        error_format(error, 0, "arrived but was never sent");
+    if (sequence < due)
+        return error_set(error, "arrived again");
+    return sequence == due ||
+           error_set(error, "arrived before message %" PRIu64 ", which is lost or late", due);
+}
+
+/* `arrivals` is NULL for a message that is not counted. */
+static bool accept_shared(uint64_t sequence, uint64_t due, struct arrivals *arrivals,
+                          struct error *error)
+{
+    if (arrivals && !arrivals_add(arrivals, sequence))
+        return error_set(error, "arrived again");
+    return sequence >= due || error_set(error, "arrived after message %" PRIu64, due - 1);
+}
+
+static bool blame(struct stamp stamp, struct error *error)
+{
     return error_wrap(error, "message %" PRIu64 " of publisher %u", stamp.sequence,
                       stamp.publisher);
 }
 
-bool ledger_deliver(struct ledger *ledger, size_t queue, const struct bench_event *delivery,
+bool ledger_deliver(struct ledger *ledger, size_t consumer, const struct bench_event *delivery,
                     struct error *error)
 {
     const struct bench_options *options = ledger->options;
@@ -96,16 +110,31 @@ bool ledger_deliver(struct ledger *ledger, size_t queue, const struct bench_even
     if (delivery->size_bytes != options->size_bytes)
         return error_set(error, "a body of %" PRIu64 " bytes arrived, not of %" PRIu64,
                          delivery->size_bytes, options->size_bytes);
-    if (stamp.publisher >= options->publishers)
-        return refuse_stamp(stamp, NEVER_DUE, error);
+    /* Most runs have one of each, and dividing would be much of the tool's cost. */
+    size_t queue = options->consumers == 1 ? consumer : bench_queue_of(options, consumer);
+    size_t member = options->consumers == 1 ? 0 : consumer / options->queues;
+    if (stamp.publisher >= options->publishers ||
+        (stamp.publisher != queue && !bench_routes_to(options, stamp.publisher, queue))) {
+        error_format(error, 0, "was not sent to this queue");
+        return blame(stamp, error);
+    }
 
     struct ledger_account *account = &ledger->accounts[stamp.publisher];
-    uint64_t *due = &ledger->due[queue * options->publishers + stamp.publisher];
+    size_t stream = (options->fanout ? queue * options->publishers : 0) + stamp.publisher;
+    uint64_t *due = &ledger->due[stream * options->consumers + member];
     bool was_sent = stamp.sequence < account->sent;
-    if (stamp.sequence != *due || (!was_sent && options->mode != BENCH_DRAIN))
-        return refuse_stamp(stamp, *due, error);
+    bool is_due = ledger->arrivals
+                      ? accept_shared(stamp.sequence, *due,
+                                      was_sent ? &ledger->arrivals[stream] : NULL, error)
+                      : accept_alone(stamp.sequence, *due, error);
+    if (!is_due)
+        return blame(stamp, error);
+    if (!was_sent && options->mode != BENCH_DRAIN) {
+        error_format(error, 0, "arrived but was never sent");
+        return blame(stamp, error);
+    }
 
-    ++*due;
+    *due = stamp.sequence + 1;
     account->deliveries += was_sent;
     ledger->totals.deliveries += was_sent;
     return true;

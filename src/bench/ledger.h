@@ -4,6 +4,7 @@
 
 #include <stddef.h>
 
+#include "bench/arrivals.h"
 #include "bench/driver.h"
 
 /* One publisher's. */
@@ -24,7 +25,9 @@ struct ledger_totals {
 struct ledger {
     const struct bench_options *options;
     struct ledger_account *accounts;
-    uint64_t *due; /* the next sequence number, by queue and then publisher */
+    /* Both have a row for each copy of a message, and in that an item for each publisher. */
+    uint64_t *due; /* the lowest number that may come next, for each of a queue's consumers */
+    struct arrivals *arrivals; /* NULL unless consumers share the queues */
     struct ledger_totals totals;
 };
 
@@ -40,8 +43,9 @@ void ledger_close_quotas(struct ledger *ledger);
 
 bool ledger_confirm(struct ledger *ledger, size_t publisher, struct range sequences,
                     struct error *error);
-/* Fails unless it is the very message that is due. A drain doesn't count those past its quota. */
-bool ledger_deliver(struct ledger *ledger, size_t queue, const struct bench_event *delivery,
+/* Fails unless it is the very message that is due; or, where consumers share a queue, a later one
+ * that none of them has had. A drain doesn't count those past its quota. */
+bool ledger_deliver(struct ledger *ledger, size_t consumer, const struct bench_event *delivery,
                     struct error *error);
 
 uint64_t ledger_awaited_deliveries(const struct ledger *ledger);

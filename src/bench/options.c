@@ -17,7 +17,8 @@ enum {
     FRAMING_BYTES = 80, /* about what a protocol adds to a body */
     FILL_CONFIRMS = 1000,
     RANDOM_NAME_BYTES = 6,
-    CLIENTS_MAX = 1000,
+    CLIENTS_MAX = 50000,
+    PAIRS_MAX = 10000000, /* of a publisher and a consumer that it can reach */
     HELP_COLUMN = 22,
 };
 
@@ -28,9 +29,10 @@ enum {
     FILL = 1 << BENCH_FILL,
     DRAIN = 1 << BENCH_DRAIN,
     IDLE = 1 << BENCH_IDLE,
+    CHURN = 1 << BENCH_CHURN,
     DISK = 1 << BENCH_DISK,
     QUEUED = FLOW | FILL | DRAIN,
-    ANY = QUEUED | RELAY | IDLE | DISK,
+    ANY = QUEUED | RELAY | IDLE | CHURN | DISK,
 };
 
 enum flag_kind {
@@ -61,12 +63,16 @@ struct flag {
 
 /* clang-format off */
 static const struct flag flags[] = {
-    {"--url", "URL", FLAG_URL, QUEUED | IDLE, AT(url), .heading = "Broker",
-     .help = "amqp:// or stomp:// (default " DEFAULT_URL ")"},
+    {"--url", "URL", FLAG_URL, QUEUED | IDLE | CHURN, AT(url), .heading = "Broker",
+     .help = "amqp[s]:// or stomp[+ssl]:// (default " DEFAULT_URL ")"},
+    {"--ca", "FILE", FLAG_TEXT, QUEUED | IDLE | CHURN, AT(ca_path),
+     .help = "the authorities to trust with TLS (default: the system's)"},
     {"--publishers", "N", FLAG_NUMBER, QUEUED, AT(publishers), .min = 1, .max = CLIENTS_MAX,
      .help = "each on its own connection (default 1)"},
     {"--queues", "N", FLAG_NUMBER, QUEUED, AT(queues), .min = 1, .max = CLIENTS_MAX,
-     .help = "each with one consumer on its own connection (default 1)"},
+     .help = "to publish to and consume from (default 1)"},
+    {"--consumers", "N", FLAG_NUMBER, FLOW | DRAIN, AT(consumers), .min = 1, .max = CLIENTS_MAX,
+     .help = "of each queue, each on its own connection (default 1)"},
     {"--fanout", NULL, FLAG_SWITCH, QUEUED, AT(fanout),
      .help = "send every message to all queues, not each publisher's to one"},
     {"--queue-type", "TYPE", FLAG_TEXT, FLOW | FILL, AT(queue_type),
@@ -74,7 +80,7 @@ static const struct flag flags[] = {
     {"--name", "NAME", FLAG_NAME, QUEUED, AT(name),
      .help = "call the queues bench-NAME-0 and so on (default: random)"},
 
-    {"--size", "BYTES", FLAG_NUMBER, ANY & ~IDLE, AT(size_bytes), .heading = "Publishing",
+    {"--size", "BYTES", FLAG_NUMBER, QUEUED | RELAY | DISK, AT(size_bytes), .heading = "Publishing",
      .min = STAMP_BYTES, .max = GIB, .help = "of a body (default and least 16)"},
     {"--persistent", NULL, FLAG_SWITCH, FLOW | RELAY | FILL, AT(persistent),
      .help = "persistent messages in durable queues"},
@@ -89,12 +95,14 @@ static const struct flag flags[] = {
      .min = 1, .max = UINT16_MAX, .help = "acknowledge, with this prefetch (default: auto-ack)"},
     {"--ack-every", "N", FLAG_NUMBER, FLOW | DRAIN, AT(ack_every), .min = 1, .max = UINT16_MAX,
      .help = "one acknowledgement for N messages (default 1)"},
+    {"--ack-shuffle", "N", FLAG_NUMBER, FLOW | DRAIN, AT(ack_shuffle), .min = 2, .max = UINT16_MAX,
+     .help = "gather N messages, then acknowledge each, out of order (AMQP)"},
 
-    {"--duration", "SECONDS", FLAG_SECONDS, FLOW | RELAY | IDLE | DISK, AT(duration_ns),
+    {"--duration", "SECONDS", FLAG_SECONDS, FLOW | RELAY | IDLE | CHURN | DISK, AT(duration_ns),
      .heading = "Running", .min = NS_PER_MS, .max = DAY_NS, .help = "to measure for (default 3)"},
-    {"--warmup", "SECONDS", FLAG_SECONDS, FLOW | RELAY | DISK, AT(warmup_ns), .max = DAY_NS,
+    {"--warmup", "SECONDS", FLAG_SECONDS, FLOW | RELAY | CHURN | DISK, AT(warmup_ns), .max = DAY_NS,
      .help = "to run before measuring (default 1)"},
-    {"--count", "N", FLAG_NUMBER, FLOW | RELAY | DISK, AT(count), .min = 1,
+    {"--count", "N", FLAG_NUMBER, FLOW | RELAY | CHURN | DISK, AT(count), .min = 1,
      .max = STAMP_SEQUENCE_MAX, .help = "measure exactly N messages, not a duration"},
     {"--timeout", "SECONDS", FLAG_SECONDS, ANY & ~DISK, AT(timeout_ns), .min = NS_PER_MS,
      .max = DAY_NS, .help = "fail after waiting this long for the broker (default 30)"},
@@ -109,6 +117,8 @@ static const struct flag flags[] = {
      .help = "verify the first N that --fill left, then delete the queues"},
     {"--idle", "N", FLAG_NUMBER, IDLE, AT(idle_connections), .selects = BENCH_IDLE,
      .min = 1, .max = 1000000, .help = "open N connections, report, and hold them for --duration"},
+    {"--churn", NULL, FLAG_MODE, CHURN, 0, .selects = BENCH_CHURN,
+     .help = "connect, log in and log out, over and over"},
     {"--relay", NULL, FLAG_MODE, RELAY, 0, .selects = BENCH_RELAY,
      .help = "no broker: send the same bytes through a recv-then-send loop"},
     {"--protocol", "NAME", FLAG_PROTOCOL, RELAY, AT(url),
@@ -123,7 +133,7 @@ const char *bench_mode_name(enum bench_mode mode)
     static const char *const names[] = {
         [BENCH_FLOW] = "flow",   [BENCH_RELAY] = "relay", [BENCH_FILL] = "fill",
         [BENCH_DRAIN] = "drain", [BENCH_IDLE] = "idle",   [BENCH_DISK] = "disk",
-        [BENCH_HELP] = "help",
+        [BENCH_CHURN] = "churn", [BENCH_HELP] = "help",
     };
     return names[mode];
 }
@@ -197,7 +207,7 @@ static bool parse_name(const char *text, char *name, struct error *error)
 static bool parse_protocol(const char *text, struct bench_url *url, struct error *error)
 {
     char *relay_url = memory_format("%s://127.0.0.1", text);
-    bool ok = !strchr(text, ':') && bench_url_parse(relay_url, url, error);
+    bool ok = !strchr(text, ':') && bench_url_parse(relay_url, url, error) && !url->has_tls;
     free(relay_url);
     return ok || error_set(error, "--protocol is \"%s\"; use amqp or stomp", text);
 }
@@ -274,11 +284,35 @@ static bool check_flags(const struct bench_options *options, const bool *given, 
     return true;
 }
 
-static bool check_values(const struct bench_options *options, struct error *error)
+static bool check_acks(const struct bench_options *options, struct error *error)
 {
     if (options->ack_every > options->prefetch)
         return error_set(error, "--ack-every %" PRIu64 " needs a --prefetch of at least as many",
                          options->ack_every);
+    if (options->ack_shuffle > options->prefetch)
+        return error_set(error, "--ack-shuffle %" PRIu64 " needs a --prefetch of at least as many",
+                         options->ack_shuffle);
+    if (options->ack_shuffle && options->ack_every)
+        return error_set(error, "--ack-shuffle doesn't go with --ack-every");
+    if (options->ack_shuffle && !options->url.driver->acknowledge_one)
+        return error_set(error, "--ack-shuffle needs an AMQP --url");
+    return true;
+}
+
+static bool check_values(const struct bench_options *options, struct error *error)
+{
+    if (options->ca_path && !options->url.has_tls)
+        return error_set(error, "--ca needs a --url with amqps:// or stomp+ssl://");
+    if (options->queues * options->consumers > CLIENTS_MAX)
+        return error_set(error, "--queues times --consumers must be at most %d", CLIENTS_MAX);
+    if (options->publishers * bench_copies(options) * options->consumers > PAIRS_MAX)
+        return error_set(error,
+                         "--publishers times the consumers that each reaches must be at most %d",
+                         PAIRS_MAX);
+    if (options->consumers > 1 && options->fanout && !options->url.driver->declare_queues)
+        return error_set(
+            error,
+            "--consumers doesn't go with --fanout here: a topic's subscribers share nothing");
     if (!options->fanout && options->queues > options->publishers)
         return error_set(error, "--queues %" PRIu64 " needs as many --publishers, or --fanout",
                          options->queues);
@@ -316,6 +350,7 @@ bool bench_options_parse(int argc, char **argv, struct bench_options *options, s
     *options = (struct bench_options){
         .publishers = 1,
         .queues = 1,
+        .consumers = 1,
         .size_bytes = STAMP_BYTES,
         .warmup_ns = NS_PER_SECOND,
         .duration_ns = 3 * NS_PER_SECOND,
@@ -327,7 +362,8 @@ bool bench_options_parse(int argc, char **argv, struct bench_options *options, s
         return false;
     if (options->mode == BENCH_HELP)
         return true;
-    if (!check_flags(options, given, error) || !check_values(options, error))
+    if (!check_flags(options, given, error) || !check_acks(options, error) ||
+        !check_values(options, error))
         return false;
     derive_defaults(options);
     return true;

@@ -16,6 +16,7 @@ enum bench_mode {
     BENCH_FILL,
     BENCH_DRAIN,
     BENCH_IDLE,
+    BENCH_CHURN,
     BENCH_DISK,
     BENCH_HELP,
 };
@@ -24,6 +25,8 @@ enum bench_mode {
 struct bench_options {
     enum bench_mode mode;
     struct bench_url url;
+    const char *ca_path;     /* or NULL, to trust the system's authorities */
+    struct tls_context *tls; /* made by bench_run, if the URL needs it */
     const char *disk_directory;
     uint64_t idle_connections;
 
@@ -31,6 +34,7 @@ struct bench_options {
     const char *queue_type; /* or NULL */
     uint64_t publishers;
     uint64_t queues;
+    uint64_t consumers; /* for each queue */
     bool fanout;
 
     uint64_t size_bytes;
@@ -40,6 +44,7 @@ struct bench_options {
     uint64_t rate_per_second;
     uint64_t prefetch;
     uint64_t ack_every;
+    uint64_t ack_shuffle;
 
     uint64_t count; /* ends the run in place of the duration */
     uint64_t warmup_ns;
@@ -56,6 +61,12 @@ const char *bench_mode_name(enum bench_mode mode);
 static inline uint64_t bench_copies(const struct bench_options *options)
 {
     return options->fanout ? options->queues : 1;
+}
+
+/* Consumers are numbered across the queues, and take them in turn. */
+static inline size_t bench_queue_of(const struct bench_options *options, size_t consumer)
+{
+    return consumer % options->queues;
 }
 
 static inline bool bench_routes_to(const struct bench_options *options, size_t publisher,

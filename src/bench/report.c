@@ -19,9 +19,14 @@ static double latency_us(const struct bench_report *report, size_t row)
     return (double)histogram_percentile(&report->latency_ns, percentiles[row].percent) / 1e3;
 }
 
+static bool counts_connections(const struct bench_options *options)
+{
+    return options->mode == BENCH_IDLE || options->mode == BENCH_CHURN;
+}
+
 static bool moves_messages(const struct bench_options *options)
 {
-    return options->mode != BENCH_IDLE && options->mode != BENCH_DISK;
+    return !counts_connections(options) && options->mode != BENCH_DISK;
 }
 
 /* A drain's ledger has what the fill sent. */
@@ -36,12 +41,14 @@ static void print_json(const struct bench_report *report, const struct bench_opt
     fprintf(out, "{\"mode\": \"%s\", \"counted\": %" PRIu64 ", \"seconds\": %.6f",
             bench_mode_name(options->mode), report->counted, bench_seconds(report->measured_ns));
     fprintf(out, ", \"per_second\": %.1f", per_second(report));
-    if (options->mode != BENCH_IDLE)
+    if (!counts_connections(options))
         fprintf(out, ", \"bytes_per_second\": %.0f",
                 per_second(report) * (double)options->size_bytes);
     if (moves_messages(options))
         fprintf(out, ", \"sent\": %" PRIu64 ", \"confirmed\": %" PRIu64 ", \"received\": %" PRIu64,
                 sent(report, options), report->totals.confirmed, report->totals.deliveries);
+    if (moves_messages(options))
+        fprintf(out, ", \"connect_seconds\": %.6f", bench_seconds(report->connect_ns));
     if (options->mode == BENCH_DRAIN)
         fprintf(out, ", \"first_delivery_seconds\": %.6f",
                 bench_seconds(report->first_delivery_ns));
@@ -59,14 +66,16 @@ static void print_text(const struct bench_report *report, const struct bench_opt
                        FILE *out)
 {
     static const char *const units[] = {
-        [BENCH_FLOW] = "deliveries",  [BENCH_RELAY] = "deliveries", [BENCH_FILL] = "confirms",
-        [BENCH_DRAIN] = "deliveries", [BENCH_IDLE] = "connections", [BENCH_DISK] = "synced appends",
+        [BENCH_FLOW] = "deliveries",   [BENCH_RELAY] = "deliveries",
+        [BENCH_FILL] = "confirms",     [BENCH_DRAIN] = "deliveries",
+        [BENCH_IDLE] = "connections",  [BENCH_DISK] = "synced appends",
+        [BENCH_CHURN] = "connections",
     };
     const char *unit = units[options->mode];
     fprintf(out, "measured    %" PRIu64 " %s in %.3f s\n", report->counted, unit,
             bench_seconds(report->measured_ns));
     fprintf(out, "rate        %.0f %s/s", per_second(report), unit);
-    if (options->mode != BENCH_IDLE)
+    if (!counts_connections(options))
         fprintf(out, " of %" PRIu64 " bytes, %.1f MB/s", options->size_bytes,
                 per_second(report) * (double)options->size_bytes / 1e6);
     fputc('\n', out);

@@ -8,6 +8,7 @@ struct bench_report {
     uint64_t counted; /* messages, connections or appends, in the measured time */
     uint64_t measured_ns;
     struct ledger_totals totals; /* of the whole run */
+    uint64_t connect_ns;         /* until every publisher and consumer was ready */
     uint64_t first_delivery_ns;  /* from the start of the run; 0 if there was none */
     struct histogram latency_ns;
 };

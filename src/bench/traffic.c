@@ -7,11 +7,14 @@
 #include <sys/timerfd.h>
 #include <unistd.h>
 
+#include "bench/acks.h"
 #include "bench/clock.h"
 #include "bench/interrupt.h"
 #include "bench/publisher.h"
 
-#define READ_BYTES (256 * KIB)
+#define READ_MAX_BYTES (256 * KIB)
+#define READ_MIN_BYTES (4 * KIB)
+#define READ_IN_ALL_BYTES (64 * MIB)
 #define CHECK_INTERVAL_NS (100 * NS_PER_MS)
 
 enum {
@@ -27,10 +30,10 @@ enum phase {
 /* A consumer or a publisher. */
 struct peer {
     struct bench_client *client;
-    size_t index; /* of its queue, or among the publishers */
+    size_t index; /* among the consumers, or among the publishers */
     bool publishes;
     bool awaits_room; /* in its socket */
-    uint64_t unacknowledged;
+    struct bench_acks acks;
     struct bench_publisher publisher;
 };
 
@@ -41,6 +44,7 @@ struct traffic {
     struct peer *peers; /* the consumers, then the publishers */
     size_t consumer_count;
     size_t peer_count;
+    size_t read_bytes; /* at a time, for each peer */
     int epoll_fd;
     int timer_fd;
 
@@ -72,7 +76,7 @@ static bool watch(const struct traffic *traffic, int operation, int fd, struct p
 static bool watch_for_room(const struct traffic *traffic, struct peer *peer, struct error *error)
 {
     const struct wire *wire = &peer->client->wire;
-    bool awaits_room = wire->output.size > 0 || peer->publisher.unsent.left > 0;
+    bool awaits_room = wire_has_unsent(wire) || peer->publisher.unsent.left > 0;
     if (awaits_room == peer->awaits_room)
         return true;
     peer->awaits_room = awaits_room;
@@ -89,17 +93,15 @@ static bool take_delivery(struct traffic *traffic, struct peer *peer,
     if (options->mode != BENCH_DRAIN &&
         delivery->stamp.time_ns >= traffic->start_ns + options->warmup_ns)
         histogram_add(&traffic->report->latency_ns, now_ns - delivery->stamp.time_ns);
-    if (options->prefetch && ++peer->unacknowledged == options->ack_every) {
-        peer->client->driver->acknowledge(peer->client);
-        peer->unacknowledged = 0;
-    }
+    if (options->prefetch)
+        bench_acks_owe(&peer->acks, peer->client, delivery->tag);
     return true;
 }
 
 static bool take_input(struct traffic *traffic, struct peer *peer, struct error *error)
 {
     uint64_t now_ns = bench_now_ns();
-    struct bench_event event;
+    struct bench_event event = {0};
     bool ok = true;
     while (ok && peer->client->driver->next_event(peer->client, &event, error)) {
         if (event.kind == BENCH_EVENT_NONE) {
@@ -121,7 +123,7 @@ static bool take_input(struct traffic *traffic, struct peer *peer, struct error 
 static bool serve(struct traffic *traffic, struct peer *peer, uint32_t events, struct error *error)
 {
     struct wire *wire = &peer->client->wire;
-    if ((events & ~EPOLLOUT) && !wire_receive(wire, READ_BYTES, error))
+    if ((events & ~EPOLLOUT) && !wire_receive(wire, traffic->read_bytes, error))
         return false;
     if (!take_input(traffic, peer, error))
         return false;
@@ -224,6 +226,7 @@ static bool check_progress(struct traffic *traffic, uint64_t now_ns, struct erro
 static bool run(struct traffic *traffic, struct error *error)
 {
     traffic->start_ns = traffic->progress_ns = bench_now_ns();
+    traffic->report->connect_ns = traffic->start_ns - traffic->launch_ns;
     traffic->phase_end_ns = traffic->start_ns + traffic->options->warmup_ns;
     advance_phase(traffic, traffic->start_ns);
 
@@ -252,7 +255,8 @@ static bool start_peer(const struct peer *peer, struct error *error)
 {
     const struct bench_driver *driver = peer->client->driver;
     if (!peer->publishes)
-        return driver->start_consuming(peer->client, peer->index, error);
+        return driver->start_consuming(peer->client,
+                                       bench_queue_of(peer->client->options, peer->index), error);
     return !driver->start_publishing || driver->start_publishing(peer->client, error);
 }
 
@@ -293,8 +297,7 @@ static bool log_out_all(struct traffic *traffic, struct error *error)
     for (struct peer *peer = traffic->peers; peer < traffic->peers + traffic->peer_count; peer++) {
         struct bench_client *client = peer->client;
         uint64_t late_deliveries = 0;
-        if (peer->unacknowledged > 0)
-            client->driver->acknowledge(client);
+        bench_acks_pay(&peer->acks, client);
         if (!client->driver->log_out(client, &late_deliveries, error))
             return blame(peer, error);
         if (late_deliveries > 0 && traffic->options->mode != BENCH_DRAIN) {
@@ -308,7 +311,7 @@ static bool log_out_all(struct traffic *traffic, struct error *error)
 bool bench_traffic_run(const struct bench_options *options, struct bench_report *report,
                        struct error *error)
 {
-    size_t consumers = options->mode == BENCH_FILL ? 0 : options->queues;
+    size_t consumers = options->mode == BENCH_FILL ? 0 : options->queues * options->consumers;
     size_t publishers = options->mode == BENCH_DRAIN ? 0 : options->publishers;
     struct traffic traffic = {
         .options = options,
@@ -316,6 +319,8 @@ bool bench_traffic_run(const struct bench_options *options, struct bench_report 
         .peers = memory_zalloc((consumers + publishers) * sizeof(struct peer)),
         .consumer_count = consumers,
         .peer_count = consumers + publishers,
+        .read_bytes =
+            MAX(READ_MIN_BYTES, MIN(READ_IN_ALL_BYTES / (consumers + publishers), READ_MAX_BYTES)),
         .launch_ns = bench_now_ns(),
         .timer_ns = UINT64_MAX,
     };
@@ -326,6 +331,7 @@ bool bench_traffic_run(const struct bench_options *options, struct bench_report 
     report->totals = traffic.ledger.totals;
 
     for (size_t i = 0; i < traffic.peer_count; i++) {
+        bench_acks_free(&traffic.peers[i].acks);
         bench_publisher_free(&traffic.peers[i].publisher);
         bench_client_free(traffic.peers[i].client);
     }

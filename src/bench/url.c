@@ -12,9 +12,12 @@ static const struct scheme {
     const char *prefix;
     uint16_t port;
     const struct bench_driver *driver;
+    bool has_tls;
 } schemes[] = {
-    {"amqp://", 5672, &bench_amqp_driver},
-    {"stomp://", 61613, &bench_stomp_driver},
+    {"amqp://", 5672, &bench_amqp_driver, false},
+    {"amqps://", 5671, &bench_amqp_driver, true},
+    {"stomp://", 61613, &bench_stomp_driver, false},
+    {"stomp+ssl://", 61614, &bench_stomp_driver, true},
 };
 
 /* Ends `*text` before `separator`, and returns what followed it: NULL data if it is NULL. */
@@ -107,12 +110,13 @@ bool bench_url_parse(const char *text, struct bench_url *url, struct error *erro
         if (strncmp(text, scheme->prefix, length) != 0)
             continue;
         *url = (struct bench_url){.driver = scheme->driver,
+                                  .has_tls = scheme->has_tls,
                                   .user = "guest",
                                   .password = "guest",
                                   .port = scheme->port,
                                   .vhost = "/"};
         return parse_after_scheme(slice_of_text(text + length), url, error);
     }
-    return error_set(error,
-                     "it must look like amqp://user:password@host:port/vhost, or stomp://...");
+    return error_set(error, "it must look like amqp://user:password@host:port/vhost, or start with "
+                            "amqps://, stomp:// or stomp+ssl://");
 }

@@ -13,6 +13,7 @@ struct bench_driver;
 
 struct bench_url {
     const struct bench_driver *driver;
+    bool has_tls;
     char user[URL_PART_BYTES];
     char password[URL_PART_BYTES];
     char host[URL_PART_BYTES];

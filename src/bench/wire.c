@@ -13,6 +13,7 @@
 #include "base/memory.h"
 #include "bench/clock.h"
 #include "bench/interrupt.h"
+#include "net/tls.h"
 
 enum {
     REPLY_ROOM_BYTES = 4096,
@@ -76,24 +77,32 @@ bool wire_connect(struct wire *wire, const char *host, uint16_t port, uint64_t t
     return true;
 }
 
+bool wire_start_tls(struct wire *wire, const struct tls_context *context, const char *host,
+                    struct error *error)
+{
+    wire->tls = tls_new_client(context, host, true, error);
+    bool ok = wire->tls != NULL;
+    while (ok && tls_state(wire->tls) != TLS_OPEN)
+        ok = wire_exchange(wire, error);
+    return ok || error_wrap(error, "cannot secure the connection to %s", host);
+}
+
 void wire_close(struct wire *wire)
 {
     if (wire->fd >= 0)
         close(wire->fd);
+    tls_free(wire->tls);
+    buffer_free(&wire->received);
     buffer_free(&wire->input);
     buffer_free(&wire->output);
     *wire = (struct wire){.fd = -1, .timeout_ns = wire->timeout_ns};
 }
 
-bool wire_receive(struct wire *wire, size_t room_bytes, struct error *error)
+static bool receive(int fd, struct buffer *into, size_t room_bytes, struct error *error)
 {
-    struct buffer *input = &wire->input;
-    buffer_drop_front(input, input->size - wire->unread.left);
-    ssize_t size = recv(wire->fd, buffer_reserve(input, room_bytes), room_bytes, 0);
+    ssize_t size = recv(fd, buffer_reserve(into, room_bytes), room_bytes, 0);
     if (size > 0)
-        input->size += (size_t)size;
-    wire->unread = reader_of(buffer_slice(input));
-
+        into->size += (size_t)size;
     if (size == 0)
         return error_set(error, "the broker hung up");
     if (size < 0 && errno != EAGAIN)
@@ -101,15 +110,68 @@ bool wire_receive(struct wire *wire, size_t room_bytes, struct error *error)
     return true;
 }
 
-bool wire_send(struct wire *wire, struct reader *bytes, struct error *error)
+static bool receive_records(struct wire *wire, size_t room_bytes, struct error *error)
+{
+    if (tls_state(wire->tls) == TLS_FAILED)
+        return error_set(error, "TLS has failed");
+    wire->received.size = 0;
+    size_t before = wire->input.size;
+    if (!receive(wire->fd, &wire->received, room_bytes, error))
+        return false;
+    enum tls_result result =
+        tls_receive(wire->tls, buffer_slice(&wire->received), &wire->input, error);
+    /* The broker's last words come first. */
+    if (result == TLS_ENDED && wire->input.size == before)
+        return error_set(error, "the broker hung up");
+    return result != TLS_REFUSED;
+}
+
+bool wire_receive(struct wire *wire, size_t room_bytes, struct error *error)
+{
+    struct buffer *input = &wire->input;
+    buffer_drop_front(input, input->size - wire->unread.left);
+    bool ok = wire->tls ? receive_records(wire, room_bytes, error)
+                        : receive(wire->fd, input, room_bytes, error);
+    wire->unread = reader_of(buffer_slice(input));
+    return ok;
+}
+
+static bool transmit(int fd, struct reader *bytes, struct error *error)
 {
     if (bytes->left == 0)
         return true;
-    ssize_t size = send(wire->fd, bytes->next, bytes->left, MSG_NOSIGNAL);
+    ssize_t size = send(fd, bytes->next, bytes->left, MSG_NOSIGNAL);
     if (size < 0)
         return errno == EAGAIN || error_set_errno(error, errno, "cannot write to the broker");
     read_bytes(bytes, (size_t)size);
     return true;
+}
+
+static bool transmit_records(struct wire *wire, struct error *error)
+{
+    struct output *records = tls_records(wire->tls);
+    struct iovec all;
+    if (output_peek(records, &all, 1) == 0)
+        return true;
+    struct reader bytes = reader_of(slice_of(all.iov_base, all.iov_len));
+    bool ok = transmit(wire->fd, &bytes, error);
+    output_consume(records, all.iov_len - bytes.left);
+    return ok;
+}
+
+bool wire_send(struct wire *wire, struct reader *bytes, struct error *error)
+{
+    if (!wire->tls)
+        return transmit(wire->fd, bytes, error);
+    if (!transmit_records(wire, error))
+        return false;
+    size_t taken = tls_send_bytes(wire->tls, slice_of(bytes->next, bytes->left));
+    if (tls_state(wire->tls) == TLS_FAILED)
+        return error_set(error, "TLS has failed");
+    if (taken == 0)
+        return true;
+    read_bytes(bytes, taken);
+    return transmit_records(wire, error);
 }
 
 bool wire_flush(struct wire *wire, struct error *error)
@@ -121,14 +183,19 @@ bool wire_flush(struct wire *wire, struct error *error)
     return true;
 }
 
+bool wire_has_unsent(const struct wire *wire)
+{
+    return wire->output.size > 0 || (wire->tls && output_size(tls_records(wire->tls)) > 0);
+}
+
 bool wire_exchange(struct wire *wire, struct error *error)
 {
     int failure = 0;
     do {
         if (!wire_flush(wire, error))
             return false;
-        failure = wait_for(wire, wire->output.size > 0 ? POLLOUT : POLLIN);
-    } while (failure == 0 && wire->output.size > 0);
+        failure = wait_for(wire, wire_has_unsent(wire) ? POLLOUT : POLLIN);
+    } while (failure == 0 && wire_has_unsent(wire));
 
     if (failure == ETIMEDOUT)
         return error_set(error, "no answer in %g s", bench_seconds(wire->timeout_ns));

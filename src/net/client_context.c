@@ -101,21 +101,33 @@ static bool use_identity(SSL_CTX *ssl, const struct key_store *store, struct err
     return ok || error_set(error, "it can't be used: %s", tls_take_failure());
 }
 
+static const struct role trust = {"trust_store", false, use_authorities};
+static const struct role identity = {"key_store", true, use_identity};
+
+static bool use_system_authorities(SSL_CTX *ssl, struct error *error)
+{
+    return SSL_CTX_set_default_verify_paths(ssl) ||
+           error_set(error, "can't read the system's authorities: %s", tls_take_failure());
+}
+
+static bool load_source(SSL_CTX *ssl, struct source source, const char *password,
+                        const struct role *role, struct error *error)
+{
+    struct buffer bytes = {0};
+    struct key_store store = {0};
+    bool ok = read_source(source, &bytes, error) &&
+              key_store_parse(&store, buffer_slice(&bytes), password, role->wants_key, error) &&
+              role->use(ssl, &store, error);
+    key_store_free(&store);
+    wipe(&bytes);
+    return ok;
+}
+
 static bool load(SSL_CTX *ssl, const struct key_store_config *config, const struct role *role,
                  const char **culprit, struct error *error)
 {
     struct source source = source_of(config);
-    if (!source.text[0])
-        return true;
-    struct buffer bytes = {0};
-    struct key_store store = {0};
-    bool ok =
-        read_source(source, &bytes, error) &&
-        key_store_parse(&store, buffer_slice(&bytes), config->password, role->wants_key, error) &&
-        role->use(ssl, &store, error);
-    key_store_free(&store);
-    wipe(&bytes);
-    if (ok)
+    if (!source.text[0] || load_source(ssl, source, config->password, role, error))
         return true;
     *culprit = source.text;
     return source.form == SOURCE_FILE
@@ -126,8 +138,6 @@ static bool load(SSL_CTX *ssl, const struct key_store_config *config, const stru
 struct tls_context *client_context_new(const struct client_tls_config *config, const char **culprit,
                                        struct error *error)
 {
-    static const struct role trust = {"trust_store", false, use_authorities};
-    static const struct role identity = {"key_store", true, use_identity};
     *culprit = NULL;
     struct tls_context *context = tls_context_new_blank(TLS_client_method(), error);
     if (!context)
@@ -136,9 +146,7 @@ struct tls_context *client_context_new(const struct client_tls_config *config, c
     SSL_CTX_set_verify(ssl, SSL_VERIFY_PEER, NULL);
     bool ok = source_of(&config->trust_store).text[0]
                   ? load(ssl, &config->trust_store, &trust, culprit, error)
-                  : SSL_CTX_set_default_verify_paths(ssl) ||
-                        error_set(error, "trust_store: can't read the system's authorities: %s",
-                                  tls_take_failure());
+                  : use_system_authorities(ssl, error) || error_wrap(error, "%s", trust.setting);
     if (ok && load(ssl, &config->key_store, &identity, culprit, error))
         return context;
     tls_context_free(context);
@@ -156,4 +164,18 @@ struct tls_context *client_context_load(const struct config *config,
     if (tls->enabled && !context)
         buffer_printf(problems, "%s: %s.%s\n", place ? place : "stoatmq", section, error.message);
     return context;
+}
+
+struct tls_context *client_context_trusting(const char *path, struct error *error)
+{
+    struct tls_context *context = tls_context_new_blank(TLS_client_method(), error);
+    if (!context)
+        return NULL;
+    SSL_CTX *ssl = tls_context_settings(context);
+    SSL_CTX_set_verify(ssl, SSL_VERIFY_PEER, NULL);
+    struct source file = {.text = path, .form = SOURCE_FILE};
+    if (path ? load_source(ssl, file, "", &trust, error) : use_system_authorities(ssl, error))
+        return context;
+    tls_context_free(context);
+    return NULL;
 }

@@ -14,3 +14,5 @@ struct tls_context *client_context_new(const struct client_tls_config *config, c
 struct tls_context *client_context_load(const struct config *config,
                                         const struct client_tls_config *tls, const char *section,
                                         struct buffer *problems);
+/* One that shows no certificate, and trusts those in a file, or with NULL the system's. */
+struct tls_context *client_context_trusting(const char *path, struct error *error);

@@ -264,23 +264,44 @@ static struct slice next_record(const struct output *plain, uint8_t scratch[RECO
     return slice_of(scratch, size);
 }
 
+/* Returns how many of `waiting_bytes` may be encrypted now, and makes room for their records. */
+static size_t begin_sending(struct tls *tls, size_t waiting_bytes)
+{
+    if (tls->state != TLS_OPEN || output_size(&tls->records) > 0 || waiting_bytes == 0)
+        return 0;
+    size_t size = MIN(waiting_bytes, SEND_BYTES);
+    buffer_reserve(&tls->records.bytes, size + (size / RECORD_BYTES + 1) * RECORD_OVERHEAD_BYTES);
+    return size;
+}
+
+/* Returns how many bytes it took, which is 0 if the connection has failed. */
+static size_t seal(struct tls *tls, struct slice plain)
+{
+    int count = SSL_write(tls->ssl, plain.data, (int)plain.size);
+    if (count > 0)
+        return (size_t)count;
+    ERR_clear_error();
+    tls->state = TLS_FAILED;
+    return 0;
+}
+
 void tls_send(struct tls *tls, struct output *plain)
 {
-    if (tls->state != TLS_OPEN || output_size(&tls->records) > 0 || output_size(plain) == 0)
+    if (begin_sending(tls, output_size(plain)) == 0)
         return;
-    size_t size = MIN(output_size(plain), SEND_BYTES);
-    buffer_reserve(&tls->records.bytes, size + (size / RECORD_BYTES + 1) * RECORD_OVERHEAD_BYTES);
     uint8_t scratch[RECORD_BYTES];
-    while (output_size(plain) > 0 && output_size(&tls->records) < SEND_BYTES) {
-        struct slice record = next_record(plain, scratch);
-        int count = SSL_write(tls->ssl, record.data, (int)record.size);
-        if (count <= 0) {
-            ERR_clear_error();
-            tls->state = TLS_FAILED;
-            return;
-        }
-        output_consume(plain, (size_t)count);
-    }
+    while (tls->state == TLS_OPEN && output_size(plain) > 0 &&
+           output_size(&tls->records) < SEND_BYTES)
+        output_consume(plain, seal(tls, next_record(plain, scratch)));
+}
+
+size_t tls_send_bytes(struct tls *tls, struct slice plain)
+{
+    size_t size = begin_sending(tls, plain.size);
+    size_t taken = 0;
+    while (tls->state == TLS_OPEN && taken < size)
+        taken += seal(tls, slice_of(plain.data + taken, size - taken));
+    return taken;
 }
 
 void tls_end(struct tls *tls)

@@ -42,5 +42,7 @@ enum tls_result tls_receive(struct tls *tls, struct slice records, struct buffer
 /* Moves a bounded part of `plain` into the records, once the handshake is over and the earlier
  * records are sent. So `plain` backs up when the peer doesn't read. */
 void tls_send(struct tls *tls, struct output *plain);
+/* The same for bytes that lie together. Returns how many it took. */
+size_t tls_send_bytes(struct tls *tls, struct slice plain);
 /* Adds close_notify to the records, if the connection is open and has not had one. */
 void tls_end(struct tls *tls);

@@ -87,6 +87,19 @@ class RabbitMQ(Broker):
             **(settings or {}),
         }
 
+    def serve_amqp_over_tls(self, authority: Authority) -> int:
+        """On the port that it returns, from the next start."""
+        port = self.reserve_port()
+        self.settings |= {
+            "listeners.ssl.1": f"{self.host}:{port}",
+            "ssl_options.cacertfile": authority.cert,
+            "ssl_options.certfile": authority.server.cert,
+            "ssl_options.keyfile": authority.server.key,
+            "ssl_options.verify": "verify_none",
+            "ssl_options.fail_if_no_peer_cert": "false",
+        }
+        return port
+
     def serve_stomp_over_mutual_tls(self, authority: Authority) -> None:
         """On `stomp_tls_port`, from the next start."""
         self.settings |= {

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import Any
 
 from .broker import START_TIMEOUT_S, Broker
+from .certificates import Authority
 from .paths import RELEASE_BINARY
 from .ports import is_listening
 from .waiting import PATIENCE_S, wait_until
@@ -70,6 +71,13 @@ class StoatMQ(Broker):
     def configure(self, **sections: Any) -> None:
         """Changes the settings of the next run."""
         self.settings = merge_settings(self.settings, sections)
+
+    def serve_amqp_over_tls(self, authority: Authority) -> int:
+        """On the port that it returns, from the next start."""
+        port = self.reserve_port()
+        listener = {"name": "secure", "host": self.host, "port": port}
+        self.settings["listeners"].append(listener | authority.listener_settings())
+        return port
 
     def has_alarm(self, name: str) -> bool:
         lines = re.findall(rf'"{name} alarm(:| cleared)', self.log)

@@ -36,21 +36,9 @@ def _make_broker(product: str, binary: Path, authority: Authority) -> tuple[Brok
     """Returns it and its TLS port. RabbitMQ's largest message is raised to match ours."""
     if product == RabbitMQ.product:
         rabbitmq = RabbitMQ({"max_message_size": 128 * MIB}, vhosts=VHOSTS)
-        port = rabbitmq.reserve_port()
-        rabbitmq.settings |= {
-            "listeners.ssl.1": f"{rabbitmq.host}:{port}",
-            "ssl_options.cacertfile": authority.cert,
-            "ssl_options.certfile": authority.server.cert,
-            "ssl_options.keyfile": authority.server.key,
-            "ssl_options.verify": "verify_none",
-            "ssl_options.fail_if_no_peer_cert": "false",
-        }
-        return rabbitmq, port
+        return rabbitmq, rabbitmq.serve_amqp_over_tls(authority)
     stoatmq = StoatMQ(binary, {"vhosts": [{"name": name} for name in VHOSTS]})
-    port = stoatmq.reserve_port()
-    listener = {"name": "secure", "host": stoatmq.host, "port": port}
-    stoatmq.settings["listeners"].append(listener | authority.listener_settings())
-    return stoatmq, port
+    return stoatmq, stoatmq.serve_amqp_over_tls(authority)
 
 
 def _main(suite: str, product: str, binary: str) -> None:

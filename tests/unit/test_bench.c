@@ -1,6 +1,8 @@
 #include <stdlib.h>
 
+#include "amqp/frame.h"
 #include "base/memory.h"
+#include "bench/acks.h"
 #include "bench/histogram.h"
 #include "bench/ledger.h"
 #include "support/unit.h"
@@ -75,6 +77,57 @@ TEST(only_the_message_that_is_due_is_accepted)
     ledger_free(&books.ledger);
 }
 
+TEST(consumers_of_one_queue_get_each_message_once_and_in_order)
+{
+    struct books books;
+    open_books(&books, "--consumers 2");
+    ledger_send(&books.ledger, 0, 200);
+    assert_true(deliver(&books, 1, 0, 130));
+    assert_false(deliver(&books, 0, 0, 130));
+    assert_contains(books.error.message, "arrived again");
+    for (uint64_t sequence = 0; sequence < 129; sequence++)
+        assert_true(deliver(&books, 0, 0, sequence));
+    assert_int_equal(ledger_awaited_deliveries(&books.ledger), 70);
+
+    assert_false(deliver(&books, 1, 0, 3));
+    assert_contains(books.error.message, "arrived again");
+    assert_false(deliver(&books, 1, 0, 129));
+    assert_contains(books.error.message, "arrived after message 130");
+    assert_false(deliver(&books, 1, 0, 200));
+    assert_contains(books.error.message, "never sent");
+    ledger_free(&books.ledger);
+}
+
+TEST(shuffled_acks_name_each_delivery_once)
+{
+    struct bench_options options;
+    assert_true(parse("--prefetch 50 --ack-shuffle 50", &options, &(struct error){0}));
+    struct bench_client client = {.options = &options, .driver = options.url.driver};
+    struct bench_acks acks = {0};
+    for (uint64_t tag = 1; tag <= 60; tag++) {
+        assert_int_equal(client.wire.output.size > 0, tag > 50);
+        bench_acks_owe(&acks, &client, tag);
+    }
+    bench_acks_pay(&acks, &client);
+
+    uint64_t seen = 0;
+    size_t overtaken = 0;
+    struct reader output = reader_of(buffer_slice(&client.wire.output));
+    for (struct amqp_frame frame; amqp_frame_read(&output, KIB, &frame) == AMQP_FRAME_COMPLETE;) {
+        struct reader fields = reader_of(frame.payload);
+        assert_int_equal(read_be32(&fields), AMQP_BASIC_ACK);
+        uint64_t bit = UINT64_C(1) << read_be64(&fields);
+        assert_int_equal(read_u8(&fields), 0);
+        assert_false(seen & bit);
+        overtaken += seen > bit;
+        seen |= bit;
+    }
+    assert_int_equal(seen, (UINT64_C(1) << 61) - 2);
+    assert_true(overtaken > 30);
+    bench_acks_free(&acks);
+    buffer_free(&client.wire.output);
+}
+
 TEST(a_message_is_in_flight_until_every_queue_has_delivered_it)
 {
     struct books books;
@@ -144,6 +197,15 @@ TEST(bad_options_are_named)
         {"--relay --idle 1", "--relay doesn't go with --idle"},
         {"--count 1 --duration 1", "--duration doesn't go with --count"},
         {"--prefetch 5 --ack-every 6", "needs a --prefetch"},
+        {"--prefetch 5 --ack-shuffle 6", "needs a --prefetch"},
+        {"--prefetch 5 --ack-shuffle 2 --ack-every 2", "doesn't go with --ack-every"},
+        {"--prefetch 5 --ack-shuffle 2 --url stomp://host", "needs an AMQP --url"},
+        {"--ca file", "--ca needs a --url with amqps://"},
+        {"--churn --size 20", "--size doesn't go with --churn"},
+        {"--queues 2 --consumers 30000", "--queues times --consumers"},
+        {"--publishers 5000 --consumers 5000", "--publishers times the consumers"},
+        {"--url stomp://host --fanout --consumers 2", "share nothing"},
+        {"--relay --protocol amqps", "use amqp or stomp"},
         {"--queues 2", "needs as many --publishers"},
         {"--fill 1", "--fill needs --name"},
         {"--url stomp://host --fill 1 --name a --fanout", "a topic keeps no backlog"},
