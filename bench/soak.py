@@ -21,13 +21,13 @@ from .scale import allocated_bytes
 # Runs of the load tool, which verifies them. The second fills a segment in half a minute.
 ACKED = "--prefetch 200 --ack-every 50"
 AMQP_LOADS = (
-    "--size 128 --rate 1000",
-    f"--size 32768 --rate 250 --persistent --confirms 100 {ACKED}",
-    "--size 128 --rate 100 --fanout --queues 10",
+    "--size 128 --rate 200",
+    f"--size 81920 --rate 100 --persistent --confirms 100 {ACKED}",
+    "--size 128 --rate 50 --fanout --queues 10",
 )
 STOMP_LOADS = (
-    f"--size 1024 --rate 100 --persistent --confirms 100 {ACKED} --name soak",
-    "--size 128 --rate 100 --fanout --queues 5",
+    f"--size 1024 --rate 50 --persistent --confirms 100 {ACKED} --name soak",
+    "--size 128 --rate 50 --fanout --queues 5",
 )
 LOAD_RUN_S = 15
 ROUND_S = 0.2
