@@ -69,15 +69,15 @@ struct exchange {
 };
 
 struct binding {
+    struct list index_link; /* for the source's type. Routing reads only it and the next. */
     struct destination *destination;
+    void *index_node; /* for the source's type too */
     struct exchange *source;
     uint64_t id; /* of its definition; 0 unless both of its ends are durable */
     struct slice key;
     struct slice arguments; /* sorted */
     struct list source_link;
     struct list destination_link;
-    struct list index_link; /* these two are for the source's type */
-    void *index_node;
     size_t identity_size;
     uint8_t identity[]; /* the destination's id, the key and the arguments */
 };

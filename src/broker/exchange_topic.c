@@ -3,14 +3,18 @@
  * no pattern can make a match take exponential time. */
 #include "broker/exchange.h"
 
+/* Past the word that tells patterns apart, a node has one child. So the first child with an
+ * ordinary word is held directly, which spares a table, a hash and a miss in the cache. */
 struct node {
     struct node *parent;
-    struct map children; /* by word, but for these two: */
+    struct list bindings;
+    struct map *others; /* NULL unless there are more such children */
+    struct node *first;
     struct node *star;
     struct node *hash;
-    struct list bindings;
     uint64_t entered_at; /* the last step that made it a state */
-    size_t word_size;
+    uint32_t word_size;
+    bool is_hash;
     uint8_t word[];
 };
 
@@ -48,10 +52,17 @@ static bool words_next(struct words *words, struct slice *word)
 static struct node *node_new(struct node *parent, struct slice word)
 {
     struct node *node = memory_alloc(sizeof *node + word.size);
-    *node = (struct node){.parent = parent, .word_size = word.size};
+    *node = (struct node){.parent = parent,
+                          .word_size = (uint32_t)word.size,
+                          .is_hash = slice_equals(word, SLICE("#"))};
     list_init(&node->bindings);
     slice_copy_to(&(uint8_t *){node->word}, word);
     return node;
+}
+
+static struct slice word_of(const struct node *node)
+{
+    return slice_of(node->word, node->word_size);
 }
 
 /* NULL for an ordinary word. */
@@ -62,20 +73,47 @@ static struct node **wildcard_slot(struct node *node, struct slice word)
     return slice_equals(word, SLICE("#")) ? &node->hash : NULL;
 }
 
+static inline struct node *find_ordinary_child(const struct node *node, struct slice word)
+{
+    if (node->first && slice_equals(word_of(node->first), word))
+        return node->first;
+    return node->others ? map_get(node->others, word) : NULL;
+}
+
 static struct node *open_child(struct node *node, struct slice word)
 {
     struct node **slot = wildcard_slot(node, word);
-    if (slot == &node->hash && node->parent && node->parent->hash == node)
+    if (slot == &node->hash && node->is_hash)
         return node; /* `#.#` is `#` */
-    struct node *child = slot ? *slot : map_get(&node->children, word);
+    struct node *child = slot ? *slot : find_ordinary_child(node, word);
     if (child)
         return child;
     child = node_new(node, word);
-    if (slot)
+    if (slot) {
         *slot = child;
-    else
-        map_put(&node->children, slice_of(child->word, child->word_size), child);
+    } else if (!node->first) {
+        node->first = child;
+    } else {
+        if (!node->others)
+            node->others = memory_zalloc(sizeof *node->others);
+        map_put(node->others, word_of(child), child);
+    }
     return child;
+}
+
+static void remove_child(struct node *node, struct node *child)
+{
+    struct node **slot = child == node->first ? &node->first : wildcard_slot(node, word_of(child));
+    if (slot) {
+        *slot = NULL;
+    } else {
+        map_remove(node->others, word_of(child));
+        if (node->others->count == 0) {
+            free(node->others);
+            node->others = NULL;
+        }
+    }
+    free(child);
 }
 
 static void add(struct exchange *exchange, struct binding *binding)
@@ -95,7 +133,7 @@ static void add(struct exchange *exchange, struct binding *binding)
 
 static bool is_bare(const struct node *node)
 {
-    return list_is_empty(&node->bindings) && node->children.count == 0 && !node->star &&
+    return list_is_empty(&node->bindings) && !node->first && !node->others && !node->star &&
            !node->hash;
 }
 
@@ -105,13 +143,7 @@ static void remove_binding(struct exchange *exchange, struct binding *binding)
     struct node *node = binding->index_node;
     while (node->parent && is_bare(node)) {
         struct node *parent = node->parent;
-        struct slice word = slice_of(node->word, node->word_size);
-        struct node **slot = wildcard_slot(parent, word);
-        if (slot)
-            *slot = NULL;
-        else
-            map_remove(&parent->children, word);
-        free(node);
+        remove_child(parent, node);
         node = parent;
     }
     if (is_bare(node)) {
@@ -124,7 +156,7 @@ static void remove_binding(struct exchange *exchange, struct binding *binding)
 }
 
 /* A `#` below a state is a state too, since it may stand for no words. */
-static void enter(struct trie *trie, struct node *node)
+static inline void enter(struct trie *trie, struct node *node)
 {
     for (; node && node->entered_at != trie->step; node = node->hash) {
         node->entered_at = trie->step;
@@ -146,9 +178,9 @@ static void route(struct exchange *exchange, const struct message *message, stru
         trie->step++;
         for (size_t left = states_count(&trie->states); left > 0; left--) {
             struct node *node = states_pop_first(&trie->states);
-            enter(trie, map_get(&node->children, word));
+            enter(trie, find_ordinary_child(node, word));
             enter(trie, node->star);
-            if (node->parent && node->parent->hash == node)
+            if (node->is_hash)
                 enter(trie, node);
         }
     }
