@@ -1,6 +1,11 @@
 #include "base/range_set.h"
 
 #include "base/memory.h"
+#include "base/sort.h"
+
+enum {
+    FEW_RANGES = 32 /* moving the set this often costs less than one pass over it */
+};
 
 void range_set_free(struct range_set *set)
 {
@@ -29,6 +34,42 @@ void range_set_add(struct range_set *set, struct range range)
         *ranges_at(ranges, start) = range;
         ranges_remove(ranges, start + 1, stop - start - 1);
     }
+}
+
+void range_set_pile(struct range_set *set, struct range range)
+{
+    assert(range.first < range.end);
+    struct range *last = ranges_last(&set->ranges);
+    if (last && last->end == range.first)
+        last->end = range.end;
+    else
+        ranges_push(&set->ranges, range);
+}
+
+static bool is_sorted(const struct ranges *ranges)
+{
+    for (size_t i = 1; i < ranges_count(ranges); i++)
+        if (ranges_at(ranges, i)->first <= ranges_at(ranges, i - 1)->end)
+            return false;
+    return true;
+}
+
+void range_set_sort(struct range_set *set)
+{
+    struct ranges *ranges = &set->ranges;
+    if (is_sorted(ranges))
+        return;
+    sort_by_number(ranges_first(ranges), ranges_count(ranges), sizeof(struct range));
+    size_t kept = 1;
+    for (size_t i = 1; i < ranges_count(ranges); i++) {
+        struct range *last = ranges_at(ranges, kept - 1);
+        struct range next = *ranges_at(ranges, i);
+        if (next.first <= last->end)
+            last->end = MAX(last->end, next.end);
+        else
+            *ranges_at(ranges, kept++) = next;
+    }
+    ranges_remove(ranges, kept, ranges_count(ranges) - kept);
 }
 
 /* A merge into a new set, since adding in the middle moves what is beside it. */
@@ -74,6 +115,48 @@ void range_set_remove(struct range_set *set, struct range range)
         back->first = MAX(back->first, range.end);
     }
     ranges_remove(ranges, start, stop - start);
+}
+
+/* One pass into a new set, since removing from the middle moves what is beside it. */
+static void subtract(struct range_set *set, const struct ranges *holes)
+{
+    struct ranges kept = {0};
+    size_t next = 0;
+    for (size_t i = 0; i < ranges_count(&set->ranges); i++) {
+        struct range rest = *ranges_at(&set->ranges, i);
+        for (; next < ranges_count(holes) && ranges_at(holes, next)->first < rest.end; next++) {
+            struct range hole = *ranges_at(holes, next);
+            if (rest.first < hole.first)
+                ranges_push(&kept, (struct range){rest.first, hole.first});
+            rest.first = MAX(rest.first, hole.end);
+            if (hole.end > rest.end) /* it may reach into the next range too */
+                break;
+        }
+        if (rest.first < rest.end)
+            ranges_push(&kept, rest);
+    }
+    range_set_free(set);
+    set->ranges = kept;
+}
+
+/* At most, by removing `holes` one by one. Near either end of the set it is little. */
+static size_t ranges_moved(const struct ranges *ranges, const struct ranges *holes)
+{
+    size_t up_to_last = ranges_search(ranges, ranges_last(holes)->end);
+    size_t from_first = ranges_count(ranges) - ranges_search(ranges, ranges_first(holes)->first);
+    return ranges_count(holes) * MIN(up_to_last + ranges_count(holes), from_first);
+}
+
+void range_set_remove_all(struct range_set *set, const struct range_set *other)
+{
+    const struct ranges *holes = &other->ranges;
+    if (ranges_count(holes) > FEW_RANGES &&
+        ranges_moved(&set->ranges, holes) > FEW_RANGES * ranges_count(&set->ranges)) {
+        subtract(set, holes);
+        return;
+    }
+    for (size_t i = 0; i < ranges_count(holes); i++)
+        range_set_remove(set, *ranges_at(holes, i));
 }
 
 bool range_set_intersects(const struct range_set *set, struct range range)

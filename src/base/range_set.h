@@ -38,8 +38,13 @@ static inline uint64_t range_set_lowest(const struct range_set *set)
 
 void range_set_free(struct range_set *set);
 void range_set_add(struct range_set *set, struct range range);
+/* For gathering many in any order, since adding in the middle moves what is beside it. Until
+ * range_set_sort, the set may only be piled on, freed, or asked whether it is empty. */
+void range_set_pile(struct range_set *set, struct range range);
+void range_set_sort(struct range_set *set);
 void range_set_add_all(struct range_set *set, const struct range_set *other);
 void range_set_remove(struct range_set *set, struct range range);
+void range_set_remove_all(struct range_set *set, const struct range_set *other);
 /* Returns how many numbers that took out. */
 uint64_t range_set_remove_below(struct range_set *set, uint64_t end);
 bool range_set_intersects(const struct range_set *set, struct range range);

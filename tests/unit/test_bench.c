@@ -262,6 +262,8 @@ int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(only_the_message_that_is_due_is_accepted),
+        cmocka_unit_test(consumers_of_one_queue_get_each_message_once_and_in_order),
+        cmocka_unit_test(shuffled_acks_name_each_delivery_once),
         cmocka_unit_test(a_message_is_in_flight_until_every_queue_has_delivered_it),
         cmocka_unit_test(with_confirms_a_message_counts_once_both_confirmed_and_received),
         cmocka_unit_test(a_count_is_shared_among_the_publishers),

@@ -79,6 +79,52 @@ TEST(a_range_set_behaves_like_a_bitmap)
     range_set_free(&set);
 }
 
+TEST(ranges_piled_in_any_order_sort_into_a_set)
+{
+    uint64_t seed = 1;
+    for (int count = 0; count < 200; count++) {
+        struct range_set set = {0};
+        bool model[UNIVERSE] = {false};
+        for (int i = 0; i < count; i++) {
+            struct range range = {.first = unit_random(&seed, UNIVERSE - 20)};
+            range.end = range.first + 1 + unit_random(&seed, i % 7 ? 2 : 20);
+            range_set_pile(&set, range);
+            memset(model + range.first, true, range.end - range.first);
+        }
+        range_set_sort(&set);
+        check_ranges(&set, model);
+        range_set_free(&set);
+    }
+}
+
+/* Runs and gaps of up to `longest` numbers each. */
+static struct range_set random_set(uint64_t *seed, uint64_t longest, bool *model, bool mark)
+{
+    struct range_set set = {0};
+    for (uint64_t first = unit_random(seed, longest), end; first < UNIVERSE;
+         first = end + 1 + unit_random(seed, longest)) {
+        end = first + 1 + unit_random(seed, longest);
+        end = MIN(end, (uint64_t)UNIVERSE);
+        range_set_add(&set, (struct range){first, end});
+        memset(model + first, mark, end - first);
+    }
+    return set;
+}
+
+TEST(one_range_set_is_removed_from_another)
+{
+    uint64_t seed = 1;
+    for (uint64_t round = 0; round < 400; round++) {
+        bool model[UNIVERSE] = {false};
+        struct range_set set = random_set(&seed, 1 + round % 20, model, true);
+        struct range_set holes = random_set(&seed, 1 + round / 20, model, false);
+        range_set_remove_all(&set, &holes);
+        check_ranges(&set, model);
+        range_set_free(&set);
+        range_set_free(&holes);
+    }
+}
+
 TEST(a_map_finds_what_is_in_it_and_ends_without_memory)
 {
     uint64_t seed = 1;
@@ -183,6 +229,8 @@ int main(void)
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(a_deque_behaves_like_an_array),
         cmocka_unit_test(a_range_set_behaves_like_a_bitmap),
+        cmocka_unit_test(ranges_piled_in_any_order_sort_into_a_set),
+        cmocka_unit_test(one_range_set_is_removed_from_another),
         cmocka_unit_test(a_map_finds_what_is_in_it_and_ends_without_memory),
         cmocka_unit_test(a_walk_meets_once_what_stays_in_the_map),
         cmocka_unit_test(timers_fire_in_order_however_they_were_moved),
