@@ -94,6 +94,11 @@ if(is_optimised)
     target_compile_options(stoatmq_core PUBLIC
         "$<$<COMPILE_LANG_AND_ID:C,GNU>:--param=inline-unit-growth=200>"
         "$<$<COMPILE_LANG_AND_ID:C,GNU>:--param=max-inline-insns-auto=100>")
+    # What no message passes through would only use up that allowance, and grow the binary.
+    set(cold_sources ${core_sources} ${cli_sources})
+    list(FILTER cold_sources INCLUDE REGEX
+         "/src/(admin|auth|cli|config|http|keycloak|maintenance)/[^/]*$")
+    set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS "-O2;-fno-lto")
 endif()
 
 if(STOATMQ_TESTS)

@@ -30,11 +30,6 @@ void connection_put_content(struct connection *connection, uint16_t channel,
     struct output *output = &connection->transport->output;
     amqp_put_content_header(&output->bytes, channel, message->body_size, properties);
     size_t part_max_bytes = connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES;
-    if (message->body_size > 0 &&
-        message->body_size < MIN(part_max_bytes, (size_t)OUTPUT_SPLICE_MIN_BYTES)) {
-        amqp_put_frame(&output->bytes, AMQP_FRAME_BODY, channel, message_body(message));
-        return;
-    }
     for (struct reader body = reader_of(message_body(message)); body.left > 0;) {
         struct slice part = read_bytes(&body, MIN(body.left, part_max_bytes));
         amqp_put_frame_prefix(&output->bytes, AMQP_FRAME_BODY, channel, part.size);
@@ -170,6 +165,27 @@ static bool handle_frame(struct connection *connection, const struct amqp_frame 
     return true;
 }
 
+/* Returns false, having taken nothing, unless a whole message is next and nothing stands in its
+ * way. */
+static bool handle_whole_publish(struct connection *connection, struct reader *input)
+{
+    struct reader rest = *input;
+    struct whole_publish whole;
+    if (connection->state != CONNECTION_OPEN || connection->broker->flow.memory_reason ||
+        !whole_publish_read(&rest, connection->frame_max_bytes, &whole))
+        return false;
+    struct channel *channel = channel_find(connection, whole.channel);
+    if (!channel || channel_is_held(channel) || channel->is_closing ||
+        channel->incoming.stage != INCOMING_NOTHING)
+        return false;
+    *input = rest;
+    struct error error;
+    struct call call = {connection, channel, whole.channel, AMQP_BASIC_PUBLISH, .error = &error};
+    if (!publishing_receive_whole(&call, &whole))
+        call_report_failure(&call);
+    return true;
+}
+
 /* There is no finding the next frame after this, so no answer is awaited. */
 static void lose_framing(struct connection *connection, enum amqp_frame_status status,
                          const struct amqp_frame *frame)
@@ -203,6 +219,8 @@ static bool receive_frames(struct connection *connection, struct reader *input)
             connection->transport->wants_sent_calls = true;
             return false;
         }
+        if (handle_whole_publish(connection, input))
+            continue;
         /* Like RabbitMQ, we let a payload be as large as a whole frame should be. */
         struct reader rest = *input;
         struct amqp_frame frame;

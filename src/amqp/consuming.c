@@ -60,8 +60,7 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     struct subscription *subscription = subscription_of(consumer);
     struct channel *channel = subscription->channel;
     struct connection *connection = channel->connection;
-    put_delivery_method(channel, &subscription->tag, delivery);
-    put_delivery_content(channel, delivery);
+    put_delivery(channel, &subscription->tag, delivery);
     connection->deliveries_end = output_end(&connection->transport->output);
 
     if (subscription->needs_ack) {
@@ -71,6 +70,18 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     } else {
         delivery_settle_no_ack(delivery);
     }
+}
+
+static bool pass(struct consumer *consumer, struct message *message)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    struct connection *connection = subscription->channel->connection;
+    const struct output *output = &connection->transport->output;
+    if (output_size(output) >= DELIVERY_BACKLOG_MAX_BYTES ||
+        !put_small_delivery(subscription->channel, subscription->tag, message, false))
+        return false;
+    connection->deliveries_end = output_end(output);
+    return true;
 }
 
 static void describe(const struct consumer *consumer, struct consumer_facts *facts)
@@ -173,12 +184,13 @@ static int64_t integer_of(struct slice arguments, struct slice name)
 static struct subscription *subscription_new(struct channel *channel, struct slice tag,
                                              uint8_t flags, struct slice arguments)
 {
-    static const struct consumer_calls calls = {has_room, deliver, on_cancelled, describe};
+    static const struct consumer_calls acking = {has_room, deliver, on_cancelled, describe, NULL};
+    static const struct consumer_calls silent = {has_room, deliver, on_cancelled, describe, pass};
     struct buffer kept = {0};
     roster_put_table(&kept, arguments);
     struct subscription *subscription = memory_alloc(sizeof *subscription + tag.size + kept.size);
     *subscription = (struct subscription){
-        .consumer = {.calls = &calls,
+        .consumer = {.calls = flags & CONSUME_NO_ACK ? &silent : &acking,
                      .is_exclusive = flags & CONSUME_EXCLUSIVE,
                      .priority = integer_of(arguments, SLICE("x-priority")),
                      .timeout_ms = (uint64_t)integer_of(arguments, SLICE("x-consumer-timeout"))},

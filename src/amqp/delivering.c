@@ -14,34 +14,84 @@ static struct slice cut_short(struct slice name)
     return slice_of(name.data, size);
 }
 
-static void write_short_string(uint8_t **cursor, struct slice text)
+static inline void write_short_string(uint8_t **cursor, struct slice text)
 {
     write_u8(cursor, (uint8_t)text.size);
     slice_copy_to(cursor, text);
 }
 
-void put_delivery_method(struct channel *channel, const struct slice *consumer_tag,
-                         const struct delivery *delivery)
+/* The fields that both methods have, from the delivery tag to the routing key. */
+struct envelope {
+    uint64_t tag;
+    bool is_redelivery;
+    struct slice exchange;
+    struct slice key;
+};
+
+static inline struct envelope next_envelope(struct channel *channel, const struct message *message,
+                                            bool is_redelivery)
 {
-    struct slice exchange = message_exchange(delivery->entry.message);
-    struct slice key = cut_short(message_routing_key(delivery->entry.message));
-    assert(exchange.size <= UINT8_MAX);
-    size_t size =
-        4 + (consumer_tag ? 1 + consumer_tag->size : 4) + 8 + 1 + 1 + exchange.size + 1 + key.size;
+    assert(message->exchange_size <= UINT8_MAX);
+    return (struct envelope){++channel->last_delivery_tag, is_redelivery, message_exchange(message),
+                             cut_short(message_routing_key(message))};
+}
+
+static inline size_t envelope_size(const struct envelope *envelope)
+{
+    return 8 + 1 + 1 + envelope->exchange.size + 1 + envelope->key.size;
+}
+
+static inline void write_envelope(uint8_t **cursor, const struct envelope *envelope)
+{
+    write_be64(cursor, envelope->tag);
+    write_u8(cursor, envelope->is_redelivery);
+    write_short_string(cursor, envelope->exchange);
+    write_short_string(cursor, envelope->key);
+}
+
+HOT_PATH bool put_small_delivery(struct channel *channel, struct slice consumer_tag,
+                                 const struct message *message, bool is_redelivery)
+{
+    struct connection *connection = channel->connection;
+    struct slice properties = message_properties(message);
+    struct slice body = message_body(message);
+    if (body.size == 0 || body.size >= OUTPUT_SPLICE_MIN_BYTES ||
+        body.size > connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES ||
+        message->routing_key_size > UINT8_MAX)
+        return false;
+
+    uint16_t number = channel->number;
+    struct envelope envelope = next_envelope(channel, message, is_redelivery);
+    size_t method_size = 4 + 1 + consumer_tag.size + envelope_size(&envelope);
+    size_t size = AMQP_FRAME_OVERHEAD_BYTES + method_size + amqp_content_header_size(properties) +
+                  AMQP_FRAME_OVERHEAD_BYTES + body.size;
+    uint8_t *frames = buffer_extend(connection_output(connection), size);
+    uint8_t *method = amqp_write_frame(&frames, AMQP_FRAME_METHOD, number, method_size);
+    write_be32(&method, AMQP_BASIC_DELIVER);
+    write_short_string(&method, consumer_tag);
+    write_envelope(&method, &envelope);
+    amqp_write_content_header(&frames, number, body.size, properties);
+    slice_copy(amqp_write_frame(&frames, AMQP_FRAME_BODY, number, body.size), body);
+    return true;
+}
+
+static void put_method(struct channel *channel, const struct slice *consumer_tag,
+                       const struct delivery *delivery)
+{
+    struct envelope envelope =
+        next_envelope(channel, delivery->entry.message, delivery->is_redelivery);
+    size_t size = 4 + (consumer_tag ? 1 + consumer_tag->size : 4) + envelope_size(&envelope);
     uint8_t *cursor = amqp_add_frame(connection_output(channel->connection), AMQP_FRAME_METHOD,
                                      channel->number, size);
     write_be32(&cursor, consumer_tag ? AMQP_BASIC_DELIVER : AMQP_BASIC_GET_OK);
     if (consumer_tag)
         write_short_string(&cursor, *consumer_tag);
-    write_be64(&cursor, ++channel->last_delivery_tag);
-    write_u8(&cursor, delivery->is_redelivery);
-    write_short_string(&cursor, exchange);
-    write_short_string(&cursor, key);
+    write_envelope(&cursor, &envelope);
     if (!consumer_tag)
         write_be32(&cursor, (uint32_t)MIN(queue_ready_count(delivery->lane->queue), UINT32_MAX));
 }
 
-void put_delivery_content(struct channel *channel, const struct delivery *delivery)
+static void put_content(struct channel *channel, const struct delivery *delivery)
 {
     struct message *message = delivery->entry.message;
     bool is_from_stream = delivery->lane->queue->cursor != NULL;
@@ -64,4 +114,15 @@ void put_delivery_content(struct channel *channel, const struct delivery *delive
                            buffer_slice(&properties));
     buffer_free(&properties);
     buffer_free(&headers);
+}
+
+void put_delivery(struct channel *channel, const struct slice *consumer_tag,
+                  const struct delivery *delivery)
+{
+    bool is_plain = consumer_tag && !delivery->lane->queue->cursor && delivery_is_plain(delivery);
+    if (is_plain && put_small_delivery(channel, *consumer_tag, delivery->entry.message,
+                                       delivery->is_redelivery))
+        return;
+    put_method(channel, consumer_tag, delivery);
+    put_content(channel, delivery);
 }

@@ -3,8 +3,11 @@
 
 #include "amqp/channel.h"
 
-/* basic.deliver, or without a `consumer_tag`, basic.get-ok. It gives the delivery the channel's
- * next tag. */
-void put_delivery_method(struct channel *channel, const struct slice *consumer_tag,
-                         const struct delivery *delivery);
-void put_delivery_content(struct channel *channel, const struct delivery *delivery);
+/* basic.deliver, or without a `consumer_tag`, basic.get-ok, and the content. It gives the delivery
+ * the channel's next tag. */
+void put_delivery(struct channel *channel, const struct slice *consumer_tag,
+                  const struct delivery *delivery);
+/* The usual case of that: basic.deliver of a message as it is, with its body copied into one frame.
+ * Returns false, having done nothing, if the message is not that simple. */
+bool put_small_delivery(struct channel *channel, struct slice consumer_tag,
+                        const struct message *message, bool is_redelivery);

@@ -9,6 +9,7 @@ enum {
     AMQP_FRAME_PREFIX_BYTES = 7, /* type, channel, size */
     AMQP_FRAME_OVERHEAD_BYTES = AMQP_FRAME_PREFIX_BYTES + 1,
     AMQP_FRAME_END = 0xCE,
+    AMQP_CONTENT_HEADER_FIXED_BYTES = 12, /* class, weight, body size */
 };
 
 struct amqp_frame {
@@ -47,29 +48,34 @@ static inline enum amqp_frame_status amqp_frame_read(struct reader *input, size_
     return AMQP_FRAME_COMPLETE;
 }
 
-static inline void amqp_write_frame_prefix(uint8_t **cursor, enum amqp_frame_type type,
-                                           uint16_t channel, size_t payload_size)
-{
-    write_u8(cursor, (uint8_t)type);
-    write_be16(cursor, channel);
-    write_be32(cursor, (uint32_t)payload_size);
-}
-
 static inline void amqp_put_frame_prefix(struct buffer *out, enum amqp_frame_type type,
                                          uint16_t channel, size_t payload_size)
 {
-    amqp_write_frame_prefix(&(uint8_t *){buffer_extend(out, AMQP_FRAME_PREFIX_BYTES)}, type,
-                            channel, payload_size);
+    uint8_t *cursor = buffer_extend(out, AMQP_FRAME_PREFIX_BYTES);
+    write_u8(&cursor, (uint8_t)type);
+    write_be16(&cursor, channel);
+    write_be32(&cursor, (uint32_t)payload_size);
 }
 
-/* Appends a whole frame, and returns its payload for the caller to fill. */
+/* Moves `cursor` past a whole frame, and returns its payload for the caller to fill. */
+static inline uint8_t *amqp_write_frame(uint8_t **cursor, enum amqp_frame_type type,
+                                        uint16_t channel, size_t payload_size)
+{
+    /* One word: its last byte falls on the payload, or on the end marker. */
+    set_be64(*cursor, (uint64_t)type << 56 | (uint64_t)channel << 40 | (uint64_t)payload_size << 8);
+    uint8_t *payload = *cursor + AMQP_FRAME_PREFIX_BYTES;
+    payload[payload_size] = AMQP_FRAME_END;
+    *cursor = payload + payload_size + 1;
+    return payload;
+}
+
+/* The same at the end of `out`. */
 static inline uint8_t *amqp_add_frame(struct buffer *out, enum amqp_frame_type type,
                                       uint16_t channel, size_t payload_size)
 {
-    uint8_t *cursor = buffer_extend(out, AMQP_FRAME_OVERHEAD_BYTES + payload_size);
-    amqp_write_frame_prefix(&cursor, type, channel, payload_size);
-    cursor[payload_size] = AMQP_FRAME_END;
-    return cursor;
+    return amqp_write_frame(
+        &(uint8_t *){buffer_extend(out, AMQP_FRAME_OVERHEAD_BYTES + payload_size)}, type, channel,
+        payload_size);
 }
 
 /* Starts a method frame. Put its arguments, then pass the result to amqp_method_end. */
@@ -94,17 +100,27 @@ static inline void amqp_put_method(struct buffer *out, uint16_t channel, enum am
     amqp_method_end(out, amqp_method_begin(out, channel, method));
 }
 
+static inline size_t amqp_content_header_size(struct slice properties)
+{
+    return AMQP_FRAME_OVERHEAD_BYTES + AMQP_CONTENT_HEADER_FIXED_BYTES + properties.size;
+}
+
+static inline void amqp_write_content_header(uint8_t **cursor, uint16_t channel, uint64_t body_size,
+                                             struct slice properties)
+{
+    uint8_t *payload = amqp_write_frame(cursor, AMQP_FRAME_HEADER, channel,
+                                        AMQP_CONTENT_HEADER_FIXED_BYTES + properties.size);
+    write_be32(&payload, AMQP_CLASS_BASIC << 16);
+    write_be64(&payload, body_size);
+    slice_copy(payload, properties);
+}
+
 static inline void amqp_put_content_header(struct buffer *out, uint16_t channel, uint64_t body_size,
                                            struct slice properties)
 {
-    enum {
-        FIXED_BYTES = 12
-    }; /* class, weight, body size */
-    uint8_t *cursor =
-        amqp_add_frame(out, AMQP_FRAME_HEADER, channel, FIXED_BYTES + properties.size);
-    write_be32(&cursor, AMQP_CLASS_BASIC << 16);
-    write_be64(&cursor, body_size);
-    slice_copy(cursor, properties);
+    amqp_write_content_header(
+        &(uint8_t *){buffer_extend(out, amqp_content_header_size(properties))}, channel, body_size,
+        properties);
 }
 
 static inline void amqp_put_frame(struct buffer *out, enum amqp_frame_type type, uint16_t channel,

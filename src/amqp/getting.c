@@ -13,8 +13,7 @@ void getting_abandon(struct channel *channel)
 
 static void send_message(struct channel *channel, struct delivery *delivery)
 {
-    put_delivery_method(channel, NULL, delivery);
-    put_delivery_content(channel, delivery);
+    put_delivery(channel, NULL, delivery);
     if (channel->get_needs_ack)
         acknowledging_await(channel, NULL, delivery);
     else

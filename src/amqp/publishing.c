@@ -10,8 +10,6 @@
 #include "message/properties.h"
 
 enum {
-    PUBLISH_MANDATORY = 1,
-    PUBLISH_IMMEDIATE = 2,
     /* A connection's channels may have this much of their messages under way together: */
     UNFINISHED_MIN_BYTES = 512 * MIB,
     UNFINISHED_LARGEST_MESSAGES = 4, /* or this many of the largest, if that is more */
@@ -26,9 +24,9 @@ bool on_basic_publish(struct call *call)
     uint8_t flags = read_u8(&call->fields);
     if (!call_is_sound(call))
         return false;
-    if (flags & PUBLISH_IMMEDIATE)
+    if (flags & AMQP_PUBLISH_IMMEDIATE)
         return error_set_code(call->error, AMQP_NOT_IMPLEMENTED, "immediate=true");
-    incoming->is_mandatory = flags & PUBLISH_MANDATORY;
+    incoming->is_mandatory = flags & AMQP_PUBLISH_MANDATORY;
     incoming->stage = INCOMING_HEADER;
     call->channel->published_count++;
     return true;
@@ -54,7 +52,7 @@ void publishing_abandon(struct channel *channel)
     struct incoming *incoming = &channel->incoming;
     if (incoming->message)
         channel->connection->unfinished_body_bytes -= incoming->message->body_size;
-    message_unref(incoming->message);
+    message_unref_to(&channel->connection->broker->budget.spares, incoming->message);
     incoming->message = NULL;
     incoming->stage = INCOMING_NOTHING;
     if (channel->connection->deferred_channel == channel)
@@ -140,12 +138,12 @@ static bool check_size(const struct call *call, uint64_t body_size)
                           "unfinished messages on this connection exceed %" PRIu64 " bytes", limit);
 }
 
-static bool begin_message(struct call *call, struct slice properties, uint64_t body_size)
+static inline bool make_message(struct call *call, struct slice exchange, struct slice key,
+                                struct slice properties, uint64_t body_size)
 {
-
     struct incoming *incoming = &call->channel->incoming;
-    incoming->message = message_new(name_slice(&incoming->exchange),
-                                    name_slice(&incoming->routing_key), properties, body_size);
+    incoming->message = message_new_from(&call->connection->broker->budget.spares, exchange, key,
+                                         properties, body_size);
     if (!incoming->message)
         return error_set_code(call->error, AMQP_RESOURCE_ERROR,
                               "no memory for a message of %" PRIu64 " bytes", body_size);
@@ -154,6 +152,21 @@ static bool begin_message(struct call *call, struct slice properties, uint64_t b
     incoming->stage = INCOMING_BODY;
     call->connection->unfinished_body_bytes += body_size;
     return !incoming->message->has_directions || vet_directions(call, properties);
+}
+
+static inline bool begin_message(struct call *call, struct slice exchange, struct slice key,
+                                 struct slice properties, uint64_t body_size)
+{
+    if (!properties_validate(properties, call->error)) {
+        call->error->code = AMQP_SYNTAX_ERROR;
+        return false;
+    }
+    struct buffer rewritten = {0};
+    bool ok = check_size(call, body_size) && vet_properties(call, &properties, &rewritten) &&
+              make_message(call, exchange, key, properties, body_size);
+    if (rewritten.data)
+        buffer_free(&rewritten);
+    return ok;
 }
 
 static bool receive_header(struct call *call, struct slice payload)
@@ -171,15 +184,10 @@ static bool receive_header(struct call *call, struct slice payload)
                               class);
     if (weight != 0)
         return publishing_report_gap(call);
-    if (!properties_validate(properties, call->error)) {
-        call->error->code = AMQP_SYNTAX_ERROR;
-        return false;
-    }
-    struct buffer rewritten = {0};
-    bool ok = check_size(call, body_size) && vet_properties(call, &properties, &rewritten) &&
-              begin_message(call, properties, body_size);
-    buffer_free(&rewritten);
-    return ok && (body_size > 0 || publishing_finish(call));
+    const struct incoming *incoming = &call->channel->incoming;
+    return begin_message(call, name_slice(&incoming->exchange), name_slice(&incoming->routing_key),
+                         properties, body_size) &&
+           (body_size > 0 || publishing_finish(call));
 }
 
 static bool receive_body(struct call *call, struct slice part)
@@ -207,4 +215,16 @@ bool publishing_receive_content(struct call *call, const struct amqp_frame *fram
     if (stage == INCOMING_BODY && frame->type == AMQP_FRAME_BODY)
         return receive_body(call, frame->payload);
     return publishing_report_gap(call);
+}
+
+bool publishing_receive_whole(struct call *call, const struct whole_publish *whole)
+{
+    struct incoming *incoming = &call->channel->incoming;
+    incoming->is_mandatory = whole->is_mandatory;
+    call->channel->published_count++;
+    if (!begin_message(call, whole->exchange, whole->routing_key, whole->properties,
+                       whole->body.size))
+        return false;
+    slice_copy(message_body_space(incoming->message), whole->body);
+    return publishing_finish(call);
 }

@@ -18,7 +18,7 @@ struct buffer {
 
 /* Releases the memory and leaves the buffer empty and usable. */
 void buffer_free(struct buffer *buffer);
-void buffer_grow(struct buffer *buffer, size_t room);
+__attribute__((noinline)) void buffer_grow(struct buffer *buffer, size_t room);
 void buffer_drop_front(struct buffer *buffer, size_t size);
 __attribute__((format(printf, 2, 3))) void buffer_printf(struct buffer *buffer, const char *format,
                                                          ...);
@@ -34,6 +34,12 @@ static inline uint8_t *buffer_reserve(struct buffer *buffer, size_t room)
     if (buffer->capacity - buffer->size <= room)
         buffer_grow(buffer, room);
     return buffer->data + buffer->size;
+}
+
+/* After writing into what buffer_reserve gave: keeps all that lies before `end`. */
+static inline void buffer_end_at(struct buffer *buffer, const uint8_t *end)
+{
+    buffer->size = (size_t)(end - buffer->data);
 }
 
 /* Adds `size` bytes for the caller to fill. */
@@ -83,7 +89,7 @@ static inline void put_varint(struct buffer *buffer, uint64_t value)
     for (; value >= 0x80; value >>= 7)
         *at++ = (uint8_t)(value | 0x80);
     *at++ = (uint8_t)value;
-    buffer->size = (size_t)(at - buffer->data);
+    buffer_end_at(buffer, at);
 }
 
 static inline void put_short_string(struct buffer *buffer, struct slice text)

@@ -13,10 +13,10 @@ struct error {
     char message[ERROR_MAX_BYTES];
 };
 
-__attribute__((format(printf, 3, 4))) void error_format(struct error *error, int code,
-                                                        const char *format, ...);
-__attribute__((format(printf, 3, 4))) void error_format_errno(struct error *error, int number,
+__attribute__((cold, format(printf, 3, 4))) void error_format(struct error *error, int code,
                                                               const char *format, ...);
+__attribute__((cold, format(printf, 3, 4))) void error_format_errno(struct error *error, int number,
+                                                                    const char *format, ...);
 __attribute__((format(printf, 2, 3))) void error_prefix(struct error *error, const char *format,
                                                         ...);
 

@@ -9,6 +9,10 @@
 #define MIB (1024 * KIB)
 #define GIB (1024 * MIB)
 
+/* For a short function that every message goes through: all that it calls is inlined, however
+ * much of its allowance the compiler has spent elsewhere. */
+#define HOT_PATH __attribute__((hot, flatten))
+
 #define COUNT_OF(array) (sizeof(array) / sizeof((array)[0]))
 #define CONTAINER_OF(pointer, type, member) ((type *)((char *)(pointer)-offsetof(type, member)))
 

@@ -65,12 +65,21 @@ __attribute__((always_inline)) static inline bool slice_equals(struct slice a, s
 
 static inline void slice_copy(uint8_t *to, struct slice from)
 {
-    if (from.size >= 16 && from.size <= 32)
-        ends_16_copy(to, from.data, from.size);
-    else if (from.size >= 8 && from.size < 16)
-        ends_8_copy(to, from.data, from.size);
-    else if (from.size > 0)
-        memcpy(to, from.data, from.size);
+    if (from.size >= 16) {
+        if (from.size <= 32)
+            ends_16_copy(to, from.data, from.size);
+        else
+            memcpy(to, from.data, from.size);
+    } else if (from.size >= 4) {
+        if (from.size >= 8)
+            ends_8_copy(to, from.data, from.size);
+        else
+            ends_4_copy(to, from.data, from.size);
+    } else if (from.size > 0) {
+        to[0] = from.data[0];
+        to[from.size / 2] = from.data[from.size / 2];
+        to[from.size - 1] = from.data[from.size - 1];
+    }
 }
 
 static inline bool slice_starts_with(struct slice slice, struct slice prefix)

@@ -39,6 +39,7 @@ struct broker *broker_new(struct store *store, const struct logger *logger,
     list_init(&broker->commit_waiters);
     list_init(&broker->relief_waiters);
     list_init(&broker->budget.turn_waiters);
+    broker->budget.spares.limit_bytes = SPARES_LIMIT_BYTES;
     list_init(&broker->scheduled_queues);
     list_init(&broker->unsaved_cursors);
     broker->saving_timer.fire = on_saving_due;
@@ -59,6 +60,7 @@ void broker_free(struct broker *broker)
     map_for_each(struct vhost, vhost, &broker->vhosts)
         vhost_free(vhost);
     assert(broker->budget.held_bytes == 0);
+    spares_free(&broker->budget.spares);
     map_free(&broker->vhosts);
     timers_free(&broker->timers);
     routing_free(&broker->routing);

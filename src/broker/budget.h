@@ -18,6 +18,11 @@ enum {
     SMALL_UNSTORED_BYTES = 2 * MIB,
     /* What a place in a window or among the unacknowledged costs. */
     HOLD_OVERHEAD_BYTES = 32,
+#ifdef __SANITIZE_ADDRESS__
+    SPARES_LIMIT_BYTES = 0, /* reuse would hide a use after free */
+#else
+    SPARES_LIMIT_BYTES = MIB,
+#endif
 };
 
 struct budget {
@@ -25,6 +30,7 @@ struct budget {
     /* Lanes take turns at reading what there is no room for, and only for a consumer that waits. */
     const struct lane *overdrawing;
     struct list turn_waiters;
+    struct spares spares; /* of messages, for the next that are published */
 };
 
 /* A reference that counts. However many hold a message, its bytes count once. */
@@ -41,5 +47,5 @@ static inline void budget_release(struct budget *budget, struct message *message
     budget->held_bytes -= HOLD_OVERHEAD_BYTES;
     if (--message->holders == 0)
         budget->held_bytes -= message_memory_bytes(message);
-    message_unref(message);
+    message_unref_to(&budget->spares, message);
 }

@@ -25,6 +25,9 @@ struct consumer_calls {
     void (*on_cancelled)(struct consumer *consumer);
     /* For operators. May be NULL. */
     void (*describe)(const struct consumer *consumer, struct consumer_facts *facts);
+    /* Only of one that never answers: takes a message as it is, which the queue then need not keep
+     * track of. After a no, which changes nothing, the message goes the usual way. */
+    bool (*pass)(struct consumer *consumer, struct message *message);
 };
 
 struct consumer {

@@ -88,24 +88,12 @@ static log_position store_for_targets(struct broker *broker, struct intake *inta
     return position;
 }
 
-static inline void enqueue(struct broker *broker, struct destination *const *queues,
-                           size_t queue_count, struct intake *intake)
+static void push_admitted(struct broker *broker, struct destination *const *queues,
+                          size_t queue_count, struct intake *intake)
 {
     struct store_targets *targets = &broker->routing.targets;
-    struct message *message = intake->message;
-    message->serial = ++broker->last_serial;
-    if (message->arrival_ms == 0)
-        message->arrival_ms = broker->clock->wall_ms;
-    intake->publication->is_routed |= queue_count > 0;
-    if (!intake->is_moved && !message->has_died) {
-        broker->arrivals.received++;
-        broker->arrivals.unroutable += queue_count == 0;
-    }
-    for (size_t i = 0; i < queue_count; i++)
-        queue_admit(queue_of(queues[i]), intake, targets);
-
     if (intake->needs_group)
-        store_group_begin(broker->store, store_size_bound(message, queue_count));
+        store_group_begin(broker->store, store_size_bound(intake->message, queue_count));
     log_position position =
         store_targets_count(targets) > 0 ? store_for_targets(broker, intake) : 0;
     for (size_t i = 0; i < queue_count; i++) {
@@ -117,6 +105,38 @@ static inline void enqueue(struct broker *broker, struct destination *const *que
     }
     if (intake->needs_group)
         store_group_end(broker->store);
+}
+
+static bool may_pass(const struct intake *intake)
+{
+    const struct message *message = intake->message;
+    return !intake->is_moved && !intake->is_return && !intake->may_be_repeat &&
+           !intake->needs_group && !message->can_expire && !message->has_directions &&
+           !message->has_died && message->due_ms == 0;
+}
+
+static inline void enqueue(struct broker *broker, struct destination *const *queues,
+                           size_t queue_count, struct intake *intake)
+{
+    struct message *message = intake->message;
+    message->serial = ++broker->last_serial;
+    if (message->arrival_ms == 0)
+        message->arrival_ms = broker->clock->wall_ms;
+    intake->publication->is_routed |= queue_count > 0;
+    if (!intake->is_moved && !message->has_died) {
+        broker->arrivals.received++;
+        broker->arrivals.unroutable += queue_count == 0;
+    }
+    bool is_plain = may_pass(intake);
+    bool has_entered = false;
+    for (size_t i = 0; i < queue_count; i++) {
+        if (is_plain && queue_pass(queue_of(queues[i]), message))
+            continue;
+        queue_admit(queue_of(queues[i]), intake, &broker->routing.targets);
+        has_entered = true;
+    }
+    if (has_entered || !is_plain)
+        push_admitted(broker, queues, queue_count, intake);
 }
 
 void publish_to(struct broker *broker, const struct destinations *queues, struct intake *intake)

@@ -163,6 +163,32 @@ bool queue_needs_disk(struct queue *queue, const struct message *message)
     return queue->stream || lane->kind == LANE_KIND_DURABLE || !lane_has_room(lane, message);
 }
 
+static void take_turn(struct list *ready, struct consumer *first)
+{
+    if (ready->next != ready->previous)
+        consumer_line_up(LIST_POP(ready, struct consumer, ready_link), ready);
+    first->was_served = true;
+}
+
+bool queue_pass(struct queue *queue, struct message *message)
+{
+    struct list *ready = &queue->ready_consumers;
+    if (list_is_empty(ready))
+        return false;
+    struct consumer *consumer = LIST_FIRST(ready, struct consumer, ready_link);
+    bool is_plain = !queue->rules && !(queue->buffer && queue->buffer->selector) &&
+                    queue_kind_for(queue, message) == LANE_KIND_VOLATILE;
+    if (!consumer->calls->pass || !is_plain || backlog_count(&queue->backlog) > 0 ||
+        !consumer->calls->pass(consumer, message))
+        return false;
+    take_turn(ready, consumer);
+    traffic_count_passing(&queue->traffic);
+    traffic_count_passing(&queue->broker->traffic);
+    queue->answered_ms = queue->broker->clock->now_ms;
+    queue->admission = NOT_ADMITTED;
+    return true;
+}
+
 void queue_admit(struct queue *queue, struct intake *intake, struct store_targets *targets)
 {
     const struct message *message = intake->message;
@@ -245,11 +271,9 @@ static inline struct delivery begin_delivery(const struct lane *from, struct ent
 static void hand_over(struct list *ready, const struct lane *from, struct entry entry)
 {
     struct consumer *consumer = LIST_FIRST(ready, struct consumer, ready_link);
-    if (ready->next != ready->previous)
-        consumer_line_up(LIST_POP(ready, struct consumer, ready_link), ready);
+    take_turn(ready, consumer);
     struct delivery delivery = begin_delivery(from, entry);
     TRAFFIC_COUNT(from->queue, delivered);
-    consumer->was_served = true;
     consumer->calls->deliver(consumer, &delivery);
 }
 

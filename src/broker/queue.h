@@ -110,6 +110,9 @@ static inline bool queue_counts_as_backlog(const struct queue *queue, const stru
     return queue_kind_for(queue, message) == LANE_KIND_DURABLE && !queue->stream;
 }
 
+/* The short way: an empty queue hands a transient message to a consumer that gives no answers, and
+ * keeps nothing. The message must ask for nothing special. Returns false if it has to enter. */
+bool queue_pass(struct queue *queue, struct message *message);
 /* A message enters in two steps, so that it is stored once for all of its queues in between.
  * The first adds to `targets` if this queue needs it stored, which gives it a `position`. */
 void queue_admit(struct queue *queue, struct intake *intake, struct store_targets *targets);

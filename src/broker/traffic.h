@@ -31,6 +31,13 @@ static inline uint64_t arrivals_dropped(const struct arrival_counts *arrivals)
 /* In the broker's totals too, which must not go back when a queue is deleted. */
 #define TRAFFIC_COUNT(queue, what) ((queue)->traffic.what++, (queue)->broker->traffic.what++)
 
+static inline void traffic_count_passing(struct traffic *traffic)
+{
+    traffic->published++;
+    traffic->delivered++;
+    traffic->delivered_no_ack++;
+}
+
 static inline void traffic_add(struct traffic *sum, const struct traffic *more)
 {
     sum->published += more->published;

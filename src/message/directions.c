@@ -10,7 +10,7 @@ enum {
     WORDS_MAX = 1024, /* in all keys together */
 };
 
-bool directions_are_among(struct slice properties)
+__attribute__((noinline)) bool directions_are_among(struct slice properties)
 {
     struct reader headers = reader_of(properties_get(properties, PROPERTY_HEADERS));
     struct slice name;

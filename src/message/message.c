@@ -44,6 +44,15 @@ struct message *message_new(struct slice exchange, struct slice routing_key,
     return message ? put_head(message, exchange, routing_key, properties, body_size) : NULL;
 }
 
+HOT_PATH struct message *message_new_from(struct spares *spares, struct slice exchange,
+                                          struct slice routing_key, struct slice properties,
+                                          size_t body_size)
+{
+    struct message *message =
+        spares_take(spares, head_size(exchange, routing_key, properties) + body_size);
+    return message ? put_head(message, exchange, routing_key, properties, body_size) : NULL;
+}
+
 struct message *message_new_around(struct slice exchange, struct slice routing_key,
                                    struct slice properties, struct buffer *body)
 {

@@ -5,6 +5,7 @@
 #include <stdlib.h>
 
 #include "base/buffer.h"
+#include "base/spares.h"
 
 enum {
     RETURN_COUNT_MAX = 0xFFFFFF
@@ -34,8 +35,13 @@ struct message {
 struct message *message_new(struct slice exchange, struct slice routing_key,
                             struct slice properties, size_t body_size);
 
-/* The same, but it takes over `body` and its memory if it succeeds, which for a large one is much
- * faster than touching new pages. */
+/* The same, in one of `spares` if that has its size. */
+struct message *message_new_from(struct spares *spares, struct slice exchange,
+                                 struct slice routing_key, struct slice properties,
+                                 size_t body_size);
+
+/* Like message_new, but it takes over `body` and its memory if it succeeds, which for a large one
+ * is much faster than touching new pages. */
 struct message *message_new_around(struct slice exchange, struct slice routing_key,
                                    struct slice properties, struct buffer *body);
 
@@ -50,6 +56,13 @@ static inline struct message *message_ref(struct message *message)
 
 /* Accepts NULL. */
 void message_unref(struct message *message);
+
+/* The same, but its memory goes to `spares`. */
+static inline void message_unref_to(struct spares *spares, struct message *message)
+{
+    if (message && --message->references == 0)
+        spares_give(spares, message);
+}
 
 static inline struct slice message_exchange(const struct message *message)
 {

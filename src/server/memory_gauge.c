@@ -36,6 +36,7 @@ void memory_gauge_run(struct memory_gauge *gauge, struct broker *broker)
     if (broker->clock->now_ms < gauge->due_ms)
         return;
     gauge->due_ms = broker->clock->now_ms + INTERVAL_MS;
+    spares_free(&broker->budget.spares); /* or sizes that nobody sends any more would fill it */
     uint64_t bytes = resident_bytes(gauge);
 #ifdef __GLIBC__
     /* What the allocator keeps for later is no reason for an alarm. */

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "base/decimal.h"
+#include "stomp/marks.h"
 
 #define ENDS_AT_NUL UINT64_MAX
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
@@ -20,14 +21,32 @@ void stomp_parser_free(struct stomp_parser *parser)
     parser->is_in_body = false;
 }
 
-static bool read_line(struct reader *reader, struct slice *line)
+/* A pass over the lines of a head. */
+struct scan {
+    struct marks marks;
+    const uint8_t *next;  /* line */
+    const uint8_t *colon; /* the first in the line that was just read, or NULL */
+    bool has_nul;
+    bool has_backslash;
+};
+
+static inline bool read_line(struct scan *scan, struct slice *line)
 {
-    const uint8_t *end = reader->left > 0 ? memchr(reader->next, '\n', reader->left) : NULL;
-    if (!end)
-        return false;
-    *line = read_bytes(reader, (size_t)(end - reader->next));
-    read_u8(reader);
-    return true;
+    scan->colon = NULL;
+    for (const uint8_t *mark; (mark = marks_next(&scan->marks));) {
+        if (*mark == '\n') {
+            *line = slice_of(scan->next, (size_t)(mark - scan->next));
+            scan->next = mark + 1;
+            return true;
+        }
+        if (*mark == ':')
+            scan->colon = scan->colon ? scan->colon : mark;
+        else if (*mark == '\\')
+            scan->has_backslash = true;
+        else
+            scan->has_nul = true;
+    }
+    return false;
 }
 
 static struct slice without_cr(struct slice line)
@@ -61,9 +80,8 @@ static bool unescape(struct stomp_parser *parser, struct slice *text, struct err
 }
 
 static bool add_header(struct stomp_parser *parser, struct stomp_frame *frame, struct slice line,
-                       struct error *error)
+                       const uint8_t *colon, struct error *error)
 {
-    const uint8_t *colon = memchr(line.data, ':', line.size);
     if (!colon || colon == line.data)
         return error_set_code(error, STOMP_MALFORMED, "a header lacks its %s",
                               colon ? "name" : "colon");
@@ -72,6 +90,7 @@ static bool add_header(struct stomp_parser *parser, struct stomp_frame *frame, s
                error_set_code(error, STOMP_TOO_LARGE, "the frame has more than %d headers",
                               STOMP_HEADERS_MAX);
     size_t name_size = (size_t)(colon - line.data);
+    frame->name_sizes |= stomp_name_size_bit(name_size);
     frame->headers[frame->header_count++] = (struct stomp_header){
         slice_of(line.data, name_size),
         slice_of(colon + 1, line.size - name_size - 1),
@@ -79,13 +98,13 @@ static bool add_header(struct stomp_parser *parser, struct stomp_frame *frame, s
     return true;
 }
 
-static bool unescape_headers(struct stomp_parser *parser, struct stomp_frame *frame,
-                             struct slice head, struct error *error)
+__attribute__((noinline)) static bool unescape_headers(struct stomp_parser *parser,
+                                                       struct stomp_frame *frame, size_t head_size,
+                                                       struct error *error)
 {
-    if (parser->version == STOMP_1_0 || !memchr(head.data, '\\', head.size))
-        return true;
     parser->unescaped->size = 0;
-    buffer_reserve(parser->unescaped, head.size);
+    buffer_reserve(parser->unescaped, head_size);
+    frame->name_sizes = UINT64_MAX;
     for (size_t i = 0; i < frame->header_count; i++)
         if (!unescape(parser, &frame->headers[i].name, error) ||
             !unescape(parser, &frame->headers[i].value, error))
@@ -95,34 +114,37 @@ static bool unescape_headers(struct stomp_parser *parser, struct stomp_frame *fr
 
 /* Before 1.2 a CR belongs to the value, unless the frame's first line shows that it uses CRLF.
  * That is also how CONNECT is read, before there is a version. */
-static enum stomp_parse_result parse_head(struct stomp_parser *parser, struct reader *input,
-                                          struct stomp_frame *frame, struct error *error)
+HOT_PATH static enum stomp_parse_result parse_head(struct stomp_parser *parser,
+                                                   struct reader *input, struct stomp_frame *frame,
+                                                   struct error *error)
 {
     size_t max_bytes = MAX(parser->lenient_head_max_bytes, (size_t)STOMP_HEAD_MAX_BYTES);
     struct slice window = slice_of(input->next, MIN(input->left, max_bytes));
-    struct reader lines = reader_of(window);
+    struct scan scan = {marks_of(window), .next = window.data};
     struct slice line = {0};
     bool has_ended = false;
-    frame->header_count = 0;
-    read_line(&lines, &line);
+    frame->header_count = frame->name_sizes = 0;
+    read_line(&scan, &line);
     frame->command = without_cr(line);
     bool drops_cr = parser->version == STOMP_1_2 || frame->command.size < line.size;
-    while (!has_ended && read_line(&lines, &line)) {
+    while (!has_ended && read_line(&scan, &line)) {
         has_ended = without_cr(line).size == 0;
-        if (!has_ended && !add_header(parser, frame, drops_cr ? without_cr(line) : line, error))
+        if (!has_ended &&
+            !add_header(parser, frame, drops_cr ? without_cr(line) : line, scan.colon, error))
             return STOMP_FAILED;
     }
 
-    struct slice head = slice_of(window.data, has_ended ? window.size - lines.left : window.size);
-    if (memchr(head.data, '\0', head.size))
+    if (scan.has_nul)
         return fail(error, STOMP_MALFORMED, "a NUL came before the blank line after the headers");
     if (!has_ended && window.size < max_bytes)
         return STOMP_INCOMPLETE;
     if (!has_ended)
         return fail(error, STOMP_TOO_LARGE, "the command and headers take more than %zu bytes",
                     max_bytes);
-    read_bytes(input, head.size);
-    return unescape_headers(parser, frame, head, error) ? STOMP_PARSED : STOMP_FAILED;
+    size_t size = read_bytes(input, (size_t)(scan.next - window.data)).size;
+    bool is_escaped = scan.has_backslash && parser->version != STOMP_1_0;
+    return !is_escaped || unescape_headers(parser, frame, size, error) ? STOMP_PARSED
+                                                                       : STOMP_FAILED;
 }
 
 static bool check_body_size(const struct stomp_parser *parser, uint64_t size, struct error *error)
@@ -250,17 +272,15 @@ static struct slice escape_of(uint8_t byte, enum stomp_version version, bool is_
 static void put_escaped(struct buffer *out, struct slice text, enum stomp_version version,
                         bool is_name)
 {
-    size_t plain_start = 0;
+    uint8_t *cursor = buffer_reserve(out, text.size * SLICE(REPLACEMENT_CHARACTER).size);
     for (size_t i = 0; i < text.size; i++) {
         struct slice escape = escape_of(text.data[i], version, is_name);
         if (escape.size == 0)
-            continue;
-        put_bytes(out, slice_of(text.data + plain_start, i - plain_start));
-        put_bytes(out, escape);
-        plain_start = i + 1;
+            write_u8(&cursor, text.data[i]);
+        for (size_t j = 0; j < escape.size; j++)
+            write_u8(&cursor, escape.data[j]);
     }
-    if (plain_start < text.size)
-        put_bytes(out, slice_of(text.data + plain_start, text.size - plain_start));
+    buffer_end_at(out, cursor);
 }
 
 void stomp_put_header(struct buffer *out, enum stomp_version version, struct slice name,

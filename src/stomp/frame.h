@@ -33,6 +33,7 @@ struct stomp_frame {
     struct slice command;
     struct slice body;
     size_t header_count;
+    uint64_t name_sizes; /* has the bit of each name, so that most absent ones need no search */
     struct stomp_header headers[STOMP_HEADERS_MAX]; /* unescaped, and with any repeats */
 };
 
@@ -75,9 +76,16 @@ static inline void stomp_parser_end_frame(struct stomp_parser *parser)
     buffer_free(&parser->held_body);
 }
 
+static inline uint64_t stomp_name_size_bit(size_t size)
+{
+    return UINT64_C(1) << size % 64;
+}
+
 /* The first header of that name, or NULL. */
 static inline const struct slice *stomp_header(const struct stomp_frame *frame, struct slice name)
 {
+    if (!(frame->name_sizes & stomp_name_size_bit(name.size)))
+        return NULL;
     for (size_t i = 0; i < frame->header_count; i++)
         if (slice_equals(frame->headers[i].name, name))
             return &frame->headers[i].value;

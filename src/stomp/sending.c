@@ -71,7 +71,8 @@ static struct message *make_message(const struct stomp_call *call, struct slice 
     struct buffer *held_body = &call->connection->parser.held_body;
     if (held_body->size > 0)
         return message_new_around(exchange, key, properties, held_body);
-    struct message *message = message_new(exchange, key, properties, call->frame->body.size);
+    struct message *message = message_new_from(&call->connection->broker->budget.spares, exchange,
+                                               key, properties, call->frame->body.size);
     if (message)
         slice_copy(message_body_space(message), call->frame->body);
     return message;
@@ -134,7 +135,7 @@ bool outgoing_send(struct stomp_connection *connection, const struct clearance *
         if (publication.waiters)
             waiter_join(&connection->relief, publication.waiters);
     }
-    outgoing_free(outgoing);
+    message_unref_to(&connection->broker->budget.spares, outgoing->message);
     return !publication.is_refused;
 }
 

@@ -19,15 +19,21 @@ static struct subscription *subscription_of(struct consumer *consumer)
     return CONTAINER_OF(consumer, struct subscription, consumer);
 }
 
-static bool has_room(struct consumer *consumer)
+static bool is_output_behind(const struct subscription *subscription)
 {
-    struct subscription *subscription = subscription_of(consumer);
     struct stomp_connection *connection = subscription->connection;
     bool awaits_receipt =
         receipts_are_held(&connection->receipts) &&
         !client_has_committed(connection->broker, &connection->client, subscription->starts_after);
-    if (awaits_receipt ||
-        output_size(&connection->transport->output) >= DELIVERY_BACKLOG_MAX_BYTES) {
+    return awaits_receipt ||
+           output_size(&connection->transport->output) >= DELIVERY_BACKLOG_MAX_BYTES;
+}
+
+static bool has_room(struct consumer *consumer)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    struct stomp_connection *connection = subscription->connection;
+    if (is_output_behind(subscription)) {
         connection->transport->wants_sent_calls = true;
         consumer->hindrance = HINDRANCE_NOT_READING;
         return starved_add(&connection->starved_by_output, consumer);
@@ -39,15 +45,6 @@ static bool has_room(struct consumer *consumer)
         return false;
     return connection->unacked_count < STOMP_UNACKED_MAX ||
            starved_add(&connection->starved_by_unacked, consumer);
-}
-
-static void put_id_prefix(struct buffer *out, const struct subscription *subscription)
-{
-    const struct stomp_connection *connection = subscription->connection;
-    put_bytes(out, slice_of(connection->name, sizeof connection->name));
-    put_u8(out, '.');
-    put_decimal(out, subscription->serial);
-    put_u8(out, '.');
 }
 
 static bool read_id_part(struct reader *id, uint64_t *value)
@@ -102,22 +99,36 @@ static void put_properties(struct buffer *out, const struct subscription *subscr
         buffer_free(&changed);
 }
 
+/* The command, and the headers that every MESSAGE has. */
+HOT_PATH static void put_head(struct buffer *out, const struct subscription *subscription,
+                              uint64_t tag, bool is_redelivery)
+{
+    struct slice head = buffer_slice(&subscription->head);
+    bool names_ack =
+        subscription->ack_mode != ACK_AUTO && subscription->connection->parser.version == STOMP_1_2;
+    uint8_t *cursor = buffer_reserve(out, 2 * (head.size + DECIMAL_MAX_BYTES) +
+                                              sizeof "\nack:\nredelivered:false\n");
+    slice_copy_to(&cursor, head);
+    write_decimal(&cursor, tag);
+    if (names_ack) {
+        size_t offset = subscription->id_prefix_offset;
+        slice_copy_to(&cursor, SLICE("\nack:"));
+        slice_copy_to(&cursor, slice_of(head.data + offset, head.size - offset));
+        write_decimal(&cursor, tag);
+    }
+    if (is_redelivery)
+        slice_copy_to(&cursor, SLICE("\nredelivered:true\n"));
+    else
+        slice_copy_to(&cursor, SLICE("\nredelivered:false\n"));
+    buffer_end_at(out, cursor);
+}
+
 static void put_headers(struct buffer *out, struct subscription *subscription,
                         const struct delivery *delivery, uint64_t tag)
 {
-    const struct message *message = delivery->entry.message;
-    enum stomp_version version = subscription->connection->parser.version;
-    put_bytes(out, buffer_slice(&subscription->head));
-    put_decimal(out, tag);
-    if (subscription->ack_mode != ACK_AUTO && version == STOMP_1_2) {
-        put_bytes(out, SLICE("\nack:"));
-        put_id_prefix(out, subscription);
-        put_decimal(out, tag);
-    }
-    put_bytes(out, delivery->is_redelivery ? SLICE("\nredelivered:true\n")
-                                           : SLICE("\nredelivered:false\n"));
+    put_head(out, subscription, tag, delivery->is_redelivery);
     if (subscription->naming != NAMED_IN_HEAD)
-        put_destination(out, subscription, message);
+        put_destination(out, subscription, delivery->entry.message);
     if (subscription->is_from_stream) {
         stomp_put_number_header(out, SLICE("sequence"), (uint64_t)delivery->entry.number + 1);
         stomp_put_number_header(out, SLICE("x-stream-offset"), delivery->entry.number);
@@ -129,12 +140,28 @@ static void put_headers(struct buffer *out, struct subscription *subscription,
     put_properties(out, subscription, delivery);
 }
 
-static void put_body(struct output *output, struct message *message)
+HOT_PATH static void put_body(struct output *output, struct message *message)
 {
-    stomp_put_number_header(&output->bytes, SLICE("content-length"), message->body_size);
-    put_u8(&output->bytes, '\n');
+    uint8_t *cursor =
+        buffer_reserve(&output->bytes, sizeof "content-length:\n\n" + DECIMAL_MAX_BYTES);
+    slice_copy_to(&cursor, SLICE("content-length:"));
+    write_decimal(&cursor, message->body_size);
+    slice_copy_to(&cursor, SLICE("\n\n"));
+    buffer_end_at(&output->bytes, cursor);
     output_put_body(output, message_body(message), message);
     put_u8(&output->bytes, '\0');
+}
+
+/* Returns its tag. */
+static uint64_t put_message(struct subscription *subscription, const struct delivery *delivery)
+{
+    struct stomp_connection *connection = subscription->connection;
+    uint64_t tag = ++connection->last_tag;
+    connection->service->operations[OPERATION_MESSAGE].counts[OPERATION_SUCCEEDED]++;
+    put_headers(stomp_output(connection), subscription, delivery, tag);
+    put_body(&connection->transport->output, delivery->entry.message);
+    transport_end_frame(connection->transport);
+    return tag;
 }
 
 static void end_delivery(struct stomp_connection *connection, struct delivery *delivery,
@@ -150,17 +177,12 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
 {
     struct subscription *subscription = subscription_of(consumer);
     struct stomp_connection *connection = subscription->connection;
-    struct message *message = delivery->entry.message;
     if (subscription->filter && !subscription->events.queue &&
-        !selector_matches(subscription->filter, message_properties(message))) {
+        !selector_matches(subscription->filter, message_properties(delivery->entry.message))) {
         delivery_discard(delivery);
         return;
     }
-    uint64_t tag = ++connection->last_tag;
-    connection->service->operations[OPERATION_MESSAGE].counts[OPERATION_SUCCEEDED]++;
-    put_headers(stomp_output(connection), subscription, delivery, tag);
-    put_body(&connection->transport->output, message);
-    transport_end_frame(connection->transport);
+    uint64_t tag = put_message(subscription, delivery);
     if (subscription->ack_mode == ACK_AUTO) {
         end_delivery(connection, delivery, delivery_settle_no_ack);
         return;
@@ -169,6 +191,15 @@ static void deliver(struct consumer *consumer, struct delivery *delivery)
     unacked_add(&subscription->unacked, &(struct unacked_item){tag, consumer, *delivery});
     connection->unacked_count++;
     ack_clock_note_delivery(subscription, tag, delivery);
+}
+
+static bool pass(struct consumer *consumer, struct message *message)
+{
+    struct subscription *subscription = subscription_of(consumer);
+    if (subscription->filter || is_output_behind(subscription))
+        return false;
+    put_message(subscription, &(struct delivery){.entry.message = message});
+    return true;
 }
 
 void subscription_conclude(struct subscription *subscription, struct delivery *delivery,
@@ -240,7 +271,8 @@ static void on_events_full(struct event_buffer *events)
 static void encode_head(struct subscription *subscription, const struct subscription_terms *terms)
 {
     const struct stomp_destination *destination = terms->destination;
-    enum stomp_version version = subscription->connection->parser.version;
+    const struct stomp_connection *connection = subscription->connection;
+    enum stomp_version version = connection->parser.version;
     struct buffer *head = &subscription->head;
     put_bytes(head, SLICE("MESSAGE\n"));
     if (terms->has_id)
@@ -252,7 +284,11 @@ static void encode_head(struct subscription *subscription, const struct subscrip
     else
         stomp_put_header(head, version, SLICE("destination"), destination->text);
     put_bytes(head, SLICE("message-id:"));
-    put_id_prefix(head, subscription);
+    subscription->id_prefix_offset = head->size;
+    put_bytes(head, slice_of(connection->name, sizeof connection->name));
+    put_u8(head, '.');
+    put_decimal(head, subscription->serial);
+    put_u8(head, '.');
 }
 
 static void put_arguments(struct buffer *table, const struct subscription_terms *terms)
@@ -268,14 +304,16 @@ static void put_arguments(struct buffer *table, const struct subscription_terms 
 static struct subscription *subscription_new(struct stomp_connection *connection,
                                              const struct subscription_terms *terms)
 {
-    static const struct consumer_calls calls = {has_room, deliver, on_cancelled, describe};
+    static const struct consumer_calls acking = {has_room, deliver, on_cancelled, describe, NULL};
+    static const struct consumer_calls silent = {has_room, deliver, on_cancelled, describe, pass};
     struct slice destination = terms->destination->text;
     struct buffer arguments = {0};
     put_arguments(&arguments, terms);
     struct subscription *subscription =
         memory_alloc(sizeof *subscription + terms->id.size + destination.size + arguments.size);
     *subscription = (struct subscription){
-        .consumer = {.calls = &calls, .priority = terms->priority},
+        .consumer = {.calls = terms->ack_mode == ACK_AUTO ? &silent : &acking,
+                     .priority = terms->priority},
         .connection = connection,
         .serial = ++connection->last_subscription_serial,
         .is_implicit = terms->is_implicit,

@@ -42,7 +42,8 @@ struct subscription {
     bool is_from_stream;
     log_position starts_after; /* so that its receipt comes first */
 
-    struct buffer head; /* what each MESSAGE starts with */
+    struct buffer head;      /* what each MESSAGE starts with */
+    size_t id_prefix_offset; /* in the head, which ends with the start of a message's id */
     enum {
         NAMED_IN_HEAD,
         NAMED_BY_KEY,

@@ -102,6 +102,17 @@ def test_figures_follow_the_messages(api: Api, channel: Channel) -> None:
     api.wait_for_fields(path, messages_ready=3, message_bytes_unacknowledged=0, consumers=0)
 
 
+def test_messages_that_pass_straight_through_are_counted(api: Api, channel: Channel) -> None:
+    name = channel.declare_queue()
+    channel.consume(name, no_ack=True)
+    channel.fill(name, [b"x"] * 5)
+    channel.deliveries(5)
+    queue = api.get(at("queues", "/", name))
+    stats = {"publish": 5, "deliver": 0, "deliver_no_ack": 5, "deliver_get": 5, "ack": 0}
+    assert stats.items() <= queue["message_stats"].items()
+    assert (queue["messages"], queue["message_bytes"]) == (0, 0)
+
+
 def test_streams_quorum_queues_and_policies(api: Api, channel: Channel) -> None:
     stream, quorum = unique_name("stream"), unique_name("quorum")
     api.put(at("policies", "/", quorum), {"pattern": quorum, "definition": {"max-length": 9}})

@@ -4,6 +4,7 @@
 #include "base/memory.h"
 #include "base/range_set.h"
 #include "base/reader.h"
+#include "base/spares.h"
 #include "base/timer.h"
 #include "support/unit.h"
 
@@ -224,6 +225,30 @@ TEST(varints_come_back_and_a_cut_one_fails_for_good)
     assert_true(reader.failed);
 }
 
+TEST(spares_are_large_enough_and_stay_within_their_limit)
+{
+    uint64_t seed = 1;
+    struct spares spares = {.limit_bytes = 16 * KIB};
+    void *blocks[UNIVERSE] = {0};
+    size_t reused_count = 0;
+    for (size_t step = 0; step < STEPS; step++) {
+        void **block = &blocks[unit_random(&seed, UNIVERSE)];
+        if (*block)
+            spares_give(&spares, *block);
+        assert_true(spares.kept_bytes < 24 * KIB);
+        size_t kept_bytes = spares.kept_bytes;
+        size_t size = 1 + unit_random(&seed, step % 50 == 0 ? 10 * KIB : 200);
+        *block = memset(memory_check(spares_take(&spares, size)), 1, size);
+        reused_count += spares.kept_bytes < kept_bytes;
+        if (step % 1000 == 0)
+            spares_free(&spares);
+    }
+    assert_true(reused_count > STEPS / 10);
+    for (size_t i = 0; i < UNIVERSE; i++)
+        free(blocks[i]);
+    spares_free(&spares);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -235,6 +260,7 @@ int main(void)
         cmocka_unit_test(a_walk_meets_once_what_stays_in_the_map),
         cmocka_unit_test(timers_fire_in_order_however_they_were_moved),
         cmocka_unit_test(varints_come_back_and_a_cut_one_fails_for_good),
+        cmocka_unit_test(spares_are_large_enough_and_stay_within_their_limit),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
