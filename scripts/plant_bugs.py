@@ -27,11 +27,7 @@ class Bug(NamedTuple):
 
 
 BUGS = {
-    "skipped-log-sync": Bug(
-        "src/store/writer.c",
-        "job->synced < job->written && !file_sync(&job->file, &job->error)",
-        "false",
-    ),
+    "skipped-log-sync": Bug("src/store/writer.c", "!file_sync(&job->file, &job->error)", "false"),
     "skipped-directory-sync": Bug(
         "src/store/file.c",
         "file_rename(file, path, error) && directory_sync(directory, error)",

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <inttypes.h>
 
+#include "store/disposal.h"
+
 /* Segments that were replaced before may still lie among the sources. */
 static struct segment *next_source(const struct compaction *compaction,
                                    const struct segment *previous)
@@ -67,13 +69,14 @@ static void run_install(struct job *job)
     int lock;
     chore->succeeded = segments_lock(layout, &lock, &chore->error);
     if (chore->succeeded) {
-        bool is_renamed =
-            file_rename(&output->file, directory_path_of(&layout->segments, compaction->plan.last),
-                        &chore->error);
+        char *path = directory_path_of(&layout->segments, compaction->plan.last);
+        struct disposal replaced = disposal_begin(layout, memory_strdup(path));
+        bool is_renamed = file_rename(&output->file, path, &chore->error);
         chore->succeeded = is_renamed && directory_sync(&layout->segments, &chore->error);
         compaction->is_in_doubt =
             !chore->succeeded && (is_renamed || !error_is_lack_of_space(&chore->error));
         segments_unlock(layout, lock);
+        disposal_end(&replaced);
     }
     if (!chore->succeeded && chore->error.code != EWOULDBLOCK)
         merge_output_discard(output);

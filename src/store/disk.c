@@ -50,6 +50,12 @@ static int64_t system_size(UNUSED struct disk *disk, int handle)
     return fstat(handle, &status) < 0 ? -errno : status.st_size;
 }
 
+static bool system_is_nameless(UNUSED struct disk *disk, int handle)
+{
+    struct stat status;
+    return fstat(handle, &status) == 0 && status.st_nlink == 0;
+}
+
 static int64_t system_read(UNUSED struct disk *disk, int handle, void *destination, size_t size,
                            uint64_t offset)
 {
@@ -153,6 +159,7 @@ struct disk disk_of_system(void)
         .lock = system_lock,
         .close = system_close,
         .size = system_size,
+        .is_nameless = system_is_nameless,
         .read = system_read,
         .write = system_write,
         .resize = system_resize,

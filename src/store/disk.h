@@ -16,6 +16,7 @@ struct disk {
     void (*close)(struct disk *disk, int handle);
 
     int64_t (*size)(struct disk *disk, int handle);
+    bool (*is_nameless)(struct disk *disk, int handle);
     /* Returns the count, which is less than `size` only at the end of the file. */
     int64_t (*read)(struct disk *disk, int handle, void *destination, size_t size, uint64_t offset);
     int (*write)(struct disk *disk, int handle, struct slice bytes, uint64_t offset);

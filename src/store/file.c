@@ -158,6 +158,11 @@ bool file_size(const struct file *file, uint64_t *size, struct error *error)
     return check(result, "examine", file->path, error);
 }
 
+bool file_is_nameless(const struct file *file)
+{
+    return file->disk->is_nameless(file->disk, file->handle);
+}
+
 bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *bytes,
                struct error *error)
 {

@@ -55,6 +55,7 @@ static inline bool file_is_open(const struct file *file)
 }
 
 bool file_size(const struct file *file, uint64_t *size, struct error *error);
+bool file_is_nameless(const struct file *file);
 /* Replaces what `bytes` held. It ends up shorter than `size` only at the end of the file. */
 bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *bytes,
                struct error *error);

@@ -3,6 +3,8 @@
 #include <errno.h>
 #include <stdlib.h>
 
+#include "store/disposal.h"
+
 static char *choose_path(const char *given, const char *data_dir, const char *name)
 {
     return given && *given ? memory_strdup(given) : memory_format("%s/%s", data_dir, name);
@@ -126,7 +128,12 @@ bool segment_file_grow(const struct layout *layout, uint64_t number, uint64_t si
 bool segment_file_retire(const struct layout *layout, uint64_t number, bool keeps,
                          struct error *error)
 {
-    return (keeps ? directory_recycle : directory_remove)(&layout->segments, number, error);
+    const struct directory *directory = &layout->segments;
+    struct disposal disposal = disposal_begin(layout, keeps ? directory_spare_path(directory)
+                                                            : directory_path_of(directory, number));
+    bool ok = (keeps ? directory_recycle : directory_remove)(directory, number, error);
+    disposal_end(&disposal);
+    return ok;
 }
 
 bool segments_lock(const struct layout *layout, int *lock, struct error *error)

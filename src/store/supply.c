@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "store/disposal.h"
 #include "store/reserve.h"
 
 enum {
@@ -53,8 +54,13 @@ static uint64_t spare_bytes(const struct layout *layout)
 /* A small one is how a full disk turns over without asking for space. */
 static bool discard_spare(const struct layout *layout)
 {
-    return spare_bytes(layout) > layout_small_segment_bytes(layout) &&
-           directory_discard(&layout->segments, directory_spare_path(&layout->segments));
+    if (spare_bytes(layout) <= layout_small_segment_bytes(layout))
+        return false;
+    const struct directory *directory = &layout->segments;
+    struct disposal disposal = disposal_begin(layout, directory_spare_path(directory));
+    bool is_discarded = directory_discard(directory, directory_spare_path(directory));
+    disposal_end(&disposal);
+    return is_discarded;
 }
 
 static bool provide(const struct layout *layout, struct supply_order *order, uint64_t size,

@@ -297,6 +297,11 @@ static int64_t sim_size(struct disk *disk, int handle)
     return (int64_t)file_of(disk, handle)->bytes.size;
 }
 
+static bool sim_is_nameless(struct disk *disk, int handle)
+{
+    return file_of(disk, handle)->name_count == 0;
+}
+
 static int64_t sim_read(struct disk *disk, int handle, void *destination, size_t size,
                         uint64_t offset)
 {
@@ -421,9 +426,9 @@ static int64_t sim_free_space(struct disk *disk, const char *directory)
 void sim_disk_init(struct sim_disk *sim, uint64_t seed)
 {
     *sim = (struct sim_disk){
-        .disk = {sim_open, sim_lock, sim_close, sim_size, sim_read, sim_write, sim_resize, sim_sync,
-                 sim_rename, sim_remove, sim_make_directory, sim_sync_directory, sim_list,
-                 sim_is_same, sim_free_space},
+        .disk = {sim_open, sim_lock, sim_close, sim_size, sim_is_nameless, sim_read, sim_write,
+                 sim_resize, sim_sync, sim_rename, sim_remove, sim_make_directory,
+                 sim_sync_directory, sim_list, sim_is_same, sim_free_space},
         .seed = seed,
         .steps_left = -1,
         .capacity_bytes = INT64_MAX / 2,
