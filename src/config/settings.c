@@ -18,7 +18,7 @@ static const struct setting database[] = {
     {"data_dir", "Holds the log in `<data_dir>/wal`, and checkpoints in `<data_dir>/meta`.",
      SETTING_PATH, FIELD(database.data_dir),
      .default_text = "./data", .min = 1, .max = PATH_MAX_BYTES},
-    {"wal_segment_size", "The size of one segment of the log.",
+    {"wal_segment_size", "The full size of a segment of the log. While consumers keep up, 16 MiB will do.",
      SETTING_SIZE, FORM(database.wal_segment_size_bytes),
      .default_text = "256MiB", .min = MIB, .max = SEGMENT_MAX_BYTES},
     {"wal_segment_count",

@@ -1,10 +1,8 @@
 #include "store/checkpointing.h"
 
 enum {
-    /* This much log may follow a checkpoint, which bounds the time to recover... */
+    /* This much log may follow a checkpoint, which bounds the time to recover. */
     REPLAY_TARGET_BYTES = 32 * MIB,
-    /* ...unless checkpoints are so large that they would take a real share of the disk's time. */
-    LOG_BYTES_PER_CHECKPOINT_BYTE = 16,
     CHECKPOINT_BYTES_PER_MS = KIB,
     REST_MS = 500,
 };

@@ -5,6 +5,11 @@
 #include "store/chore.h"
 #include "store/recovery.h"
 
+enum {
+    /* Large checkpoints come no oftener than this, or they would take a real share of the disk. */
+    LOG_BYTES_PER_CHECKPOINT_BYTE = 16
+};
+
 enum checkpoint_wish {
     CHECKPOINT_UNWISHED,
     CHECKPOINT_SOON, /* it would let space be reclaimed */

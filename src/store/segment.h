@@ -33,10 +33,11 @@ struct segment {
     uint32_t indexed_end; /* where the stretch after the last of `stretches` starts */
     struct tally entered;
 
-    uint64_t size;    /* of its file; 0 until that is made */
-    uint64_t end;     /* of what is in it, or is on its way there */
-    struct file file; /* open from when it is made until the writer takes it over */
-    bool is_sealed;   /* the log has moved on */
+    uint64_t size;         /* of its file; 0 until that is made */
+    uint64_t end;          /* of what is in it, or is on its way there */
+    uint64_t reused_bytes; /* at the start of its file, which another segment had before */
+    struct file file;      /* open from when it is made until the writer takes it over */
+    bool is_sealed;        /* the log has moved on */
 
     /* What keeps it. */
     uint64_t durable_extents;
@@ -64,6 +65,7 @@ struct layout {
     struct directory checkpoints;
     struct store_id id;
     uint64_t segment_size_bytes;
+    uint64_t brief_segment_bytes; /* no larger; for while consumers keep up */
 };
 
 /* The last two are NULL or empty for their places in `data_dir`. It leaves the rest zero. */

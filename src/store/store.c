@@ -59,6 +59,9 @@ struct store *store_open(const struct store_options *options, struct error *erro
     layout_init(&store->layout, options->disk, options->data_dir, options->log_dir,
                 options->meta_dir);
     store->layout.segment_size_bytes = segment_size_of(options);
+    store->layout.brief_segment_bytes =
+        MIN(options->brief_segment_bytes > 0 ? options->brief_segment_bytes : UINT64_MAX,
+            store->layout.segment_size_bytes);
     list_init(&store->settling_lanes);
 
     struct recovered recovered;

@@ -27,6 +27,7 @@ struct store_options {
     const char *log_dir; /* these two are NULL or empty for their places in `data_dir` */
     const char *meta_dir;
     uint64_t segment_size_bytes;
+    uint64_t brief_segment_bytes;  /* while consumers keep up; 0 for the full size then too */
     uint64_t segment_max_messages; /* 0 for no limit */
     uint64_t segment_count;
     uint64_t changes_per_checkpoint;

@@ -2,6 +2,7 @@
 
 #include <errno.h>
 
+#include "store/checkpointing.h"
 #include "store/disposal.h"
 #include "store/reserve.h"
 
@@ -68,6 +69,8 @@ static bool provide(const struct layout *layout, struct supply_order *order, uin
 {
     if (size <= order->size)
         return true;
+    if (order->size == 0)
+        order->reused_bytes = spare_bytes(layout);
     bool ok = order->size > 0 ? segment_file_grow(layout, order->number, size, error)
                               : segment_file_create(layout, order->number, order->salt, size,
                                                     &order->file, error);
@@ -76,11 +79,21 @@ static bool provide(const struct layout *layout, struct supply_order *order, uin
     return ok;
 }
 
+/* A spare is worth having whole. */
+static uint64_t preferred_bytes(const struct supply_order *order, const struct layout *layout)
+{
+    if (!order->may_be_brief)
+        return layout->segment_size_bytes;
+    uint64_t spare = spare_bytes(layout) / BLOCK_BYTES * BLOCK_BYTES;
+    return MIN(MAX(spare, layout->brief_segment_bytes), layout->segment_size_bytes);
+}
+
 static uint64_t affordable_bytes(const struct supply *supply, const struct layout *layout)
 {
     uint64_t free_bytes = supply->is_short ? 0 : directory_free_bytes(&layout->segments);
     uint64_t share = (free_bytes - MIN(free_bytes, supply->mark_bytes)) / SPACE_PER_SEGMENT;
-    return MAX(MIN(share / BLOCK_BYTES * BLOCK_BYTES, layout->segment_size_bytes),
+    uint64_t preferred = preferred_bytes(&supply->order, layout);
+    return MAX(MIN(share / BLOCK_BYTES * BLOCK_BYTES, preferred),
                layout_small_segment_bytes(layout));
 }
 
@@ -142,8 +155,10 @@ static void take_delivery(struct supply *supply)
     const struct supply_order *order = &supply->order;
     struct segment *segment =
         order->number ? catalog_find_segment(workshop->catalog, order->number) : NULL;
-    if (segment && segment->size == 0)
+    if (segment && segment->size == 0) {
         segment->file = order->file;
+        segment->reused_bytes = order->reused_bytes;
+    }
     if (segment)
         segment->size = order->size;
 
@@ -184,6 +199,17 @@ static struct segment *find_lacking(const struct supply *supply)
     return NULL;
 }
 
+/* Consumers keep up if they are through with the segment before the current one. */
+static bool may_be_brief(const struct supply *supply)
+{
+    const struct workshop *workshop = supply->chore.workshop;
+    const struct segment *previous =
+        catalog_find_segment(workshop->catalog, workshop->writer->segment->number - 1);
+    return !(previous && segment_has_live_records(previous)) &&
+           supply->checkpoint_bytes * LOG_BYTES_PER_CHECKPOINT_BYTE <=
+               workshop->layout->brief_segment_bytes;
+}
+
 static void write_order(struct supply *supply, const struct segment *segment, uint64_t wanted_bytes)
 {
     const struct workshop *workshop = supply->chore.workshop;
@@ -202,6 +228,7 @@ static void write_order(struct supply *supply, const struct segment *segment, ui
         supply->order.number = segment->number;
         supply->order.salt = segment->salt;
         supply->order.size = segment->size;
+        supply->order.may_be_brief = may_be_brief(supply);
         supply->order.wanted_bytes = wanted_bytes;
         supply->order.needed_bytes = segment->size < segment->end ? segment->end : 0;
     }

@@ -6,6 +6,9 @@
  *   nears the mark, or is under it    shrink to small ones  anything
  *   is full: a reserve is short       come from the reserve no more messages
  *
+ * While consumers keep up, a brief segment stands in for one of the full size. The log then soon
+ * goes round in files that it has written before, in which a sync has no blocks to account for.
+ *
  * Small segments without messages are dead once sealed, so a full disk turns through a few. */
 #pragma once
 
@@ -18,6 +21,8 @@ struct supply_order {
     uint64_t size;         /* that its file has, and afterwards its new one */
     uint64_t needed_bytes; /* by records that are in it already */
     uint64_t wanted_bytes; /* by a publisher that waits */
+    bool may_be_brief;
+    uint64_t reused_bytes; /* of the file that was made */
     uint64_t log_reserve_bytes;
     uint64_t meta_reserve_bytes;
     bool is_idle;

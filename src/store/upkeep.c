@@ -53,7 +53,7 @@ static void retire(struct upkeep *upkeep, const struct segment *segment)
     upkeep->may_keep_retired =
         upkeep->supply.is_full
             ? segment->size == layout_small_segment_bytes(layout)
-            : !needs_space(upkeep) && segment->size >= layout->segment_size_bytes;
+            : !needs_space(upkeep) && segment->size >= layout->brief_segment_bytes;
     chore_start(&upkeep->retiring);
 }
 

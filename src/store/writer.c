@@ -14,6 +14,9 @@ enum {
     UNUSED_BATCHES_MAX = 3,
     /* A sealed segment with more than this fraction unused is cut. Others can be reused whole. */
     CUT_DIVISOR = 4,
+    /* Up to this size, writing a batch's blocks twice costs less than it saves. */
+    PRIMING_BATCH_MAX_BYTES = 32 * KIB,
+    PRIMING_BYTES = 256 * KIB,
 };
 
 static bool sync_written(struct write_job *job)
@@ -26,6 +29,35 @@ static bool sync_written(struct write_job *job)
     histogram_add(&job->syncs, histogram_now_ns() - start_ns);
     job->synced = job->written;
     return true;
+}
+
+/* What is synced at once gains nothing from the page cache, unless it is read. */
+static bool write_blocks(const struct write_job *job, const struct batch *batch, uint64_t offset,
+                         struct buffer *bytes, struct error *error)
+{
+    return job->must_sync && !batch->will_be_read
+               ? file_write_uncached(&job->file, offset, bytes, error)
+               : file_write(&job->file, offset, buffer_slice(bytes), error);
+}
+
+/* A block's first write changes the file's metadata, which about doubles the time of a small sync.
+ * Zeros past the `last` batch pay that once for many. */
+static void prime_next_blocks(struct write_job *job, const struct batch *last)
+{
+    uint64_t start = position_offset(job->written);
+    if (!job->must_sync || last->is_marker || last->bytes.size > PRIMING_BATCH_MAX_BYTES ||
+        start + last->bytes.size <= job->primed_end)
+        return;
+    job->primed_end = MIN(start + PRIMING_BYTES, last->file_size / BLOCK_BYTES * BLOCK_BYTES);
+    size_t size = job->primed_end - start;
+    if (size == 0)
+        return;
+    struct buffer zeros = {0};
+    buffer_reserve(&zeros, size + DISK_ALIGNMENT_BYTES);
+    memset(buffer_extend(&zeros, size), 0, size);
+    struct error ignored; /* nothing depends on them */
+    write_blocks(job, last, start, &zeros, &ignored);
+    buffer_free(&zeros);
 }
 
 static bool write_batch(struct write_job *job, struct batch *batch)
@@ -45,11 +77,12 @@ static bool write_batch(struct write_job *job, struct batch *batch)
             file_resize(&job->file, position_offset(job->written), &ignored);
         file_close(&job->file);
         job->file = batch->file;
+        job->primed_end = batch->reused_bytes;
         batch->file = (struct file){0};
     }
 
     batch_seal(&batch->bytes, offset, batch->salt, job->synced);
-    if (!file_write(&job->file, offset, buffer_slice(&batch->bytes), &job->error))
+    if (!write_blocks(job, batch, offset, &batch->bytes, &job->error))
         return false;
     job->written = end;
     return true;
@@ -58,12 +91,16 @@ static bool write_batch(struct write_job *job, struct batch *batch)
 static void run_job(struct job *base)
 {
     struct write_job *job = CONTAINER_OF(base, struct write_job, job);
+    struct batch *batch = NULL;
     list_for_each(link, &job->batches) {
-        if (!write_batch(job, CONTAINER_OF(link, struct batch, link))) {
+        batch = CONTAINER_OF(link, struct batch, link);
+        if (!write_batch(job, batch)) {
             job->failed = true;
             return;
         }
     }
+    if (batch)
+        prime_next_blocks(job, batch);
     job->failed = job->must_sync && !sync_written(job);
 }
 
@@ -105,6 +142,7 @@ static void finish_job(struct job *base)
 static void hand_over_file(struct writer *writer, struct batch *batch, struct segment *segment)
 {
     batch->file = segment->file;
+    batch->reused_bytes = segment->reused_bytes;
     segment->file = (struct file){0};
     struct segment *previous = catalog_find_segment(writer->catalog, segment->number - 1);
     batch->cuts_previous =
@@ -123,6 +161,7 @@ static bool fill_job(struct writer *writer)
             catalog_find_segment(writer->catalog, position_segment(batch->start));
         if (position_offset(batch->start) + batch->bytes.size > segment->size)
             break;
+        batch->file_size = segment->size;
         if (position_offset(batch->start) == BLOCK_BYTES)
             hand_over_file(writer, batch, segment);
         writer->submitted_bytes += batch->bytes.size;
@@ -240,6 +279,7 @@ static void open_batch(struct writer *writer)
     batch->salt = writer->segment->salt;
     batch->promise_count = 0;
     batch->is_marker = false;
+    batch->will_be_read = false;
     batch_begin(&batch->bytes);
     writer->open = batch;
 }

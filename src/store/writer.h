@@ -14,9 +14,12 @@ struct batch {
     log_position start;
     uint64_t salt;
     struct file file;       /* open if this is the first batch of its segment */
+    uint64_t file_size;     /* of its segment */
+    uint64_t reused_bytes;  /* likewise */
     uint64_t promise_count; /* of the changes in it that someone may be told of */
     bool cuts_previous;     /* the segment before ends well short of its file */
     bool is_marker;
+    bool will_be_read; /* soon, so the page cache should keep it */
 };
 
 /* The disk thread's, while it is in flight. */
@@ -25,6 +28,7 @@ struct write_job {
     struct list batches;
     bool must_sync;
     struct file file;
+    uint64_t primed_end; /* the file's blocks before this offset have been written at some time */
     log_position written;
     log_position synced;
     struct histogram syncs; /* of all jobs so far */
@@ -76,6 +80,11 @@ void writer_free(struct writer *writer);
 struct buffer *writer_begin_record(struct writer *writer, enum record_type type, size_t size_bound);
 /* Returns an item with the record's offset and size. */
 struct index_item writer_end_record(struct writer *writer);
+/* Says that the last record is likely to be read back soon. */
+static inline void writer_expect_read(struct writer *writer)
+{
+    writer->open->will_be_read = true;
+}
 
 /* The records between these two share a batch, which is what recovery takes or leaves whole. */
 void writer_begin_group(struct writer *writer, size_t size_bound);

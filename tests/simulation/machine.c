@@ -43,6 +43,7 @@ static void count_renaming(struct sim_disk *disk, const struct sim_renaming *ren
 static void draw_options(struct store_options *options)
 {
     options->segment_size_bytes = PICK(48, 64, 64, 128) * KIB;
+    options->brief_segment_bytes = PICK(0, 40) * KIB;
     options->segment_max_messages = PICK(0, 0, 5, 20);
     options->segment_count = PICK(2, 1000);
     options->changes_per_checkpoint = PICK(1, 4, 1000);
