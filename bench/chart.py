@@ -66,7 +66,7 @@ class Panel:
 
 
 MARGINS = Panel("Times better than the target", 370, 560, (0.5, 1, 2, 4, 8), MET)
-LEADS = Panel("Times better than the best peer", 620, 825, (0.5, 1, 10, 100, 1000), LEAD)
+LEADS = Panel("Times better than the best peer", 615, 825, (0.1, 1, 10, 100, 1000), LEAD)
 
 
 def standings(results: Results) -> Iterator[Standing]:

@@ -16,7 +16,8 @@ from .results import RABBITMQ, STOATMQ, Bound, Row, Target, per_second, seconds,
 from .topics import EXCHANGE, Fleet, set_up
 
 FEW, MANY = 10_000, 100_000
-RABBITMQ_DIVISOR = 20
+# It declares or deletes a few hundred queues a second at best.
+RABBITMQ_DIVISOR = 100
 # How many of the names are looked up, to see that the work was done.
 SPOT_CHECKS = 20
 

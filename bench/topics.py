@@ -21,7 +21,8 @@ from .load import LoadFailed
 from .results import MIB, STOATMQ, Bound, Row, Target, per_second, times
 
 FEW, MANY = 1000, 100_000
-RABBITMQ_DIVISOR = 10
+# It makes a few hundred bindings a second.
+RABBITMQ_DIVISOR = 25
 MESSAGES = 100_000
 BATCHES_IN_FLIGHT = 5
 BODY = bytes(16)
