@@ -240,7 +240,7 @@ static void release_extents(struct catalog *catalog, struct store_lane *lane, st
 void catalog_begin_settling(struct catalog *catalog, struct store_lane *lane, struct range numbers,
                             uint64_t body_bytes)
 {
-    range_set_add(&lane->settling, numbers);
+    range_set_pile(&lane->settling, numbers);
     lane->settling_bytes += body_bytes;
     if (lane_id_is_backlog(lane->id))
         catalog->backlog_bytes -= body_bytes;
@@ -248,10 +248,11 @@ void catalog_begin_settling(struct catalog *catalog, struct store_lane *lane, st
 
 void catalog_end_settling(struct catalog *catalog, struct store_lane *lane)
 {
+    range_set_sort(&lane->settling);
     const struct ranges *settled = &lane->settling.ranges;
+    range_set_remove_all(&lane->live, &lane->settling);
     for (size_t i = 0; i < ranges_count(settled); i++) {
         struct range range = *ranges_at(settled, i);
-        range_set_remove(&lane->live, range);
         release_extents(catalog, lane, range);
         release_bodies(catalog, lane, range);
         notes_forget(&lane->notes, range);

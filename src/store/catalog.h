@@ -48,7 +48,7 @@ struct store_lane {
     uint64_t uses;            /* of a body's lane, by live messages */
     struct list link;         /* in its definition */
 
-    /* Settled, but neither logged nor taken from `live` yet. */
+    /* Settled, but neither logged nor taken from `live` yet. Piled: see range_set_sort. */
     struct range_set settling;
     uint64_t settling_bytes;
     struct list settling_link;

@@ -193,6 +193,7 @@ void store_log_settlements(struct store *store)
         struct store_lane *lane =
             LIST_POP(&store->settling_lanes, struct store_lane, settling_link);
         if (!lane_id_is_volatile(lane->id)) {
+            range_set_sort(&lane->settling);
             size_t size_bound = FIELDS_SIZE_BOUND + range_set_size_bound(&lane->settling);
             struct buffer *out = writer_begin_record(&store->writer, RECORD_SETTLE, size_bound);
             put_varint(out, lane->id);
