@@ -44,6 +44,15 @@ pkg_check_modules(LIBRARIES REQUIRED IMPORTED_TARGET libuv yaml-0.1 libxxhash op
                   libpcre2-8 libxcrypt jansson)
 find_library(WSLAY_LIBRARY wslay REQUIRED)
 
+# Some builds of libxxhash can choose the processor's widest instructions at run time.
+include(CheckSymbolExists)
+set(CMAKE_REQUIRED_LIBRARIES PkgConfig::LIBRARIES)
+check_symbol_exists(XXH3_64bits_withSeed_dispatch xxh_x86dispatch.h HAS_XXHASH_DISPATCH)
+unset(CMAKE_REQUIRED_LIBRARIES)
+if(HAS_XXHASH_DISPATCH)
+    set_property(SOURCE src/store/format.c APPEND PROPERTY COMPILE_DEFINITIONS HAS_XXHASH_DISPATCH)
+endif()
+
 # Debian 12 has no libllhttp, but node-llhttp installs its sources.
 pkg_check_modules(LLHTTP QUIET IMPORTED_TARGET libllhttp)
 if(LLHTTP_FOUND)

@@ -2,6 +2,9 @@
 
 #include <inttypes.h>
 #include <xxhash.h>
+#ifdef HAS_XXHASH_DISPATCH
+#include <xxh_x86dispatch.h> /* replaces the functions with faster ones that give the same values */
+#endif
 
 enum {
     MAGIC_BYTES = 8,
