@@ -18,7 +18,8 @@ static const struct setting database[] = {
     {"data_dir", "Holds the log in `<data_dir>/wal`, and checkpoints in `<data_dir>/meta`.",
      SETTING_PATH, FIELD(database.data_dir),
      .default_text = "./data", .min = 1, .max = PATH_MAX_BYTES},
-    {"wal_segment_size", "The full size of a segment of the log. While consumers keep up, 16 MiB will do.",
+    {"wal_segment_size",
+     "The full size of a segment of the log. While consumers keep up, 16 MiB will do.",
      SETTING_SIZE, FORM(database.wal_segment_size_bytes),
      .default_text = "256MiB", .min = MIB, .max = SEGMENT_MAX_BYTES},
     {"wal_segment_count",
@@ -26,7 +27,9 @@ static const struct setting database[] = {
      "anything. The log goes on growing: live data is never overwritten.",
      SETTING_NUMBER, FIELD(database.wal_segment_count),
      .default_text = "64", .min = 1, .max = 1000000},
-    {"auto_snapshot_after_ops", "A checkpoint is taken after this many changes to definitions.",
+    {"auto_snapshot_after_ops",
+     "A checkpoint is taken after this many changes to definitions. "
+     "With over 20000 definitions, it also waits for half as many changes as that.",
      SETTING_NUMBER, FIELD(database.auto_snapshot_after_ops),
      .default_text = "10000", .min = 1, .max = 1000000000},
 };

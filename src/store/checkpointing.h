@@ -34,6 +34,7 @@ struct checkpointing {
     uint64_t segment;
     uint64_t closed_bytes;
     uint64_t size;
+    uint64_t definition_count;
     uint64_t taken_at_ms;
 };
 
