@@ -26,6 +26,7 @@ struct incoming {
 
 struct channel {
     struct connection *connection;
+    uint64_t last_delivery_tag;
     uint16_t number;
     bool is_closing; /* we have sent channel.close */
 
@@ -38,7 +39,6 @@ struct channel {
     struct list subscriptions;        /* the same, in a list */
     struct starved starved_consumers; /* by a limit of the channel's */
     struct unacked unacked;
-    uint64_t last_delivery_tag;
     uint16_t consumer_prefetch; /* for consumers yet to start; 0 is no limit */
     uint16_t shared_prefetch;
     size_t consumer_unacked_count;

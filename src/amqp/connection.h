@@ -35,6 +35,8 @@ struct connection {
     const struct amqp_service *service;
     struct broker *broker;
     struct transport *transport;
+    uint64_t deliveries_end; /* in the stream of output */
+    uint32_t frame_max_bytes;
     enum connection_state state;
     struct login login;
     const char *mechanism;
@@ -42,7 +44,6 @@ struct connection {
     struct client client;   /* its vhost is NULL unless the connection is open */
     struct roster_connection entry;
 
-    uint32_t frame_max_bytes;
     uint16_t channel_max;
     uint16_t heartbeat_s;
     bool wants_cancel_notices;
@@ -53,7 +54,6 @@ struct connection {
     struct channel *recent_channel;
     struct list confirming_channels;  /* those with confirms to send once the input is used up */
     struct starved starved_consumers; /* by the backlog of output */
-    uint64_t deliveries_end;          /* in the stream of output */
     uint64_t unfinished_body_bytes;
     uint64_t transaction_bytes;
     size_t consumer_count;

@@ -32,6 +32,8 @@ struct consumer_calls {
 
 struct consumer {
     const struct consumer_calls *calls;
+    struct list ready_link;
+    bool was_served; /* since it was last woken from starving */
     bool is_exclusive;
     bool spares_queue;  /* its leaving deletes no auto-delete queue */
     bool is_on_standby; /* behind a single active consumer */
@@ -41,9 +43,7 @@ struct consumer {
     struct queue *queue;       /* NULL once it has stopped; on a stream, its cursor's */
     struct audience *audience; /* while any consumer of the queue has a selector */
     struct list link;
-    struct list ready_link;
     struct list starved_link;
-    bool was_served; /* since it was last woken from starving */
 };
 
 /* Consumers that wait for room that they share, such as their connection's. The first to be woken

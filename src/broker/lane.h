@@ -20,12 +20,12 @@ struct numbering {
 struct lane {
     struct queue *queue;
     struct lane *next; /* in its backlog */
+    uint64_t count;
     enum lane_kind kind;
     uint8_t priority;
     bool is_parked; /* no consumer takes from it, so it has less claim to memory */
     struct numbering numbering;
     struct store_lane *stored; /* NULL until something is */
-    uint64_t count;
     uint64_t floor;    /* of a stream's: lower numbers can't be read any more, or aren't wanted */
     uint64_t since_ms; /* likewise for earlier arrivals, until it has found a later one */
 

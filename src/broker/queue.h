@@ -19,11 +19,12 @@ struct queue_declaration {
 };
 
 struct queue {
+    /* What every message touches comes first: a fan-out is bound by the lines of cache it needs. */
     struct destination destination;
     struct broker *broker;
-    struct vhost *vhost;
-    struct slice name;
-    struct slice arguments;
+    struct list ready_consumers; /* the next to be served first */
+    struct rules *rules; /* if its terms or its messages ask for more than a plain queue does */
+    struct event_buffer *buffer; /* if it holds one subscriber's events, and few of them */
     bool is_auto_delete;
     bool is_deleted;      /* and a remnant, while it has rules */
     bool keeps_transient; /* as durably as persistent messages */
@@ -32,27 +33,28 @@ struct queue {
         ADMITTED_TO_DISK,
         ADMITTED_TO_STREAM,
         NOT_ADMITTED,
-    } admission; /* what queue_admit decided, for queue_push */
+    } admission;          /* what queue_admit decided, for queue_push */
+    uint64_t answered_ms; /* when a delivery last ended */
+    struct traffic traffic;
+
     struct lane *admitting_lane;
-    struct client *owner;
-    struct list owner_link;    /* or its place among the remnants */
     size_t unstored_bytes;     /* of its messages that are only in memory, delivered or not */
     size_t references;         /* its virtual host's, and one for each delivery */
     uint64_t unanswered_count; /* of deliveries */
     uint64_t unanswered_bytes; /* of their bodies */
-    uint64_t answered_ms;      /* when one last ended */
-    struct traffic traffic;
 
-    struct stream *stream;       /* if it is one. Its own backlog then stays empty. */
-    struct cursor *cursor;       /* if it is a view of a stream, and in no virtual host */
-    struct sorter *sorter;       /* while a consumer has a selector */
-    struct event_buffer *buffer; /* if it holds one subscriber's events, and few of them */
-    struct rules *rules; /* if its terms or its messages ask for more than a plain queue does */
+    struct stream *stream; /* if it is one. Its own backlog then stays empty. */
+    struct cursor *cursor; /* if it is a view of a stream, and in no virtual host */
+    struct sorter *sorter; /* while a consumer has a selector */
 
     struct backlog backlog;
 
+    struct vhost *vhost;
+    struct slice name;
+    struct slice arguments;
+    struct client *owner;
+    struct list owner_link; /* or its place among the remnants */
     struct list consumers;
-    struct list ready_consumers; /* the next to be served first */
     uint32_t consumer_count;
     struct list getters;
     struct list schedule_link;

@@ -19,6 +19,8 @@ DEFINE_DEQUE(frame_ends, uint64_t); /* values of output_end */
 struct transport_facts;
 
 struct transport {
+    struct list touched_link;
+
     /* The session's to change, with a transport_touch afterwards. */
     struct output output;
     bool is_paused;        /* it wants no input. On resuming it gets what it left, first. */
@@ -43,7 +45,6 @@ struct transport {
     void (*describe)(const struct transport *transport, struct transport_facts *facts);
 
     struct list *touched;
-    struct list touched_link;
 
     /* Both are NULL unless it runs inside another transport, as over a WebSocket. `relay` passes
      * the session's changes on to that one, and returns it. */
