@@ -234,6 +234,11 @@ def test_an_interrupt_deletes_the_queues(binary: Path, broker: Broker, channel: 
     assert not channel.has_queue(f"bench-{name}-0")
 
 
+def test_a_crowd_of_consumers_gets_each_message_once(bench: Bench, broker: Broker) -> None:
+    options = "--consumers 200 --prefetch 10 --size 1024 --count 5000 --json"
+    assert report_of(bench(f"--url {broker.url} {options}"))["received"] == 5000
+
+
 def test_shuffled_acks_settle_every_message(bench: Bench, broker: Broker) -> None:
     """With so small a prefetch, an ack that was left out or wrong would end the run."""
     options = "--count 200 --fanout --queues 2 --consumers 2 --prefetch 7 --ack-shuffle 7 --json"

@@ -1,10 +1,13 @@
 #include "message/message.h"
 
 #include <assert.h>
+#include <sys/mman.h>
 
 #include "base/memory.h"
 #include "message/directions.h"
 #include "message/properties.h"
+
+#define HUGE_PAGE_BYTES (2 * MIB)
 
 static_assert(offsetof(struct message, bytes) == sizeof(struct message),
               "its padding would overlap its bytes");
@@ -37,11 +40,30 @@ static inline struct message *put_head(struct message *message, struct slice exc
     return message;
 }
 
+/* A large body lies in fresh pages, and taking them one by one costs more than receiving it. The
+ * first MiB keeps small pages, so that a peer can't claim much more memory than it has sent. */
+__attribute__((noinline)) static void prefer_huge_pages(void *memory, size_t size)
+{
+    size_t skipped = MIB + -((uintptr_t)memory + MIB) % HUGE_PAGE_BYTES;
+    size_t whole_bytes = (size - skipped) / HUGE_PAGE_BYTES * HUGE_PAGE_BYTES;
+    madvise((uint8_t *)memory + skipped, whole_bytes, MADV_HUGEPAGE);
+}
+
+static inline struct message *begin(void *memory, struct slice exchange, struct slice routing_key,
+                                    struct slice properties, size_t body_size)
+{
+    if (!memory)
+        return NULL;
+    if (body_size >= 2 * HUGE_PAGE_BYTES)
+        prefer_huge_pages(memory, body_size);
+    return put_head(memory, exchange, routing_key, properties, body_size);
+}
+
 struct message *message_new(struct slice exchange, struct slice routing_key,
                             struct slice properties, size_t body_size)
 {
     struct message *message = malloc(head_size(exchange, routing_key, properties) + body_size);
-    return message ? put_head(message, exchange, routing_key, properties, body_size) : NULL;
+    return begin(message, exchange, routing_key, properties, body_size);
 }
 
 HOT_PATH struct message *message_new_from(struct spares *spares, struct slice exchange,
@@ -50,7 +72,7 @@ HOT_PATH struct message *message_new_from(struct spares *spares, struct slice ex
 {
     struct message *message =
         spares_take(spares, head_size(exchange, routing_key, properties) + body_size);
-    return message ? put_head(message, exchange, routing_key, properties, body_size) : NULL;
+    return begin(message, exchange, routing_key, properties, body_size);
 }
 
 struct message *message_new_around(struct slice exchange, struct slice routing_key,

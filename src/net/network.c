@@ -8,6 +8,10 @@
 enum {
     RESERVED_DESCRIPTORS = 48, /* clients must not take the ones that the store needs */
     SWEEP_MS = 250,
+    /* A turn costs a write for each connection that it touches, however little each gets. After one
+     * that touched many, the next reads more, so that they get more for the same cost. */
+    FLUSHES_PER_SPARE_READ = 64,
+    SPARE_READS_MAX = 16,
 };
 
 static size_t raise_descriptor_limit(void)
@@ -59,6 +63,7 @@ void network_schedule_sweep(struct network *network)
 void network_flush(struct network *network)
 {
     struct list due;
+    size_t flushed = 0;
     size_t count_before = network->connection_count;
     network->handshake_count = 0;
     list_move_all(&due, &network->touched);
@@ -69,7 +74,9 @@ void network_flush(struct network *network)
             list_remove(&transport->touched_link);
         }
         socket_flush(transport);
+        flushed++;
     }
+    network->spare_reads = MIN(flushed / FLUSHES_PER_SPARE_READ, (size_t)SPARE_READS_MAX);
     if (network->connection_count < count_before)
         listeners_resume(network);
 }

@@ -23,6 +23,7 @@ struct network {
     size_t dialed_count;    /* likewise, those that we opened */
     bool is_limit_chosen;   /* then it is on clients, and otherwise on descriptors */
     size_t handshake_count; /* steps of TLS handshakes in this turn */
+    size_t spare_reads;     /* beyond one for each socket, left in this turn */
     bool has_paused_accepting;
     uint64_t next_warning_ms;
 

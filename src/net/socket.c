@@ -180,6 +180,22 @@ static void read_some(struct socket *socket)
         feed(socket, input);
 }
 
+static bool may_read_again(const struct socket *socket)
+{
+    return socket->network->spare_reads > 0 && socket->session && !socket->was_paused &&
+           !socket->transport.is_closing && !socket->has_input_ended;
+}
+
+static void read_share(struct socket *socket)
+{
+    for (;; socket->network->spare_reads--) {
+        uint64_t before = socket->received_bytes;
+        read_some(socket);
+        if (socket->received_bytes - before < READ_BYTES || !may_read_again(socket))
+            return;
+    }
+}
+
 static void on_ready(uv_poll_t *poll, int status, int events)
 {
     struct socket *socket = CONTAINER_OF(poll, struct socket, poll);
@@ -189,7 +205,7 @@ static void on_ready(uv_poll_t *poll, int status, int events)
     clock_update(socket->network->clock);
     /* What a peer sent before it reset the connection can still be read, and may say why. */
     if ((status < 0 ? socket->events : events) & UV_READABLE)
-        read_some(socket);
+        read_share(socket);
     socket->is_broken |= status < 0;
     if (status == 0 && events & UV_DISCONNECT)
         socket->has_input_ended = true;
