@@ -9,8 +9,8 @@ from tests.harness.stoatmq import StoatMQ
 
 from .lab import Figures, Lab, Study
 from .load import Report
-from .results import KIB, MIB, RABBITMQ, RELAY, STOATMQ, Row, kibibytes_per_second, per_second
-from .scenarios import ACKED, kibibyte_rate, rate
+from .results import KIB, MIB, RABBITMQ, RELAY, STOATMQ, Row, bytes_per_second, per_second
+from .scenarios import ACKED, rate
 
 CONSUMERS = 1000
 
@@ -21,8 +21,8 @@ TLS = {
 }
 
 BODIES = {
-    Row("64 KiB bodies", kibibytes_per_second): f"--size {64 * KIB} --in-flight 16",
-    Row("10 MiB bodies", kibibytes_per_second): f"--size {10 * MIB} --in-flight 2",
+    Row("64 KiB bodies", bytes_per_second): f"--size {64 * KIB} --in-flight 16",
+    Row("10 MiB bodies", bytes_per_second): f"--size {10 * MIB} --in-flight 2",
 }
 
 _SINGLY = "--size 128 --prefetch 1000 --in-flight 2000"
@@ -68,7 +68,7 @@ def tls(lab: Lab) -> Figures:
 
 def bodies(lab: Lab) -> Figures:
     with _started(lab) as where:
-        return _run_each(lab, BODIES, *where, figure=kibibyte_rate)
+        return _run_each(lab, BODIES, *where, figure=lambda report: report["bytes_per_second"])
 
 
 def acks(lab: Lab) -> Figures:
