@@ -79,64 +79,74 @@ bool ledger_confirm(struct ledger *ledger, size_t publisher, struct range sequen
     return true;
 }
 
-static bool accept_alone(uint64_t sequence, uint64_t due, struct error *error)
+static size_t stream_of(const struct bench_options *options, size_t queue, size_t publisher)
 {
+    return (options->fanout ? queue * options->publishers : 0) + publisher;
+}
+
+static bool check_order(struct ledger *ledger, size_t stream, uint64_t sequence, uint64_t due,
+                        bool was_sent, struct error *error)
+{
+    if (ledger->arrivals ? was_sent && !arrivals_add(&ledger->arrivals[stream], sequence)
+                         : sequence < due)
+        return error_set(error, "arrived again");
     if (sequence < due)
-        return error_set(error, "arrived again");
-    return sequence == due ||
-           error_set(error, "arrived before message %" PRIu64 ", which is lost or late", due);
+        return error_set(error, "arrived after message %" PRIu64, due - 1);
+    if (sequence > due && !ledger->arrivals)
+        return error_set(error, "arrived before message %" PRIu64 ", which is lost or late", due);
+    return was_sent || ledger->options->mode == BENCH_DRAIN ||
+           error_set(error, "arrived but was never sent");
 }
 
-/* `arrivals` is NULL for a message that is not counted. */
-static bool accept_shared(uint64_t sequence, uint64_t due, struct arrivals *arrivals,
-                          struct error *error)
+static bool enter(struct ledger *ledger, size_t consumer, struct stamp stamp, struct error *error)
 {
-    if (arrivals && !arrivals_add(arrivals, sequence))
-        return error_set(error, "arrived again");
-    return sequence >= due || error_set(error, "arrived after message %" PRIu64, due - 1);
+    const struct bench_options *options = ledger->options;
+    size_t queue = bench_queue_of(options, consumer);
+    if (stamp.publisher >= options->publishers || !bench_routes_to(options, stamp.publisher, queue))
+        return error_set(error, "was not sent to this queue");
+
+    struct ledger_account *account = &ledger->accounts[stamp.publisher];
+    size_t stream = stream_of(options, queue, stamp.publisher);
+    uint64_t *due = &ledger->due[stream * options->consumers + consumer / options->queues];
+    bool was_sent = stamp.sequence < account->sent;
+    if (!check_order(ledger, stream, stamp.sequence, *due, was_sent, error))
+        return false;
+    *due = stamp.sequence + 1;
+    account->deliveries += was_sent;
+    ledger->totals.deliveries += was_sent;
+    return true;
 }
 
-static bool blame(struct stamp stamp, struct error *error)
+__attribute__((noinline)) static bool deliver_any(struct ledger *ledger, size_t consumer,
+                                                  const struct bench_event *delivery,
+                                                  struct error *error)
 {
-    return error_wrap(error, "message %" PRIu64 " of publisher %u", stamp.sequence,
+    struct stamp stamp = delivery->stamp;
+    if (delivery->size_bytes != ledger->options->size_bytes)
+        return error_set(error, "a body of %" PRIu64 " bytes arrived, not of %" PRIu64,
+                         delivery->size_bytes, ledger->options->size_bytes);
+    return enter(ledger, consumer, stamp, error) ||
+           error_wrap(error, "message %" PRIu64 " of publisher %u", stamp.sequence,
                       stamp.publisher);
 }
 
+/* The usual case is kept short, since what the tool costs lowers the relay's limit. */
 bool ledger_deliver(struct ledger *ledger, size_t consumer, const struct bench_event *delivery,
                     struct error *error)
 {
     const struct bench_options *options = ledger->options;
-    struct stamp stamp = delivery->stamp;
-    if (delivery->size_bytes != options->size_bytes)
-        return error_set(error, "a body of %" PRIu64 " bytes arrived, not of %" PRIu64,
-                         delivery->size_bytes, options->size_bytes);
-    /* Most runs have one of each, and dividing would be much of the tool's cost. */
-    size_t queue = options->consumers == 1 ? consumer : bench_queue_of(options, consumer);
-    size_t member = options->consumers == 1 ? 0 : consumer / options->queues;
-    if (stamp.publisher >= options->publishers ||
-        (stamp.publisher != queue && !bench_routes_to(options, stamp.publisher, queue))) {
-        error_format(error, 0, "was not sent to this queue");
-        return blame(stamp, error);
-    }
+    size_t publisher = delivery->stamp.publisher;
+    if (ledger->arrivals || delivery->size_bytes != options->size_bytes ||
+        publisher >= options->publishers || (publisher != consumer && !options->fanout))
+        return deliver_any(ledger, consumer, delivery, error);
 
-    struct ledger_account *account = &ledger->accounts[stamp.publisher];
-    size_t stream = (options->fanout ? queue * options->publishers : 0) + stamp.publisher;
-    uint64_t *due = &ledger->due[stream * options->consumers + member];
-    bool was_sent = stamp.sequence < account->sent;
-    bool is_due = ledger->arrivals
-                      ? accept_shared(stamp.sequence, *due,
-                                      was_sent ? &ledger->arrivals[stream] : NULL, error)
-                      : accept_alone(stamp.sequence, *due, error);
-    if (!is_due)
-        return blame(stamp, error);
-    if (!was_sent && options->mode != BENCH_DRAIN) {
-        error_format(error, 0, "arrived but was never sent");
-        return blame(stamp, error);
-    }
-
-    *due = stamp.sequence + 1;
-    account->deliveries += was_sent;
-    ledger->totals.deliveries += was_sent;
+    struct ledger_account *account = &ledger->accounts[publisher];
+    uint64_t *due = &ledger->due[stream_of(options, consumer, publisher)];
+    if (delivery->stamp.sequence != *due || *due >= account->sent)
+        return deliver_any(ledger, consumer, delivery, error);
+    ++*due;
+    account->deliveries++;
+    ledger->totals.deliveries++;
     return true;
 }
 
