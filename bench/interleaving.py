@@ -1,11 +1,6 @@
 """Slow consumers drain a cold backlog: from one queue, and from many whose messages alternate."""
 
-import os
-import signal
-
-from tests.harness.broker import Broker
-
-from .lab import Figures, Lab, Study
+from .lab import Figures, Lab, Study, restart_cold
 from .results import RABBITMQ, Row, per_second
 from .scenarios import rate
 
@@ -19,18 +14,6 @@ BODY_BYTES = 1024
 PREFETCH = 10
 
 
-def _restart_cold(broker: Broker) -> None:
-    """With none of its files in the page cache."""
-    broker.send_signal(signal.SIGTERM)
-    broker.wait_for_exit()
-    os.sync()
-    for path in broker.directory.rglob("*"):
-        if path.is_file():
-            with path.open("rb") as file:
-                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    broker.start()
-
-
 def _drain_rate(lab: Lab, queues: int, consumers_each: int) -> float:
     count = lab.plan.scaled(MESSAGES // RABBITMQ_DIVISOR if lab.subject == RABBITMQ else MESSAGES)
     publishers = max(lab.plan.scaled(PUBLISHERS), queues)
@@ -39,7 +22,7 @@ def _drain_rate(lab: Lab, queues: int, consumers_each: int) -> float:
         backlog = ("--url", broker.url, "--name", "slow", *shape)
         broker.start()
         lab.tool.run(*backlog, "--fill", count, "--persistent", "--confirms", 1)
-        _restart_cold(broker)
+        restart_cold(broker)
         slowly = ("--consumers", consumers_each, "--prefetch", PREFETCH)
         return rate(lab.tool.run(*backlog, "--drain", count, *slowly))
 

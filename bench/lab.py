@@ -1,5 +1,6 @@
 """What a study is, and what it is given to work with."""
 
+import os
 import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import closing, contextmanager
@@ -32,6 +33,17 @@ class DisposableRabbitMQ(RabbitMQ):
 class DisposableActiveMQ(ActiveMQ):
     def stop(self) -> None:
         self.kill()
+
+
+def restart_cold(broker: Broker) -> None:
+    """With none of its files in the page cache."""
+    Broker.stop(broker)  # cleanly, even if it is disposable
+    for path in broker.directory.rglob("*"):
+        if path.is_file():
+            with path.open("rb") as file:
+                os.fdatasync(file)
+                os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
+    broker.start()
 
 
 @dataclass(frozen=True)
