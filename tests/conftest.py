@@ -9,6 +9,7 @@ import pytest
 
 from tests.harness.bodies import MIB
 from tests.harness.broker import LOG_TAIL_CHARACTERS, Broker
+from tests.harness.certificates import Authority
 from tests.harness.channel import Channel
 from tests.harness.client import Connection
 from tests.harness.paths import RELEASE_BINARY
@@ -151,6 +152,11 @@ def broker(request: pytest.FixtureRequest, on_rabbitmq: bool) -> Iterator[Broker
     server: Broker = request.getfixturevalue("rabbitmq" if on_rabbitmq else "stoatmq")
     yield server
     server.drop_connections()
+
+
+@pytest.fixture(scope="session")
+def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
+    return Authority(tmp_path_factory.mktemp("authority"))
 
 
 @pytest.fixture

@@ -3,12 +3,12 @@
 #include <errno.h>
 #include <limits.h>
 #include <poll.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <unistd.h>
 
 #include "base/audit_trail.h"
 #include "base/clock.h"
+#include "base/error.h"
 #include "base/log_sink.h"
 #include "base/memory.h"
 #include "base/rfc3339.h"
@@ -148,4 +148,11 @@ void logger_audit(const struct logger *logger, enum logger_level level,
     vsnprintf(message, sizeof message, format, arguments);
     va_end(arguments);
     audit_trail_add(logger->trail, level, event, slice_of_text(message));
+}
+
+void logger_put_formatted(struct buffer *line, const char *format, va_list arguments)
+{
+    char text[2 * ERROR_MAX_BYTES];
+    vsnprintf(text, sizeof text, format, arguments);
+    logger_put_escaped(line, slice_of_text(text), LOGGER_PLAIN);
 }

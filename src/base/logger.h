@@ -1,6 +1,8 @@
 /* Log lines for operators. Whatever bytes a message holds, it comes out as one line of UTF-8. */
 #pragma once
 
+#include <stdarg.h>
+
 #include "base/buffer.h"
 
 enum logger_level {
@@ -54,3 +56,6 @@ void logger_write_lines(const struct logger *logger, struct slice lines);
 const char *logger_level_name(enum logger_level level);
 /* Appends `text` with control characters and broken UTF-8 escaped, as `format` needs it. */
 void logger_put_escaped(struct buffer *line, struct slice text, enum logger_format format);
+/* The same for a terminal, of a message that is yet to be formatted. A very long one is cut. */
+__attribute__((format(printf, 2, 0))) void
+logger_put_formatted(struct buffer *line, const char *format, va_list arguments);

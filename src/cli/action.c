@@ -24,13 +24,11 @@ const char *order_option(const struct order *order, enum option_id id)
 
 int order_fail(const struct order *order, int status, const char *format, ...)
 {
-    char text[2 * ERROR_MAX_BYTES];
+    struct buffer line = {0};
     va_list arguments;
     va_start(arguments, format);
-    vsnprintf(text, sizeof text, format, arguments);
+    logger_put_formatted(&line, format, arguments);
     va_end(arguments);
-    struct buffer line = {0};
-    logger_put_escaped(&line, slice_of_text(text), LOGGER_PLAIN);
     if (status == EXIT_BAD_OPTIONS)
         buffer_printf(&line, "; see stoatmq %s --help", order->command->name);
     fprintf(stderr, "stoatmq %s: %.*s\n", order->command->name, SLICE_ARGS(buffer_slice(&line)));

@@ -64,11 +64,6 @@ def past(keycloak: Keycloak) -> Realm:
 
 
 @pytest.fixture(scope="session")
-def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
-    return Authority(tmp_path_factory.mktemp("authority"))
-
-
-@pytest.fixture(scope="session")
 def remote_rabbitmq(authority: Authority) -> Iterator[RabbitMQ]:
     server = RabbitMQ(plugins=[STOMP_PLUGIN], accounts=ACCOUNTS)
     server.serve_stomp_over_mutual_tls(authority)

@@ -12,11 +12,6 @@ from tests.keycloak.steps import Start, add_tap, polling, route
 
 
 @pytest.fixture(scope="session")
-def authority(tmp_path_factory: pytest.TempPathFactory) -> Authority:
-    return Authority(tmp_path_factory.mktemp("authority"))
-
-
-@pytest.fixture(scope="session")
 def stranger(tmp_path_factory: pytest.TempPathFactory) -> Authority:
     """One that has nothing to do with `authority`."""
     return Authority(tmp_path_factory.mktemp("stranger"), "Another CA")
