@@ -1,6 +1,5 @@
 """Measures how long quiet clients are kept waiting while a broker does heavy work for others."""
 
-import os
 import re
 import time
 from functools import partial
@@ -11,7 +10,7 @@ from tests.harness.stoatmq import StoatMQ
 from tests.harness.waiting import PATIENCE_S
 
 from .footprint import BACKLOG_NAME, BACKLOG_QUEUE, DRAIN_OPTIONS, FILL_OPTIONS, backlog_options
-from .lab import Figures, Lab, Study
+from .lab import Figures, Lab, Study, restart_cold
 from .load import LoadFailed
 from .quiet import Disturbance, Span, beside
 from .results import KIB, MIB, Row, seconds
@@ -82,7 +81,7 @@ def _beside_large_messages(lab: Lab, broker: StoatMQ) -> dict[str, Disturbance]:
 def _beside_backlogs(lab: Lab, broker: StoatMQ) -> dict[str, Disturbance]:
     count = lab.plan.backlog
     _fill(lab, broker, count)
-    _restart_cold(broker)
+    restart_cold(broker)
     draining = _beside_drain(lab, broker, count)
     _fill(lab, broker, count)
     purging = beside(broker, partial(_purge, broker, BACKLOG_QUEUE, count), lab.plan.settle_s)
@@ -102,15 +101,6 @@ def _purge(broker: Broker, queue: str, count: int) -> None:
     purged = broker.connect().channel().call("queue.purge", queue=queue).message_count
     if purged != count:
         raise LoadFailed(f"the purge counted {purged} messages, not {count}")
-
-
-def _restart_cold(broker: StoatMQ) -> None:
-    """With none of the log in the page cache."""
-    broker.stop()
-    for path in broker.segments():
-        with path.open("rb") as segment:
-            os.posix_fadvise(segment.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    broker.start()
 
 
 def _beside_compaction(lab: Lab) -> Disturbance:
