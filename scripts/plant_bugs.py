@@ -45,6 +45,9 @@ BUGS = {
     "deletion-by-memory": Bug(
         "src/store/upkeep.c", "else if (is_dead_for_recovery(upkeep, segment))", "else if (true)"
     ),
+    "cut-before-the-name-is-gone": Bug(
+        "src/store/disposal.c", "directory_sync(&layout->segments, &ignored)", "true"
+    ),
     "skipped-compaction-sync": Bug("src/store/merge_output.c", " && file_sync(file, error)", ""),
     "skipped-compaction-directory-sync": Bug(
         "src/store/compaction.c",

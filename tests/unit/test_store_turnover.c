@@ -1,4 +1,6 @@
 /* What makes a sync cheap: blocks that were written before, and no detour through the cache. */
+#include <stdio.h>
+
 #include "store/format.h"
 #include "support/samples.h"
 #include "support/unit.h"
@@ -121,6 +123,20 @@ TEST(a_long_backlog_and_what_is_not_synced_stay_in_the_cache)
     rig_free(&scene.rig);
 }
 
+/* A misaligned write is refused as one is by a device with larger blocks. */
+TEST(a_write_that_cannot_go_past_the_cache_goes_through_it)
+{
+    FILE *stream = tmpfile();
+    int handle = fileno(stream);
+    struct disk disk = disk_of_system();
+    assert_int_equal(disk.write_uncached(&disk, handle, SLICE("ab"), 0), 0);
+    assert_int_equal(disk.write(&disk, handle, SLICE("c"), 2), 0);
+    char text[8] = {0};
+    assert_int_equal(disk.read(&disk, handle, text, sizeof text, 0), 3);
+    assert_string_equal(text, "abc");
+    fclose(stream);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -129,6 +145,7 @@ int main(void)
         cmocka_unit_test(small_batches_have_zeros_written_ahead_and_within_the_file),
         cmocka_unit_test(large_batches_and_reused_files_get_no_zeros),
         cmocka_unit_test(a_long_backlog_and_what_is_not_synced_stay_in_the_cache),
+        cmocka_unit_test(a_write_that_cannot_go_past_the_cache_goes_through_it),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
