@@ -83,7 +83,7 @@ static inline struct node *find_ordinary_child(const struct node *node, struct s
 static struct node *open_child(struct node *node, struct slice word)
 {
     struct node **slot = wildcard_slot(node, word);
-    if (slot == &node->hash && node->is_hash)
+    if (node->is_hash && slot == &node->hash)
         return node; /* `#.#` is `#` */
     struct node *child = slot ? *slot : find_ordinary_child(node, word);
     if (child)
