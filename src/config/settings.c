@@ -29,7 +29,7 @@ static const struct setting database[] = {
      .default_text = "64", .min = 1, .max = 1000000},
     {"auto_snapshot_after_ops",
      "A checkpoint is taken after this many changes to definitions. "
-     "With over 20000 definitions, it also waits for half as many changes as that.",
+     "Each holds them all, so raise it if they are hundreds of thousands.",
      SETTING_NUMBER, FIELD(database.auto_snapshot_after_ops),
      .default_text = "10000", .min = 1, .max = 1000000000},
 };

@@ -34,7 +34,6 @@ struct checkpointing {
     uint64_t segment;
     uint64_t closed_bytes;
     uint64_t size;
-    uint64_t definition_count;
     uint64_t taken_at_ms;
 };
 

@@ -231,7 +231,7 @@ TEST(changes_to_definitions_bring_on_a_checkpoint)
     rig_free(&rig);
 }
 
-TEST(with_many_definitions_a_checkpoint_waits_for_half_as_many_changes)
+TEST(they_do_so_however_many_definitions_there_are)
 {
     struct rig rig;
     begin(&rig, 4 * MIB);
@@ -239,11 +239,8 @@ TEST(with_many_definitions_a_checkpoint_waits_for_half_as_many_changes)
         sample_define(rig.store);
     rig_run(&rig);
     assert_int_equal(sim_disk_count(&rig.disk, "meta/0"), 1);
-    for (int i = 1; i < 12000; i++)
+    for (uint64_t i = 0; i < rig.options.changes_per_checkpoint; i++)
         sample_define(rig.store);
-    rig_run(&rig);
-    assert_int_equal(sim_disk_count(&rig.disk, "meta/0"), 1);
-    sample_define(rig.store);
     rig_run(&rig);
     assert_int_equal(sim_disk_count(&rig.disk, "meta/0"), 2);
     rig_free(&rig);
@@ -487,7 +484,7 @@ int main(void)
         cmocka_unit_test(only_a_clean_stop_remembers_what_was_not_delivered),
         cmocka_unit_test(ids_and_serials_go_on_after_what_they_named_is_gone),
         cmocka_unit_test(changes_to_definitions_bring_on_a_checkpoint),
-        cmocka_unit_test(with_many_definitions_a_checkpoint_waits_for_half_as_many_changes),
+        cmocka_unit_test(they_do_so_however_many_definitions_there_are),
         cmocka_unit_test(damage_that_a_later_batch_calls_synced_is_corruption),
         cmocka_unit_test(damage_in_the_last_batch_is_a_torn_write_and_is_kept_aside),
         cmocka_unit_test(an_idle_log_vouches_for_its_last_batch),
