@@ -7,8 +7,6 @@ enum {
     PLACE_SIZE_BOUND = 128,
     MESSAGE_SIZE_BOUND = 128, /* beside its places and its bytes */
     FIELDS_SIZE_BOUND = 3 * VARINT_MAX_BYTES,
-    /* With no more waiting than this, durable queues serve their consumers from memory. */
-    SHORT_BACKLOG_BYTES = 4 * MIB,
 };
 
 static log_position request_commit(struct store *store)
@@ -148,8 +146,6 @@ log_position store_append(struct store *store, struct message *message,
         index_builder_add(&store->writer.index, (struct place){lane->id, targets[i].number}, &item);
         catalog_enter(&store->catalog, lane, targets[i].number, item.body_size, item.arrival_ms,
                       segment);
-        if (!lane_id_is_backlog(lane->id) || store->catalog.backlog_bytes > SHORT_BACKLOG_BYTES)
-            writer_expect_read(&store->writer);
         lane->may_expire |= message->can_expire;
         if (body)
             store_lane_use_body(lane, targets[i].number, body);

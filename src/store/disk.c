@@ -84,17 +84,6 @@ static int system_write(UNUSED struct disk *disk, int handle, struct slice bytes
     return 0;
 }
 
-/* A file system may refuse the flag, or only the write. */
-static int system_write_uncached(struct disk *disk, int handle, struct slice bytes, uint64_t offset)
-{
-    if (fcntl(handle, F_SETFL, O_DIRECT) < 0)
-        return system_write(disk, handle, bytes, offset);
-    int result = system_write(disk, handle, bytes, offset);
-    if (fcntl(handle, F_SETFL, 0) < 0)
-        return -errno;
-    return result == -EINVAL ? system_write(disk, handle, bytes, offset) : result;
-}
-
 static int system_resize(struct disk *disk, int handle, uint64_t size)
 {
     int64_t current = system_size(disk, handle);
@@ -173,7 +162,6 @@ struct disk disk_of_system(void)
         .is_nameless = system_is_nameless,
         .read = system_read,
         .write = system_write,
-        .write_uncached = system_write_uncached,
         .resize = system_resize,
         .sync = system_sync,
         .rename = system_rename,

@@ -4,10 +4,6 @@
 
 #include "base/buffer.h"
 
-enum {
-    DISK_ALIGNMENT_BYTES = 4096
-};
-
 enum disk_access {
     DISK_READ,
     DISK_WRITE, /* also reads; creates a missing file and keeps what an existing one holds */
@@ -24,9 +20,6 @@ struct disk {
     /* Returns the count, which is less than `size` only at the end of the file. */
     int64_t (*read)(struct disk *disk, int handle, void *destination, size_t size, uint64_t offset);
     int (*write)(struct disk *disk, int handle, struct slice bytes, uint64_t offset);
-    /* The same, past the page cache where that can be done. It needs a sync all the same. The
-     * address, the size and the offset are multiples of DISK_ALIGNMENT_BYTES. */
-    int (*write_uncached)(struct disk *disk, int handle, struct slice bytes, uint64_t offset);
     /* Cuts the file, or extends it with space that is really reserved. */
     int (*resize)(struct disk *disk, int handle, uint64_t size);
     int (*sync)(struct disk *disk, int handle);

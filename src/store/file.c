@@ -188,17 +188,6 @@ bool file_write(const struct file *file, uint64_t offset, struct slice bytes, st
                  error);
 }
 
-bool file_write_uncached(const struct file *file, uint64_t offset, struct buffer *bytes,
-                         struct error *error)
-{
-    buffer_reserve(bytes, DISK_ALIGNMENT_BYTES);
-    uint8_t *aligned = bytes->data + -(uintptr_t)bytes->data % DISK_ALIGNMENT_BYTES;
-    memmove(aligned, bytes->data, bytes->size);
-    int result = file->disk->write_uncached(file->disk, file->handle,
-                                            slice_of(aligned, bytes->size), offset);
-    return check(result, "write to", file->path, error);
-}
-
 bool file_resize(const struct file *file, uint64_t size, struct error *error)
 {
     return check(file->disk->resize(file->disk, file->handle, size), "resize", file->path, error);

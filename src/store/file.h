@@ -60,10 +60,6 @@ bool file_is_nameless(const struct file *file);
 bool file_read(const struct file *file, uint64_t offset, size_t size, struct buffer *bytes,
                struct error *error);
 bool file_write(const struct file *file, uint64_t offset, struct slice bytes, struct error *error);
-/* For whole blocks that nobody will read soon. It spoils `bytes`, by moving them to an address that
- * the device can take. */
-bool file_write_uncached(const struct file *file, uint64_t offset, struct buffer *bytes,
-                         struct error *error);
 bool file_resize(const struct file *file, uint64_t size, struct error *error);
 bool file_sync(const struct file *file, struct error *error);
 /* These two take over `path`. The second also syncs `directory`, in which it must lie. */

@@ -84,7 +84,6 @@ static void log_chunk(struct writer *writer, struct staged_body *body)
     chunk_record_put(
         writer_begin_record(writer, RECORD_CHUNK, CHUNK_FIELDS_BYTES + chunk.bytes.size), &chunk);
     struct index_item item = writer_end_record(writer);
-    writer_expect_read(writer);
     item.body_size = chunk.bytes.size;
     tally_add(&writer->segment->entered, (struct tally){1, item.body_size, item.size, 1});
     index_builder_add(&writer->index, chunk.place, &item);

@@ -31,15 +31,6 @@ static bool sync_written(struct write_job *job)
     return true;
 }
 
-/* What is synced at once gains nothing from the page cache, unless it is read. */
-static bool write_blocks(const struct write_job *job, const struct batch *batch, uint64_t offset,
-                         struct buffer *bytes, struct error *error)
-{
-    return job->must_sync && !batch->will_be_read
-               ? file_write_uncached(&job->file, offset, bytes, error)
-               : file_write(&job->file, offset, buffer_slice(bytes), error);
-}
-
 /* A block's first write changes the file's metadata, which about doubles the time of a small sync.
  * Zeros past the `last` batch pay that once for many. */
 static void prime_next_blocks(struct write_job *job, const struct batch *last)
@@ -52,12 +43,10 @@ static void prime_next_blocks(struct write_job *job, const struct batch *last)
     size_t size = job->primed_end - start;
     if (size == 0)
         return;
-    struct buffer zeros = {0};
-    buffer_reserve(&zeros, size + DISK_ALIGNMENT_BYTES);
-    memset(buffer_extend(&zeros, size), 0, size);
+    void *zeros = memory_zalloc(size);
     struct error ignored; /* nothing depends on them */
-    write_blocks(job, last, start, &zeros, &ignored);
-    buffer_free(&zeros);
+    file_write(&job->file, start, slice_of(zeros, size), &ignored);
+    free(zeros);
 }
 
 static bool write_batch(struct write_job *job, struct batch *batch)
@@ -82,7 +71,7 @@ static bool write_batch(struct write_job *job, struct batch *batch)
     }
 
     batch_seal(&batch->bytes, offset, batch->salt, job->synced);
-    if (!write_blocks(job, batch, offset, &batch->bytes, &job->error))
+    if (!file_write(&job->file, offset, buffer_slice(&batch->bytes), &job->error))
         return false;
     job->written = end;
     return true;
@@ -279,7 +268,6 @@ static void open_batch(struct writer *writer)
     batch->salt = writer->segment->salt;
     batch->promise_count = 0;
     batch->is_marker = false;
-    batch->will_be_read = false;
     batch_begin(&batch->bytes);
     writer->open = batch;
 }

@@ -19,7 +19,6 @@ struct batch {
     uint64_t promise_count; /* of the changes in it that someone may be told of */
     bool cuts_previous;     /* the segment before ends well short of its file */
     bool is_marker;
-    bool will_be_read; /* soon, so the page cache should keep it */
 };
 
 /* The disk thread's, while it is in flight. */
@@ -80,11 +79,6 @@ void writer_free(struct writer *writer);
 struct buffer *writer_begin_record(struct writer *writer, enum record_type type, size_t size_bound);
 /* Returns an item with the record's offset and size. */
 struct index_item writer_end_record(struct writer *writer);
-/* Says that the last record is likely to be read back soon. */
-static inline void writer_expect_read(struct writer *writer)
-{
-    writer->open->will_be_read = true;
-}
 
 /* The records between these two share a batch, which is what recovery takes or leaves whole. */
 void writer_begin_group(struct writer *writer, size_t size_bound);

@@ -1,6 +1,4 @@
-/* What makes a sync cheap: blocks that were written before, and no detour through the cache. */
-#include <stdio.h>
-
+/* What makes a sync cheap: blocks that were written before. */
 #include "store/format.h"
 #include "support/samples.h"
 #include "support/unit.h"
@@ -35,17 +33,17 @@ static struct store_lane *lane_of(const struct scene *scene)
     return store_open_lane(scene->rig.store, scene->owner, LANE_KIND_DURABLE);
 }
 
-/* Returns how many bytes went past the cache meanwhile. */
+/* Returns how many bytes were written meanwhile. */
 static uint64_t publish(struct scene *scene, int count, size_t body_size, bool is_consumed)
 {
-    uint64_t bytes_before = scene->rig.disk.uncached_bytes;
+    uint64_t bytes_before = scene->rig.disk.written_bytes;
     for (int i = 0; i < count; i++, scene->count++) {
         sample_append(scene->rig.store, scene->owner, scene->count, body_size);
         rig_run(&scene->rig);
         if (is_consumed)
             store_settle(scene->rig.store, lane_of(scene), range_of_one(scene->count), body_size);
     }
-    return scene->rig.disk.uncached_bytes - bytes_before;
+    return scene->rig.disk.written_bytes - bytes_before;
 }
 
 static size_t count_segments_of(const struct scene *scene, size_t size)
@@ -104,37 +102,18 @@ TEST(large_batches_and_reused_files_get_no_zeros)
 {
     struct scene scene;
     begin(&scene, FLUSH_ALWAYS);
-    assert_int_equal(publish(&scene, 10, BODY_BYTES, true), 10 * (BODY_BYTES + BLOCK_BYTES));
+    assert_int_equal(publish(&scene, 5, BODY_BYTES, true), 5 * (BODY_BYTES + BLOCK_BYTES));
     publish(&scene, 6 * COUNT_PER_BRIEF, BODY_BYTES, true);
     assert_in_range(publish(&scene, 100, 10, true), 100 * BLOCK_BYTES, 102 * BLOCK_BYTES);
     rig_free(&scene.rig);
 }
 
-TEST(a_long_backlog_and_what_is_not_synced_stay_in_the_cache)
+TEST(what_is_not_synced_gets_no_zeros)
 {
     struct scene scene;
-    begin(&scene, FLUSH_ALWAYS);
-    publish(&scene, 5 * COUNT_PER_BRIEF, BODY_BYTES, false);
-    assert_true(publish(&scene, 10, BODY_BYTES, false) < BODY_BYTES);
-    rig_free(&scene.rig);
-
     begin(&scene, FLUSH_EVERY_N);
-    assert_int_equal(publish(&scene, 10, 10, true), 0);
+    assert_int_equal(publish(&scene, 100, 10, true), 100 * BLOCK_BYTES);
     rig_free(&scene.rig);
-}
-
-/* A misaligned write is refused as one is by a device with larger blocks. */
-TEST(a_write_that_cannot_go_past_the_cache_goes_through_it)
-{
-    FILE *stream = tmpfile();
-    int handle = fileno(stream);
-    struct disk disk = disk_of_system();
-    assert_int_equal(disk.write_uncached(&disk, handle, SLICE("ab"), 0), 0);
-    assert_int_equal(disk.write(&disk, handle, SLICE("c"), 2), 0);
-    char text[8] = {0};
-    assert_int_equal(disk.read(&disk, handle, text, sizeof text, 0), 3);
-    assert_string_equal(text, "abc");
-    fclose(stream);
 }
 
 int main(void)
@@ -144,8 +123,7 @@ int main(void)
         cmocka_unit_test(a_backlog_gets_segments_of_the_full_size),
         cmocka_unit_test(small_batches_have_zeros_written_ahead_and_within_the_file),
         cmocka_unit_test(large_batches_and_reused_files_get_no_zeros),
-        cmocka_unit_test(a_long_backlog_and_what_is_not_synced_stay_in_the_cache),
-        cmocka_unit_test(a_write_that_cannot_go_past_the_cache_goes_through_it),
+        cmocka_unit_test(what_is_not_synced_gets_no_zeros),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -331,16 +331,9 @@ static int sim_write(struct disk *disk, int handle, struct slice data, uint64_t 
             return -ENOSPC;
         memcpy(file->bytes.data + offset, data.data, data.size);
         mark_dirty(file, offset, offset + data.size);
+        sim->written_bytes += data.size;
     }
     return fails ? -EIO : 0;
-}
-
-/* The device has a cache of its own, so this is no safer than any other write. */
-static int sim_write_uncached(struct disk *disk, int handle, struct slice data, uint64_t offset)
-{
-    assert(((uintptr_t)data.data | data.size | offset) % DISK_ALIGNMENT_BYTES == 0);
-    sim_of(disk)->uncached_bytes += data.size;
-    return sim_write(disk, handle, data, offset);
 }
 
 static int sim_resize(struct disk *disk, int handle, uint64_t size)
@@ -435,8 +428,8 @@ void sim_disk_init(struct sim_disk *sim, uint64_t seed)
 {
     *sim = (struct sim_disk){
         .disk = {sim_open, sim_lock, sim_close, sim_size, sim_is_nameless, sim_read, sim_write,
-                 sim_write_uncached, sim_resize, sim_sync, sim_rename, sim_remove,
-                 sim_make_directory, sim_sync_directory, sim_list, sim_is_same, sim_free_space},
+                 sim_resize, sim_sync, sim_rename, sim_remove, sim_make_directory,
+                 sim_sync_directory, sim_list, sim_is_same, sim_free_space},
         .seed = seed,
         .steps_left = -1,
         .capacity_bytes = INT64_MAX / 2,

@@ -67,7 +67,7 @@ struct sim_disk {
     void (*interleave)(struct sim_disk *sim);
 
     uint64_t sync_count;
-    uint64_t uncached_bytes; /* written past the page cache */
+    uint64_t written_bytes;
     uint64_t fault_counts[SIM_FAULT_KINDS];
     uint64_t no_space_count;
     /* If set, is told of each creation, rename and removal. */
