@@ -171,6 +171,7 @@ struct config {
     struct {
         char *data_dir;
         uint64_t wal_segment_size_bytes;
+        uint64_t brief_segment_bytes; /* while consumers keep up; 0 if the user chose a size */
         uint64_t wal_segment_count;
         uint64_t auto_snapshot_after_ops;
     } database;

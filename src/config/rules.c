@@ -8,6 +8,8 @@
 #include "config/quantity.h"
 #include "config/route_rules.h"
 
+#define BRIEF_SEGMENT_BYTES (16 * MIB)
+
 static void check_heartbeat(const struct config_draft *draft)
 {
     const uint64_t *interval_ms = &draft->config->heartbeat.server_interval_ms;
@@ -220,6 +222,8 @@ void config_rules_check(struct config_draft *draft)
     config->admin.is_given =
         config_draft_find_given(draft, setting_find_child(&settings_root, SLICE("admin")),
                                 config) != NULL;
+    if (!config_draft_origin(draft, &config->database.wal_segment_size_bytes)->key)
+        config->database.brief_segment_bytes = BRIEF_SEGMENT_BYTES;
     config_settle_keycloak(draft);
     config_settle_routes(draft);
     check_disk_quota(draft);

@@ -19,7 +19,8 @@ static const struct setting database[] = {
      SETTING_PATH, FIELD(database.data_dir),
      .default_text = "./data", .min = 1, .max = PATH_MAX_BYTES},
     {"wal_segment_size",
-     "The full size of a segment of the log. While consumers keep up, 16 MiB will do.",
+     "The size of one segment of the log. If it is not given, 16 MiB will do while consumers "
+     "keep up.",
      SETTING_SIZE, FORM(database.wal_segment_size_bytes),
      .default_text = "256MiB", .min = MIB, .max = SEGMENT_MAX_BYTES},
     {"wal_segment_count",

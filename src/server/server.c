@@ -16,8 +16,7 @@
 #include "stomp/service.h"
 
 enum {
-    GOODBYE_MS = 1000, /* how long clients have to take their connection.close */
-    BRIEF_SEGMENT_BYTES = 16 * MIB,
+    GOODBYE_MS = 1000 /* how long clients have to take their connection.close */
 };
 
 enum worker_role {
@@ -151,7 +150,7 @@ static bool open_store(struct server *server, struct error *error)
         .log_dir = config->durable.path,
         .meta_dir = config->meta.path,
         .segment_size_bytes = config->database.wal_segment_size_bytes,
-        .brief_segment_bytes = BRIEF_SEGMENT_BYTES,
+        .brief_segment_bytes = config->database.brief_segment_bytes,
         .segment_max_messages = config->durable.segment_max_messages,
         .segment_count = config->database.wal_segment_count,
         .changes_per_checkpoint = config->database.auto_snapshot_after_ops,

@@ -33,6 +33,25 @@ def test_segment_mb(make_stoatmq: Start, segment_mb: int) -> None:
     consume_all(server, "queue", range(500), SIZE)
 
 
+@pytest.mark.parametrize(
+    ("section", "given", "size_mib"),
+    [
+        ("database", {}, 16),
+        ("database", {"wal_segment_size": "256MiB"}, 256),
+        ("durable", {"segment_mb": 24}, 24),
+    ],
+)
+def test_only_a_size_that_was_not_given_starts_smaller(
+    make_stoatmq: Start, section: str, given: dict[str, object], size_mib: int
+) -> None:
+    server = make_stoatmq()
+    del server.settings["database"]["wal_segment_size"]
+    server.settings.setdefault(section, {}).update(given)
+    server.start()
+    store(server, "queue", range(1), SIZE)
+    assert [segment.stat().st_size for segment in server.segments()] == [size_mib * MIB]
+
+
 @pytest.mark.threads
 @pytest.mark.parametrize("limit", [1, 7])
 def test_segment_max_messages(start_stoatmq: Start, restart: Restart, limit: int) -> None:
