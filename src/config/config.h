@@ -174,6 +174,7 @@ struct config {
         uint64_t brief_segment_bytes; /* while consumers keep up; 0 if the user chose a size */
         uint64_t wal_segment_count;
         uint64_t auto_snapshot_after_ops;
+        bool spaces_snapshots; /* further, with many definitions; not if the user chose a count */
     } database;
     struct {
         char *path;                    /* these two paths are empty if they lie in `data_dir` */

@@ -216,14 +216,23 @@ void config_rules_derive_marks(struct config_draft *draft, uint64_t memory_limit
         marks->memory_low_bytes = marks->memory_high_bytes - marks->memory_high_bytes / 4;
 }
 
+/* What the user gave holds exactly. What is left to us may follow the load. */
+static void note_store_freedoms(struct config_draft *draft)
+{
+    struct config *config = draft->config;
+    if (!config_draft_origin(draft, &config->database.wal_segment_size_bytes)->key)
+        config->database.brief_segment_bytes = BRIEF_SEGMENT_BYTES;
+    config->database.spaces_snapshots =
+        !config_draft_origin(draft, &config->database.auto_snapshot_after_ops)->key;
+}
+
 void config_rules_check(struct config_draft *draft)
 {
     struct config *config = draft->config;
     config->admin.is_given =
         config_draft_find_given(draft, setting_find_child(&settings_root, SLICE("admin")),
                                 config) != NULL;
-    if (!config_draft_origin(draft, &config->database.wal_segment_size_bytes)->key)
-        config->database.brief_segment_bytes = BRIEF_SEGMENT_BYTES;
+    note_store_freedoms(draft);
     config_settle_keycloak(draft);
     config_settle_routes(draft);
     check_disk_quota(draft);

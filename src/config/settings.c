@@ -30,7 +30,7 @@ static const struct setting database[] = {
      .default_text = "64", .min = 1, .max = 1000000},
     {"auto_snapshot_after_ops",
      "A checkpoint is taken after this many changes to definitions. "
-     "Each holds them all, so raise it if they are hundreds of thousands.",
+     "If it is not given, it grows to half the count of definitions.",
      SETTING_NUMBER, FIELD(database.auto_snapshot_after_ops),
      .default_text = "10000", .min = 1, .max = 1000000000},
 };

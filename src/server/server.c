@@ -154,6 +154,7 @@ static bool open_store(struct server *server, struct error *error)
         .segment_max_messages = config->durable.segment_max_messages,
         .segment_count = config->database.wal_segment_count,
         .changes_per_checkpoint = config->database.auto_snapshot_after_ops,
+        .spaces_checkpoints = config->database.spaces_snapshots,
         .flush = config->durable.flush,
         .compaction = config->durable.compaction,
         .disk_free_bytes = config->flow.marks.disk_free_bytes,

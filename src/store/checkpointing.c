@@ -40,6 +40,7 @@ void checkpointing_init(struct checkpointing *checkpointing, const struct worksh
         /* So that what was just replayed isn't replayed again. */
         .segment = MAX(position_segment(recovered->end), 1),
         .size = recovered->checkpoint_size,
+        .definition_count = workshop->catalog->definitions.count,
     };
     chore_init(&checkpointing->chore, workshop, run_writing, finish_writing);
 }
@@ -49,6 +50,15 @@ void checkpointing_free(struct checkpointing *checkpointing)
     buffer_free(&checkpointing->pending_bytes);
 }
 
+/* Each checkpoint holds every definition, so at a fixed count the cost of making many of them would
+ * grow with the square. Replaying half as many changes takes no longer than loading it. */
+static bool has_enough_changes(const struct checkpointing *checkpointing)
+{
+    return checkpointing->changes >= checkpointing->changes_limit &&
+           (!checkpointing->limit_grows ||
+            checkpointing->changes >= checkpointing->definition_count / 2);
+}
+
 uint64_t checkpointing_due_ms(const struct checkpointing *checkpointing)
 {
     if (checkpointing_is_pending(checkpointing))
@@ -56,8 +66,7 @@ uint64_t checkpointing_due_ms(const struct checkpointing *checkpointing)
     const struct writer *writer = checkpointing->chore.workshop->writer;
     uint64_t retry_at_ms = checkpointing->chore.retry_at_ms;
     uint64_t logged_bytes = writer->closed_bytes - checkpointing->closed_bytes;
-    if (checkpointing->wish == CHECKPOINT_NOW ||
-        checkpointing->changes >= checkpointing->changes_limit ||
+    if (checkpointing->wish == CHECKPOINT_NOW || has_enough_changes(checkpointing) ||
         checkpointing->segment != writer->segment->number ||
         logged_bytes >=
             MAX((uint64_t)REPLAY_TARGET_BYTES, checkpointing->size * LOG_BYTES_PER_CHECKPOINT_BYTE))
@@ -87,6 +96,7 @@ void checkpointing_take(struct checkpointing *checkpointing, bool ends_run)
     checkpointing->segment = writer->segment->number;
     checkpointing->closed_bytes = writer->closed_bytes;
     checkpointing->size = checkpointing->pending_bytes.size;
+    checkpointing->definition_count = workshop->catalog->definitions.count;
     checkpointing->taken_at_ms = workshop->now_ms;
     checkpointing->changes = 0;
     checkpointing->wish = CHECKPOINT_UNWISHED;

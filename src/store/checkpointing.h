@@ -19,6 +19,7 @@ enum checkpoint_wish {
 struct checkpointing {
     struct chore chore;
     uint64_t changes_limit;
+    bool limit_grows; /* with the count of definitions */
     uint64_t changes; /* to definitions, since the last */
     enum checkpoint_wish wish;
 
@@ -34,6 +35,7 @@ struct checkpointing {
     uint64_t segment;
     uint64_t closed_bytes;
     uint64_t size;
+    uint64_t definition_count;
     uint64_t taken_at_ms;
 };
 

@@ -31,6 +31,7 @@ struct store_options {
     uint64_t segment_max_messages; /* 0 for no limit */
     uint64_t segment_count;
     uint64_t changes_per_checkpoint;
+    bool spaces_checkpoints; /* by half as many changes as there are definitions, if that is more */
     struct flush_config flush;
     struct compaction_config compaction;
     uint64_t disk_free_bytes; /* with less free than this, the disk counts as short */

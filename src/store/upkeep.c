@@ -210,6 +210,7 @@ bool upkeep_start(struct upkeep *upkeep, const struct store_options *options,
     chore_init(&upkeep->retiring, workshop, run_retiring, finish_retiring);
     checkpointing_init(&upkeep->checkpointing, workshop, recovered,
                        options->changes_per_checkpoint);
+    upkeep->checkpointing.limit_grows = options->spaces_checkpoints;
     compaction_init(&upkeep->compaction, workshop, &upkeep->checkpointing,
                     options->compaction.step_messages, supply_settlement_bytes(&upkeep->supply));
     return ok;

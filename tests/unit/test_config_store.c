@@ -235,6 +235,16 @@ TEST(the_segment_size_has_two_forms)
                   "is 4MiB" SAME_SETTING);
 }
 
+TEST(only_what_is_not_given_follows_the_load)
+{
+    expect_valid("", "");
+    assert_int_equal(config->database.brief_segment_bytes, 16 * MIB);
+    assert_true(config->database.spaces_snapshots);
+    expect_valid("durable: {segment_mb: 256}", "database.auto_snapshot_after_ops = 10000");
+    assert_int_equal(config->database.brief_segment_bytes, 0);
+    assert_false(config->database.spaces_snapshots);
+}
+
 TEST(a_later_source_wins_in_any_form)
 {
     expect_segment("durable: {segment_mb: 8}", "database.wal_segment_size = '4MiB'", 4 * MIB);
@@ -390,6 +400,7 @@ int main(void)
         cmocka_unit_test(every_setting_reaches_its_field_from_every_source),
         cmocka_unit_test(values_out_of_range_are_refused),
         cmocka_unit_test(the_segment_size_has_two_forms),
+        cmocka_unit_test(only_what_is_not_given_follows_the_load),
         cmocka_unit_test(a_later_source_wins_in_any_form),
         cmocka_unit_test(each_form_sets_its_mark),
         cmocka_unit_test(within_a_source_the_gb_forms_come_first),

@@ -246,6 +246,25 @@ TEST(they_do_so_however_many_definitions_there_are)
     rig_free(&rig);
 }
 
+TEST(spaced_checkpoints_wait_for_half_as_many_changes_as_there_are_definitions)
+{
+    struct rig rig;
+    rig_init(&rig, 1, 4 * MIB);
+    rig.options.spaces_checkpoints = true;
+    rig_open(&rig);
+    for (int i = 0; i < 4000; i++)
+        sample_define(rig.store);
+    rig_run(&rig);
+    for (int i = 1; i < 2000; i++)
+        sample_define(rig.store);
+    rig_run(&rig);
+    assert_int_equal(sim_disk_count(&rig.disk, "meta/0"), 1);
+    sample_define(rig.store);
+    rig_run(&rig);
+    assert_int_equal(sim_disk_count(&rig.disk, "meta/0"), 2);
+    rig_free(&rig);
+}
+
 /* Each of the three messages has a batch of one block. Returns where the second starts. */
 static uint32_t write_three_batches(struct rig *rig, uint64_t owner)
 {
@@ -485,6 +504,7 @@ int main(void)
         cmocka_unit_test(ids_and_serials_go_on_after_what_they_named_is_gone),
         cmocka_unit_test(changes_to_definitions_bring_on_a_checkpoint),
         cmocka_unit_test(they_do_so_however_many_definitions_there_are),
+        cmocka_unit_test(spaced_checkpoints_wait_for_half_as_many_changes_as_there_are_definitions),
         cmocka_unit_test(damage_that_a_later_batch_calls_synced_is_corruption),
         cmocka_unit_test(damage_in_the_last_batch_is_a_torn_write_and_is_kept_aside),
         cmocka_unit_test(an_idle_log_vouches_for_its_last_batch),
