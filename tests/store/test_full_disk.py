@@ -154,6 +154,47 @@ def test_a_stuck_message_in_every_segment(start: Start, segment_size: str, mark:
     consume_all(server, "stuck", range(0, channel.published, 20), SIZE)
 
 
+@pytest.mark.parametrize("is_filled_by_another", [False, True])
+def test_a_log_that_has_outgrown_its_brief_segments(
+    tmp_path: Path, make_stoatmq: Start, is_filled_by_another: bool
+) -> None:
+    """With no size given, the reserve starts small, and must have grown with the segments."""
+    size = 64 * KIB
+
+    def queue_of(number: int) -> str:
+        return "queue" if number % 20 else "stuck"
+
+    with small_disk(tmp_path, 200 * MIB) as disk:
+        server = make_stoatmq(flow={"disk_free_limit_bytes": 0})
+        server.settings["database"] = {"data_dir": str(disk.path / "data")}
+        server.start()
+        open_publisher(server, "stuck")
+        channel = open_publisher(server, "queue")
+        while channel.published * size < 60 * MIB:
+            number = channel.published
+            channel.publish(
+                "", queue_of(number), sized_body(number, size), delivery_mode=PERSISTENT
+            )
+        channel.wait_for_confirms()
+        sizes = [segment.stat().st_size for segment in server.segments()]
+        assert sizes[0] == 16 * MIB < max(sizes)
+        if is_filled_by_another:
+            disk.leave_free(0)
+        publish_until_blocked(channel, queue_of, size, 200 * MIB)
+
+        reader = server.connect().channel()
+        reader.consume("queue")
+        for number in range(channel.published):
+            if queue_of(number) == "queue":
+                message = reader.delivery()
+                check_body(message.body, number, size)
+                reader.ack(message.delivery_tag)
+        channel.wait_for_confirms()
+        check_recovery(server)
+        consume_all(server, "stuck", range(0, channel.published, 20), size)
+        server.stop()
+
+
 @pytest.mark.parametrize(
     ("segment_size", "method"), [(SMALL, "queue.purge"), (DEFAULT, "queue.delete")]
 )
