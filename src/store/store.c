@@ -5,7 +5,7 @@
 #include "store/internal.h"
 
 enum {
-    CONGESTED_BYTES = 12 * MIB,
+    CONGESTED_BYTES = 8 * MIB,
     /* A quota is kept by deleting whole segments, so it has to span a few. */
     SEGMENTS_PER_QUOTA = 4,
 };

@@ -387,8 +387,12 @@ static void make_room(struct writer *writer, size_t size_bound)
     if (unindexed_bytes >= STRETCH_TARGET_BYTES || writer->index.lanes.count >= STRETCH_LANES_MAX ||
         writer->index.size_bound >= INDEX_TARGET_BYTES + unindexed_bytes / 2)
         end_stretch(writer);
-    if (writer->open && writer->open->bytes.size + size_bound > BATCH_TARGET_BYTES)
+    if (writer->open && writer->open->bytes.size + size_bound > BATCH_TARGET_BYTES) {
         writer_close_batch(writer);
+        /* This one will fill too. Growing by steps would leave the heap full of holes. */
+        open_batch(writer);
+        buffer_reserve(&writer->open->bytes, BATCH_TARGET_BYTES + SEGMENT_SLACK_BYTES);
+    }
 }
 
 struct buffer *writer_begin_record(struct writer *writer, enum record_type type, size_t size_bound)
