@@ -24,10 +24,16 @@ FILL_OPTIONS = ("--confirms", 10_000)
 DRAIN_OPTIONS = ("--prefetch", 10_000, "--ack-every", 1000)
 
 
+class Filled(NamedTuple):
+    broker: Broker
+    length: int
+    memory_bytes: float
+    fill_s: float
+
+
 class Backlog(NamedTuple):
     memory_bytes: float
     first_delivery_s: float
-    fill_s: float
     drain_s: float
 
 
@@ -46,21 +52,24 @@ def connections(broker: Broker, tool: LoadTool, count: int, settle_s: float) -> 
         return ((broker.rss_bytes() - before_bytes) / count,)
 
 
-def backlog(
-    broker: Broker, tool: LoadTool, count: int, settle_s: float, *, verify: bool
-) -> Backlog:
-    queue = backlog_options(broker)
+def fill_backlog(broker: Broker, tool: LoadTool, count: int) -> Filled:
+    """Leaves the broker killed, for `recover_backlog`."""
     broker.start()
-    fill = tool.run(*queue, "--fill", count, "--persistent", *FILL_OPTIONS)
+    fill = tool.run(*backlog_options(broker), "--fill", count, "--persistent", *FILL_OPTIONS)
     # Read at once: waiting would let the broker tidy up for the kill.
     filled_bytes = broker.rss_bytes()
     broker.kill()
+    return Filled(broker, count, filled_bytes, fill["seconds"])
 
+
+def recover_backlog(filled: Filled, tool: LoadTool, settle_s: float, *, verify: bool) -> Backlog:
+    broker = filled.broker
     first_delivery_s = time_start(broker, _await_first_delivery)
     time.sleep(settle_s)
-    memory_bytes = max(filled_bytes, broker.rss_bytes())
-    drain_s = tool.run(*queue, "--drain", count, *DRAIN_OPTIONS)["seconds"] if verify else math.nan
-    return Backlog(memory_bytes, first_delivery_s, fill["seconds"], drain_s)
+    memory_bytes = max(filled.memory_bytes, broker.rss_bytes())
+    drain = (*backlog_options(broker), "--drain", filled.length, *DRAIN_OPTIONS)
+    drain_s = tool.run(*drain)["seconds"] if verify else math.nan
+    return Backlog(memory_bytes, first_delivery_s, drain_s)
 
 
 def backlog_options(broker: Broker, body_bytes: int = BACKLOG_BODY_BYTES) -> tuple[object, ...]:

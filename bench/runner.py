@@ -4,7 +4,7 @@ import os
 import statistics
 import sys
 from collections.abc import Iterator, Sequence
-from contextlib import AbstractContextManager, contextmanager, suppress
+from contextlib import AbstractContextManager, ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 
 from tests.harness.broker import Broker
@@ -52,7 +52,6 @@ class Runner:
         self._tool = LoadTool(plan.binary)
         self._traffic = [TRAFFIC[name] for name in plan.scenarios if name in TRAFFIC]
         self._footprint = [name for name in plan.scenarios if name in FOOTPRINT]
-        self._our_backlog: footprint.Backlog | None = None
         self._best_windows: dict[tuple[str, Load], int] = {}
         self._voided: set[tuple[str, Row]] = set()
 
@@ -204,9 +203,8 @@ class Runner:
             return footprint.connections(broker, self._tool, plan.connections, settle_s)
         is_ours = subject == STOATMQ
         count = plan.backlog if is_ours else max(plan.backlog // RABBITMQ_BACKLOG_DIVISOR, 1)
-        backlog = footprint.backlog(broker, self._tool, count, settle_s, verify=is_ours)
-        if is_ours:
-            self._our_backlog = backlog
+        filled = footprint.fill_backlog(broker, self._tool, count)
+        backlog = footprint.recover_backlog(filled, self._tool, settle_s, verify=is_ours)
         return backlog.memory_bytes, backlog.first_delivery_s
 
     def _measure_scale(self, name: str) -> None:
@@ -231,19 +229,25 @@ class Runner:
 
     def _depth_figures(self) -> tuple[float, ...]:
         """What a message costs in the whole backlog, as a ratio to its cost in a short one."""
+        plan, tool = self._plan, self._tool
 
-        def run(count: int) -> footprint.Backlog:
-            with self._new_broker(STOATMQ, with_stomp=False) as broker:
-                return footprint.backlog(broker, self._tool, count, plan.settle_s, verify=True)
+        def costs(filled: footprint.Filled) -> list[float]:
+            backlog = footprint.recover_backlog(filled, tool, plan.settle_s, verify=True)
+            filled.broker.stop()
+            totals = filled.fill_s, backlog.drain_s, backlog.memory_bytes
+            return [total / filled.length for total in totals]
 
-        def costs(backlog: footprint.Backlog, count: int) -> list[float]:
-            totals = backlog.fill_s, backlog.drain_s, backlog.memory_bytes
-            return [total / count for total in totals]
-
-        plan = self._plan
-        short_count = max(plan.backlog // DEPTH_DIVISOR, 1)
-        deep = costs(self._our_backlog or run(plan.backlog), plan.backlog)
-        short = [costs(run(short_count), short_count) for _ in range(plan.runs)]
+        counts = [plan.backlog, *[max(plan.backlog // DEPTH_DIVISOR, 1)] * plan.runs]
+        with ExitStack() as brokers:
+            # Nothing is freed between the fills: a virtual machine reuses pages that were just in
+            # use faster than it gets others, and only the short fills would fit in those.
+            fills = [
+                footprint.fill_backlog(
+                    brokers.enter_context(self._new_broker(STOATMQ, with_stomp=False)), tool, count
+                )
+                for count in counts
+            ]
+            deep, *short = map(costs, fills)
         return tuple(
             cost / statistics.median(samples) for cost, *samples in zip(deep, *short, strict=True)
         )
