@@ -9,7 +9,8 @@
 #include "base/random.h"
 
 enum {
-    SMALLEST_CAPACITY = 2
+    SMALLEST_CAPACITY = 2,
+    CACHED_CAPACITY_MAX = 2048,
 };
 
 void map_free(struct map *map)
@@ -52,6 +53,12 @@ static void resize(struct map *map, uint32_t capacity)
 void *map_get(const struct map *map, struct slice key)
 {
     return map->count > 0 ? probe(map, key, hash_of(map, key))->value : NULL;
+}
+
+void map_prefetch(const struct map *map, struct slice key)
+{
+    if (map->capacity > CACHED_CAPACITY_MAX)
+        __builtin_prefetch(&map->slots[hash_of(map, key) & (map->capacity - 1)]);
 }
 
 void map_put(struct map *map, struct slice key, void *value)

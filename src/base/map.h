@@ -21,6 +21,8 @@ struct map {
 
 void map_free(struct map *map);
 void *map_get(const struct map *map, struct slice key);
+/* Lets lookups in several large maps wait for memory together. */
+void map_prefetch(const struct map *map, struct slice key);
 /* `key` must be absent, and `value` not NULL. */
 void map_put(struct map *map, struct slice key, void *value);
 /* `key` must be present. */

@@ -3,8 +3,9 @@
  * no pattern can make a match take exponential time. */
 #include "broker/exchange.h"
 
-/* Past the word that tells patterns apart, a node has one child. So the first child with an
- * ordinary word is held directly, which spares a table, a hash and a miss in the cache. */
+/* A large trie is slow by its misses in the cache, so a path has few nodes and tables. The word
+ * that tells a pattern from all others keeps the words after it as its tail, in place of children.
+ * And the first child with an ordinary word is held directly. */
 struct node {
     struct node *parent;
     struct list bindings;
@@ -12,10 +13,12 @@ struct node {
     struct node *first;
     struct node *star;
     struct node *hash;
-    uint64_t entered_at; /* the last step that made it a state */
+    uint64_t entered_at; /* the last step that made it a state, or found its tail to fit */
     uint32_t word_size;
+    uint32_t tail_size;
+    bool has_tail;
     bool is_hash;
-    uint8_t word[];
+    uint8_t bytes[]; /* the word, then the tail */
 };
 
 DEFINE_DEQUE(states, struct node *);
@@ -23,6 +26,7 @@ DEFINE_DEQUE(states, struct node *);
 struct trie {
     struct node *root;
     uint64_t step;
+    uint64_t first_step; /* of the key that is being routed */
     struct states states;
 };
 
@@ -49,20 +53,38 @@ static bool words_next(struct words *words, struct slice *word)
     return true;
 }
 
-static struct node *node_new(struct node *parent, struct slice word)
+/* A tail must be cheap to match, so it neither follows a `#` nor has one before its end. */
+static bool can_be_tail(struct slice word, struct words after)
 {
-    struct node *node = memory_alloc(sizeof *node + word.size);
+    struct slice all_but_last = slice_of(after.rest.data, after.rest.size - (after.rest.size > 0));
+    return after.has_more && !slice_equals(word, SLICE("#")) && !slice_has_byte(all_but_last, '#');
+}
+
+static struct node *node_new(struct node *parent, struct slice word, struct words after)
+{
+    bool has_tail = can_be_tail(word, after);
+    struct slice tail = has_tail ? after.rest : SLICE("");
+    struct node *node = memory_alloc(sizeof *node + word.size + tail.size);
     *node = (struct node){.parent = parent,
                           .word_size = (uint32_t)word.size,
+                          .tail_size = (uint32_t)tail.size,
+                          .has_tail = has_tail,
                           .is_hash = slice_equals(word, SLICE("#"))};
     list_init(&node->bindings);
-    slice_copy_to(&(uint8_t *){node->word}, word);
+    uint8_t *cursor = node->bytes;
+    slice_copy_to(&cursor, word);
+    slice_copy_to(&cursor, tail);
     return node;
 }
 
 static struct slice word_of(const struct node *node)
 {
-    return slice_of(node->word, node->word_size);
+    return slice_of(node->bytes, node->word_size);
+}
+
+static struct words tail_of(const struct node *node)
+{
+    return (struct words){slice_of(node->bytes + node->word_size, node->tail_size), node->has_tail};
 }
 
 /* NULL for an ordinary word. */
@@ -80,7 +102,7 @@ static inline struct node *find_ordinary_child(const struct node *node, struct s
     return node->others ? map_get(node->others, word) : NULL;
 }
 
-static struct node *open_child(struct node *node, struct slice word)
+static struct node *open_child(struct node *node, struct slice word, struct words after)
 {
     struct node **slot = wildcard_slot(node, word);
     if (node->is_hash && slot == &node->hash)
@@ -88,7 +110,7 @@ static struct node *open_child(struct node *node, struct slice word)
     struct node *child = slot ? *slot : find_ordinary_child(node, word);
     if (child)
         return child;
-    child = node_new(node, word);
+    child = node_new(node, word, after);
     if (slot) {
         *slot = child;
     } else if (!node->first) {
@@ -99,6 +121,26 @@ static struct node *open_child(struct node *node, struct slice word)
         map_put(node->others, word_of(child), child);
     }
     return child;
+}
+
+static void hang_binding(struct node *node, struct binding *binding)
+{
+    list_append(&node->bindings, &binding->index_link);
+    binding->index_node = node;
+}
+
+/* Makes way for a second pattern: the tail's first word becomes a child, with the bindings. */
+static void unfold_tail(struct node *node)
+{
+    struct words tail = tail_of(node);
+    struct slice word = {0};
+    words_next(&tail, &word);
+    node->has_tail = false;
+    struct node *child = open_child(node, word, tail);
+    list_for_each(link, &node->bindings) {
+        list_remove(link);
+        hang_binding(child, CONTAINER_OF(link, struct binding, index_link));
+    }
 }
 
 static void remove_child(struct node *node, struct node *child)
@@ -121,14 +163,19 @@ static void add(struct exchange *exchange, struct binding *binding)
     struct trie *trie = exchange->index;
     if (!trie) {
         exchange->index = trie = memory_zalloc(sizeof *trie);
-        trie->root = node_new(NULL, SLICE(""));
+        trie->root = node_new(NULL, SLICE(""), words_of(SLICE("")));
     }
     struct node *node = trie->root;
     struct words words = words_of(binding->key);
-    for (struct slice word; words_next(&words, &word);)
-        node = open_child(node, word);
-    list_append(&node->bindings, &binding->index_link);
-    binding->index_node = node;
+    for (struct slice word; words_next(&words, &word);) {
+        node = open_child(node, word, words);
+        if (!node->has_tail)
+            continue;
+        if (words.has_more && slice_equals(words.rest, tail_of(node).rest))
+            break;
+        unfold_tail(node);
+    }
+    hang_binding(node, binding);
 }
 
 static bool is_bare(const struct node *node)
@@ -164,6 +211,43 @@ static inline void enter(struct trie *trie, struct node *node)
     }
 }
 
+static bool word_fits(struct slice wanted, struct slice word)
+{
+    return slice_equals(wanted, SLICE("*")) || slice_equals(wanted, word);
+}
+
+static bool tail_fits(struct words tail, struct words key)
+{
+    for (struct slice wanted, word; words_next(&tail, &wanted);) {
+        if (slice_equals(wanted, SLICE("#")))
+            return true;
+        if (!words_next(&key, &word) || !word_fits(wanted, word))
+            return false;
+    }
+    return !key.has_more;
+}
+
+/* A child with a tail is decided at once, by the words of the key that come `after` its own. */
+static inline void step_to(struct trie *trie, struct node *child, struct words after,
+                           struct routing *routing)
+{
+    if (!child || !child->has_tail) {
+        enter(trie, child);
+    } else if (child->entered_at < trie->first_step && tail_fits(tail_of(child), after)) {
+        child->entered_at = trie->step;
+        bindings_reach(&child->bindings, routing);
+    }
+}
+
+static void prefetch_children(const struct states *states, struct slice word)
+{
+    for (size_t i = 0; i < states_count(states); i++) {
+        const struct node *node = *states_at(states, i);
+        if (node->others)
+            map_prefetch(node->others, word);
+    }
+}
+
 static void route(struct exchange *exchange, const struct message *message, struct slice key,
                   struct routing *routing)
 {
@@ -171,26 +255,22 @@ static void route(struct exchange *exchange, const struct message *message, stru
     struct trie *trie = exchange->index;
     if (!trie)
         return;
-    trie->step++;
+    trie->first_step = ++trie->step;
     enter(trie, trie->root);
     struct words words = words_of(key);
     for (struct slice word; states_count(&trie->states) > 0 && words_next(&words, &word);) {
         trie->step++;
+        prefetch_children(&trie->states, word);
         for (size_t left = states_count(&trie->states); left > 0; left--) {
             struct node *node = states_pop_first(&trie->states);
-            enter(trie, find_ordinary_child(node, word));
-            enter(trie, node->star);
+            step_to(trie, find_ordinary_child(node, word), words, routing);
+            step_to(trie, node->star, words, routing);
             if (node->is_hash)
                 enter(trie, node);
         }
     }
     while (states_count(&trie->states) > 0)
         bindings_reach(&states_pop_first(&trie->states)->bindings, routing);
-}
-
-static bool word_fits(struct slice wanted, struct slice word)
-{
-    return slice_equals(wanted, SLICE("*")) || slice_equals(wanted, word);
 }
 
 /* For what follows a `#`. After a miss, the latest `#` takes one more word. */

@@ -3,7 +3,7 @@
 #include "support/unit.h"
 
 enum {
-    BINDINGS = 40,
+    BINDINGS_MAX = 40,
     WORDS_MAX = 5,
 };
 
@@ -47,18 +47,18 @@ static void route(struct exchange *exchange, struct slice key, struct routing *r
     message_unref(message);
 }
 
-TEST(it_agrees_with_backtracking_while_bindings_come_and_go)
+static void compare_while_bindings_come_and_go(size_t count)
 {
     uint64_t seed = 1;
     struct exchange *exchange =
         exchange_new(NULL, 1, &exchange_type_topic, &(struct exchange_declaration){0});
-    struct destination queues[BINDINGS];
-    struct binding *bindings[BINDINGS] = {NULL};
-    struct phrase patterns[BINDINGS];
+    struct destination queues[BINDINGS_MAX];
+    struct binding *bindings[BINDINGS_MAX] = {NULL};
+    struct phrase patterns[BINDINGS_MAX];
     struct routing routing = {0};
     struct buffer text = {0};
     for (size_t step = 0; step < 20000; step++) {
-        size_t i = step < BINDINGS ? step : unit_random(&seed, BINDINGS);
+        size_t i = step < count ? step : unit_random(&seed, count);
         if (bindings[i])
             binding_detach(bindings[i]);
         queues[i] = (struct destination){.id = i, .is_queue = true};
@@ -68,12 +68,14 @@ TEST(it_agrees_with_backtracking_while_bindings_come_and_go)
         binding_attach(bindings[i]);
 
         struct phrase key = random_phrase(&seed, &text);
+        routing.match_count = 0;
         route(exchange, buffer_slice(&text), &routing);
-        for (size_t j = 0; j < BINDINGS && bindings[j]; j++)
+        assert_int_equal(routing.match_count, destinations_count(&routing.queues));
+        for (size_t j = 0; j < count && bindings[j]; j++)
             assert_int_equal(queues[j].reached_by == routing.serial,
                              matches(&patterns[j], 0, &key, 0));
     }
-    for (size_t i = 0; i < BINDINGS; i++)
+    for (size_t i = 0; i < count; i++)
         binding_detach(bindings[i]);
     assert_null(exchange->index);
     exchange_free(exchange);
@@ -81,10 +83,21 @@ TEST(it_agrees_with_backtracking_while_bindings_come_and_go)
     buffer_free(&text);
 }
 
+TEST(it_agrees_with_backtracking_where_patterns_share_their_paths)
+{
+    compare_while_bindings_come_and_go(BINDINGS_MAX);
+}
+
+TEST(it_agrees_with_backtracking_where_most_patterns_end_in_a_tail)
+{
+    compare_while_bindings_come_and_go(4);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
-        cmocka_unit_test(it_agrees_with_backtracking_while_bindings_come_and_go),
+        cmocka_unit_test(it_agrees_with_backtracking_where_patterns_share_their_paths),
+        cmocka_unit_test(it_agrees_with_backtracking_where_most_patterns_end_in_a_tail),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }
