@@ -194,7 +194,7 @@ TEST(a_publisher_ahead_of_the_disk_is_paused_and_not_taken_for_dead)
     int count = 0;
     for (; count < 1000 && !scene.peer.transport.is_paused; count++)
         publish(&scene, PERSISTENT, 100 * KIB);
-    assert_in_range(count, 120, 150);
+    assert_in_range(count, 80, 110); /* 8 MiB of closed batches, and the open one */
     peer_wait(&scene.peer, &scene.site, 60000);
     assert_false(scene.peer.transport.is_closing);
     let_the_disk_work(&scene);
