@@ -3,9 +3,9 @@
  * no pattern can make a match take exponential time. */
 #include "broker/exchange.h"
 
-/* A large trie is slow by its misses in the cache, so a path has few nodes and tables. The word
- * that tells a pattern from all others keeps the words after it as its tail, in place of children.
- * And the first child with an ordinary word is held directly. */
+/* A large trie is slow by its misses in the cache, so a match touches little. The word that tells
+ * a pattern from all others keeps the words after it as its tail, in place of children. The first
+ * child with an ordinary word is held directly, and so is the destination of an only binding. */
 struct node {
     struct node *parent;
     struct list bindings;
@@ -13,6 +13,7 @@ struct node {
     struct node *first;
     struct node *star;
     struct node *hash;
+    struct destination *only_destination;
     uint64_t entered_at; /* the last step that made it a state, or found its tail to fit */
     uint32_t word_size;
     uint32_t tail_size;
@@ -123,10 +124,27 @@ static struct node *open_child(struct node *node, struct slice word, struct word
     return child;
 }
 
+static void note_only_destination(struct node *node)
+{
+    struct list *first = node->bindings.next;
+    bool has_one = first != &node->bindings && first->next == &node->bindings;
+    node->only_destination =
+        has_one ? CONTAINER_OF(first, struct binding, index_link)->destination : NULL;
+}
+
 static void hang_binding(struct node *node, struct binding *binding)
 {
     list_append(&node->bindings, &binding->index_link);
     binding->index_node = node;
+    note_only_destination(node);
+}
+
+/* Returns the node that it hung on. */
+static struct node *unhang_binding(struct binding *binding)
+{
+    list_remove(&binding->index_link);
+    note_only_destination(binding->index_node);
+    return binding->index_node;
 }
 
 /* Makes way for a second pattern: the tail's first word becomes a child, with the bindings. */
@@ -138,8 +156,9 @@ static void unfold_tail(struct node *node)
     node->has_tail = false;
     struct node *child = open_child(node, word, tail);
     list_for_each(link, &node->bindings) {
-        list_remove(link);
-        hang_binding(child, CONTAINER_OF(link, struct binding, index_link));
+        struct binding *binding = CONTAINER_OF(link, struct binding, index_link);
+        unhang_binding(binding);
+        hang_binding(child, binding);
     }
 }
 
@@ -186,8 +205,7 @@ static bool is_bare(const struct node *node)
 
 static void remove_binding(struct exchange *exchange, struct binding *binding)
 {
-    list_remove(&binding->index_link);
-    struct node *node = binding->index_node;
+    struct node *node = unhang_binding(binding);
     while (node->parent && is_bare(node)) {
         struct node *parent = node->parent;
         remove_child(parent, node);
@@ -227,6 +245,14 @@ static bool tail_fits(struct words tail, struct words key)
     return !key.has_more;
 }
 
+static inline void reach(struct node *node, struct routing *routing)
+{
+    if (node->only_destination)
+        routing_reach(routing, node->only_destination);
+    else
+        bindings_reach(&node->bindings, routing);
+}
+
 /* A child with a tail is decided at once, by the words of the key that come `after` its own. */
 static inline void step_to(struct trie *trie, struct node *child, struct words after,
                            struct routing *routing)
@@ -235,7 +261,7 @@ static inline void step_to(struct trie *trie, struct node *child, struct words a
         enter(trie, child);
     } else if (child->entered_at < trie->first_step && tail_fits(tail_of(child), after)) {
         child->entered_at = trie->step;
-        bindings_reach(&child->bindings, routing);
+        reach(child, routing);
     }
 }
 
@@ -270,7 +296,7 @@ static void route(struct exchange *exchange, const struct message *message, stru
         }
     }
     while (states_count(&trie->states) > 0)
-        bindings_reach(&states_pop_first(&trie->states)->bindings, routing);
+        reach(states_pop_first(&trie->states), routing);
 }
 
 /* For what follows a `#`. After a miss, the latest `#` takes one more word. */
