@@ -207,17 +207,40 @@ static void on_written(struct link *link)
     line_pump(line);
 }
 
+/* RabbitMQ may say only this of a frame behind the one that it refused. */
+static bool names_cause(const char *words)
+{
+    return strcmp(words, "Processing error") != 0;
+}
+
+static bool would_hide_cause(const struct line *line, const char *words)
+{
+    return !names_cause(words) && (line->pool->trouble->kinds & LINE_REFUSED);
+}
+
 static void refuse(struct line *line, struct shipment *shipment, const char *words)
 {
     struct track *track = shipment->track;
     char *text =
         memory_format("%s:%" PRIu64 " refuses a message for %.*s: %s", remote_of(line)->host,
                       remote_of(line)->port, SLICE_ARGS(track->destination), words);
-    trouble_report(line->pool->trouble, LINE_REFUSED, text);
+    if (!would_hide_cause(line, words))
+        trouble_report(line->pool->trouble, LINE_REFUSED, text);
     free(text);
     backoff_reset(&line->backoff); /* the track does the waiting */
     shipment_refuse(take_sent(line, shipment), words);
     wake_by(line, MAX(track->resumes_ms, now_ms(line)));
+}
+
+static void report_error(const struct line *line, const char *words, bool may_be_refusal)
+{
+    char *text = memory_format("%s:%" PRIu64 " reports an error: %s", remote_of(line)->host,
+                               remote_of(line)->port, words);
+    /* The next try gets the cause, which must not pass for a repeat. */
+    uint32_t kind = may_be_refusal && names_cause(words) ? LINE_REFUSED : LINK_LOST;
+    if (!would_hide_cause(line, words))
+        trouble_report(line->pool->trouble, kind, text);
+    free(text);
 }
 
 static void on_error(struct link *link, uint64_t receipt, const char *words)
@@ -234,13 +257,7 @@ static void on_error(struct link *link, uint64_t receipt, const char *words)
     if (oldest && oldest->is_suspect) {
         refuse(line, oldest, words);
     } else {
-        char *text = memory_format("%s:%" PRIu64 " reports an error: %s", remote_of(line)->host,
-                                   remote_of(line)->port, words);
-        /* RabbitMQ may say only this of a SEND behind the one that it refused. The next try gets
-         * the cause, which must not pass for a repeat. */
-        bool is_refusal = (oldest || !has_receipts) && strcmp(words, "Processing error") != 0;
-        trouble_report(line->pool->trouble, is_refusal ? LINE_REFUSED : LINK_LOST, text);
-        free(text);
+        report_error(line, words, oldest || !has_receipts);
         if (has_receipts && oldest)
             list_for_each(each, &line->sent)
                 shipment_suspect(CONTAINER_OF(each, struct shipment, link));

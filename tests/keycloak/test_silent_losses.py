@@ -97,3 +97,21 @@ def test_an_error_without_a_cause_hides_no_later_one(
         f"{remote} reports an error: Processing error",
         f"{remote} refuses a message for /queue/out: no exchange",
     )
+
+
+def test_an_error_without_a_cause_replaces_no_earlier_one(
+    scripted: ScriptedBroker, start_route: Start
+) -> None:
+    clear_count = 2
+
+    def refuse(send: Send) -> None:
+        number = len(scripted.sends) - 1
+        if number <= clear_count:
+            words = "no exchange" if number < clear_count else "Processing error"
+            send.peer.post("ERROR", {"message": words})
+
+    scripted.on_send = refuse
+    server = start_route()
+    post_all(server, event("first"))
+    wait_until(lambda: len(scripted.sends) > clear_count + 1, "a try after the last error")
+    assert wait_for_route(server, failing=True)["last_error"].endswith(": no exchange")
