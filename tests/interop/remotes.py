@@ -111,7 +111,8 @@ def arrivals(server: StoatMQ, route: str, reader: Reader, events: Sequence[Event
     for name in dict.fromkeys(frame["event-id"] for frame in frames):
         event = expected[name]
         times_by_feed.setdefault((event["realmName"], "type" in event), []).append(event["time"])
-    assert all(times == sorted(times) for times in times_by_feed.values())
+    for feed, times in times_by_feed.items():
+        assert times == sorted(times), f"{feed} is out of order through route {route}"
     return frames
 
 
