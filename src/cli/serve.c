@@ -10,11 +10,12 @@
 #include "server/server.h"
 
 /* By default glibc hands memory back after each burst, and the next one pays for it in page
- * faults. */
+ * faults. But full batches of the log, at 2 MiB, must stay off the heap: small blocks would settle
+ * in the holes that they leave, and the heap would grow for the next. */
 static void tune_allocator(void)
 {
 #ifdef __GLIBC__
-    mallopt(M_MMAP_THRESHOLD, 4 * MIB);
+    mallopt(M_MMAP_THRESHOLD, 1536 * KIB);
     mallopt(M_TRIM_THRESHOLD, 8 * MIB);
 #endif
 }
