@@ -102,15 +102,21 @@ def test_figures_follow_the_messages(api: Api, channel: Channel) -> None:
     api.wait_for_fields(path, messages_ready=3, message_bytes_unacknowledged=0, consumers=0)
 
 
-def test_messages_that_pass_straight_through_are_counted(api: Api, channel: Channel) -> None:
+def test_messages_that_pass_straight_through_are_counted(
+    api: Api, channel: Channel, on_rabbitmq: bool
+) -> None:
     name = channel.declare_queue()
     channel.consume(name, no_ack=True)
     channel.fill(name, [b"x"] * 5)
     channel.deliveries(5)
     path = at("queues", "/", name)
     stats = {"publish": 5, "deliver": 0, "deliver_no_ack": 5, "deliver_get": 5, "ack": 0}
-    api.wait_for(path, lambda queue: stats.items() <= queue["message_stats"].items())
-    api.wait_for_fields(path, messages=0, message_bytes=0)
+    if on_rabbitmq:  # whose figures come late
+        api.wait_for(path, lambda queue: stats.items() <= queue["message_stats"].items())
+        api.wait_for_fields(path, messages=0, message_bytes=0)
+    queue = api.get(path)
+    assert stats.items() <= queue["message_stats"].items()
+    assert (queue["messages"], queue["message_bytes"]) == (0, 0)
 
 
 def test_streams_quorum_queues_and_policies(api: Api, channel: Channel) -> None:
