@@ -8,6 +8,7 @@
 #include "base/buffer.h"
 #include "base/deque.h"
 #include "base/logger.h"
+#include "config/cluster.h"
 #include "config/routes.h"
 
 struct listener_config {
@@ -239,6 +240,7 @@ struct config {
         struct user_list users;
         bool replaces_guest; /* those or the ACL file are set */
     } security;
+    struct cluster_config cluster;
     struct keycloak_config keycloak;
     struct route_list routes;
     struct {
