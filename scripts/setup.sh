@@ -33,6 +33,8 @@ browser chromium              command -v chromium
 java    default-jdk-headless  command -v javac
 java    maven                 command -v mvn
 peers   activemq              test -f /usr/share/activemq/bin/activemq.jar
+faults  iproute2              command -v ip
+faults  nftables              has_nftables
 fuzz    clang-14              command -v clang-14
 fuzz    libclang-rt-14-dev    has_libfuzzer
 fuzz    llvm-14               command -v llvm-symbolizer-14
@@ -53,6 +55,10 @@ die() {
 
 has_llhttp() {
     pkg-config --exists libllhttp || [[ -f /usr/share/llhttp/llhttp.c ]]
+}
+
+has_nftables() {
+    PATH=$PATH:/usr/sbin command -v nft
 }
 
 has_libfuzzer() {
@@ -89,6 +95,25 @@ need_packages() {
     "${apt[@]}" update >&2 || say "apt-get update failed; trying the package lists as they are"
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
         die "could not install: ${missing[*]}"
+}
+
+# Debian's package is unpacked and not installed, since that would start a service.
+need_etcd() {
+    local as_root=(env)
+    if [[ -x build/etcd/usr/bin/etcd ]] || command -v etcd >/dev/null; then
+        return
+    fi
+    command -v apt-get >/dev/null || die "install etcd 3.4 or later, and put it on PATH"
+    say "unpacking etcd-server into build/etcd"
+    rm -rf build/etcd
+    mkdir -p build/etcd
+    if ! env -C build/etcd apt-get -qq download etcd-server &>/dev/null; then
+        ((EUID == 0)) || as_root=(sudo)
+        "${as_root[@]}" apt-get -qq update >&2 || say "apt-get update failed"
+        env -C build/etcd apt-get -qq download etcd-server >&2 || die "could not get etcd-server"
+    fi
+    dpkg-deb --extract build/etcd/etcd-server_*.deb build/etcd
+    rm build/etcd/etcd-server_*.deb
 }
 
 # need_venv [DIRECTORY REQUIREMENTS]: with the packages of the tests, and those of REQUIREMENTS.

@@ -114,6 +114,10 @@ class Server(ABC):
         return self._reserved_ports[-1].number
 
     @property
+    def is_started(self) -> bool:
+        return self._process is not None
+
+    @property
     def process(self) -> subprocess.Popen[bytes]:
         assert self._process is not None, f"{self.product} is not started"
         return self._process

@@ -94,6 +94,10 @@ class StoatMQ(Broker):
     def try_start(self) -> bool:
         """Returns False if the broker exits instead of serving; `wait_for_exit` has the status."""
         self.launch()
+        return self.wait_until_ready()
+
+    def wait_until_ready(self) -> bool:
+        """The second half of `try_start`."""
         wait_until(
             lambda: self.process.poll() is not None or self._is_ready(),
             "StoatMQ to be ready",
