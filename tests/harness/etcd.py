@@ -117,6 +117,9 @@ class Etcd(Server):
             for pair in pairs
         }
 
+    def wait_for_no_leases(self) -> None:
+        wait_until(lambda: not self.call("lease/leases").get("leases"), "all leases to end")
+
     def require_login(self, name: str, password: str, prefix: str) -> None:
         """Leaves `name` only the keys under `prefix`. This object goes on as root."""
         for user in ("root", name):
