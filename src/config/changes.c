@@ -56,13 +56,14 @@ static bool has_certificate(const struct config *config)
     return config->security.cert.filename[0] || config->security.cert.data[0];
 }
 
-/* Two ports open because something is set at all, whatever its value. */
-static void compare_implied_ports(struct buffer *out, const struct config *a,
-                                  const struct config *b)
+/* These follow from something being set at all, whatever its value. */
+static void compare_implied(struct buffer *out, const struct config *a, const struct config *b)
 {
     if (a->stomp.enable && b->stomp.enable && a->stomp.tls_port != 0 &&
         has_certificate(a) != has_certificate(b))
         put_key(out, SLICE("security.cert (to open or close stomp.tls_port)"));
+    if (!a->cluster.tls.cert_path[0] != !b->cluster.tls.cert_path[0])
+        put_key(out, SLICE("cluster.tls (to turn it on or off)"));
 }
 
 void config_put_restart_keys(struct buffer *out, const struct config *running,
@@ -74,6 +75,6 @@ void config_put_restart_keys(struct buffer *out, const struct config *running,
     if (!running->keycloak.is_given && !wanted->keycloak.is_given)
         asked.keycloak = running->keycloak;
     compare_children(&comparison, &settings_root, running, &asked);
-    compare_implied_ports(out, running, wanted);
+    compare_implied(out, running, wanted);
     buffer_free(&comparison.key);
 }

@@ -17,6 +17,8 @@ DEFINE_DEQUE(endpoints, struct endpoint);
 struct survey {
     const struct config_draft *draft;
     struct endpoints endpoints;
+    struct host_and_port addresses[2]; /* hold the hosts of those that are written HOST:PORT */
+    size_t address_count;
 };
 
 static void report_clash(struct buffer *problems, const struct endpoint *endpoint,
@@ -59,6 +61,15 @@ static void add_fields(struct survey *survey, char *const *host, const uint64_t 
                                        default_name});
 }
 
+static void add_address(struct survey *survey, char *const *text, const char *default_name)
+{
+    struct host_and_port *address = &survey->addresses[survey->address_count++];
+    if (host_parse_with_port(*text, address))
+        add_endpoint(survey,
+                     (struct endpoint){address->host, address->port,
+                                       config_draft_origin(survey->draft, text), default_name});
+}
+
 void config_check_clashes(const struct config_draft *draft)
 {
     const struct config *config = draft->config;
@@ -76,10 +87,8 @@ void config_check_clashes(const struct config_draft *draft)
     }
     if (config_needs_admin_port(config))
         add_fields(&survey, &admin->host, &admin->port, "the default admin.port");
-    char *const *metrics = &config->metrics.prometheus_listen;
-    struct host_and_port address;
-    if (host_parse_with_port(*metrics, &address))
-        add_endpoint(&survey, (struct endpoint){address.host, address.port,
-                                                config_draft_origin(draft, metrics), NULL});
+    add_address(&survey, &config->metrics.prometheus_listen, NULL);
+    if (cluster_is_configured(&config->cluster))
+        add_address(&survey, &config->cluster.listen, "the default cluster.listen");
     endpoints_free(&survey.endpoints);
 }

@@ -49,3 +49,6 @@ static inline bool cluster_is_configured(const struct cluster_config *cluster)
 {
     return cluster->etcd.count > 0;
 }
+
+/* Whether some URL of etcd is https. */
+bool cluster_etcd_is_secure(const struct cluster_config *cluster);

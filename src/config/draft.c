@@ -106,7 +106,8 @@ static void check_unique(struct config_draft *draft, const struct setting *list,
     struct map fields_by_text = {0};
     for (size_t i = 0; i < items.count; i++) {
         char **field = field_of(setting, items.first + i * list->item_size);
-        if (!*field)
+        /* An item of a plain list keeps its default when it is refused. */
+        if (!*field || (list->is_plain && config_draft_origin(draft, field)->is_refused))
             continue;
         char **taken = map_get(&fields_by_text, slice_of_text(*field));
         if (!taken) {
@@ -114,10 +115,12 @@ static void check_unique(struct config_draft *draft, const struct setting *list,
             continue;
         }
         const struct config_origin *origin = config_draft_origin(draft, field);
-        const struct config_origin *first = config_draft_origin(draft, taken);
+        struct buffer first = {0};
+        config_put_origin(&first, config_draft_origin(draft, taken), "", origin->place);
         config_problem_add(draft->problems, origin->place,
-                           "%s is \"%s\", as is %s on line %zu; use a different one for each",
-                           origin->key, *field, first->key, first->place.line);
+                           "%s is \"%s\", as is %.*s; use a different one for each", origin->key,
+                           *field, SLICE_ARGS(buffer_slice(&first)));
+        buffer_free(&first);
     }
     map_free(&fields_by_text);
 }

@@ -110,6 +110,21 @@ static bool same_bytes(const struct in6_addr *a, const struct in6_addr *b)
     return memcmp(a->s6_addr, b->s6_addr, sizeof a->s6_addr) == 0;
 }
 
+bool host_is_wildcard(const char *host)
+{
+    struct address address = address_of(host);
+    return address.family != AF_UNSPEC && same_bytes(&address.bytes, &in6addr_any);
+}
+
+bool host_is_loopback(const char *host)
+{
+    struct address address = address_of(host);
+    if (address.family == AF_UNSPEC)
+        return strcasecmp(host, "localhost") == 0;
+    return address.family == AF_INET ? address.bytes.s6_addr[0] == IN_LOOPBACKNET
+                                     : same_bytes(&address.bytes, &in6addr_loopback);
+}
+
 bool host_overlaps(const char *a, const char *b)
 {
     struct address first = address_of(a);

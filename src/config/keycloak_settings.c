@@ -1,15 +1,10 @@
 /* The rows of `keycloak`. */
-#include <stdlib.h>
-
 #include "config/client_tls_rows.h"
 #include "config/web_address.h"
 
 static bool check_url(struct slice text, struct error *error)
 {
-    char *url = memory_format("%.*s", SLICE_ARGS(text));
-    bool is_valid = text.size == 0 || web_address_parse(url, &(struct web_address){0});
-    free(url);
-    return is_valid || error_set(error, "%s", "");
+    return text.size == 0 || web_address_is_valid(text) || error_set(error, "%s", "");
 }
 
 /* clang-format off */

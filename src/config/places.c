@@ -31,6 +31,13 @@ static void keep_places_of_client(struct config_draft *draft, const struct clien
     }
 }
 
+static void keep_places_of_node(struct config_draft *draft, const struct cluster_tls_config *tls)
+{
+    keep_place(draft, &tls->cert_path);
+    keep_place(draft, &tls->key_path);
+    keep_place(draft, &tls->ca_path);
+}
+
 void config_keep_places(struct config_draft *draft)
 {
     const struct config *config = draft->config;
@@ -41,6 +48,8 @@ void config_keep_places(struct config_draft *draft)
     for (size_t i = 0; i < config->listeners.count; i++)
         keep_places_of_listener(draft, &config->listeners.items[i]);
     keep_places_of_listener(draft, &config->admin.listener);
+    keep_places_of_node(draft, &config->cluster.tls);
+    keep_places_of_node(draft, &config->cluster.etcd_tls);
     keep_places_of_client(draft, &config->keycloak.tls);
     for (size_t i = 0; i < config->routes.count; i++)
         keep_places_of_client(draft, &config->routes.items[i].remote.tls);

@@ -35,3 +35,4 @@ extern const struct setting route_rows[9];
 extern const struct setting kete_rows[2];
 extern const char *const kete_foreign_keys[];
 extern const struct setting keycloak_rows[16];
+extern const struct setting cluster_rows[16];

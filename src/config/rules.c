@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "config/clashes.h"
+#include "config/cluster_rules.h"
 #include "config/keycloak_rules.h"
 #include "config/quantity.h"
 #include "config/route_rules.h"
@@ -233,6 +234,7 @@ void config_rules_check(struct config_draft *draft)
         config_draft_find_given(draft, setting_find_child(&settings_root, SLICE("admin")),
                                 config) != NULL;
     note_store_freedoms(draft);
+    config_settle_cluster(draft);
     config_settle_keycloak(draft);
     config_settle_routes(draft);
     check_disk_quota(draft);

@@ -36,8 +36,13 @@ bool secret_may_be_hash(struct slice text)
 
 bool secret_is_promised_by(struct slice key)
 {
-    return slice_spells(key, "data") || config_text_starts_with(key, "pass") ||
-           config_text_is_key(key, "client_secret") || config_text_is_key(key, "webhook_secret");
+    static const char *const keys[] = {"data", "client_secret", "webhook_secret", "secret",
+                                       "etcd_password"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++) {
+        if (config_text_is_key(key, keys[i]))
+            return true;
+    }
+    return config_text_starts_with(key, "pass");
 }
 
 size_t secret_offset_in_url(struct slice text)

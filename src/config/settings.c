@@ -510,6 +510,10 @@ static const struct setting sections[] = {
     {"acl", "Users in a file of their own, and the default permission.", SECTION(acl),
      .reloads = true},
     {"logs", "What is logged, and how.", SECTION(logs)},
+    {"cluster",
+     "Makes this broker a node of a [cluster](cluster.md), once `etcd` has a URL. Without one, any\n"
+     "other key here is an error. Certificates reload, but turning `tls` on or off needs a restart.",
+     SECTION(cluster_rows), .stands_apart = true},
     {"keycloak", "Where Keycloak's events come from: polling, the webhook or both.",
      SECTION(keycloak_rows), .stands_apart = true},
     {"routes",

@@ -61,7 +61,7 @@ struct setting {
     bool may_span_lines;
     /* The error may be empty, where `allowed` says it all. */
     bool (*check)(struct slice text, struct error *error);
-    const char *allowed;        /* words that can follow "use" */
+    const char *allowed;        /* words that can follow "use"; for an address, examples */
     const char *const *choices; /* ends with NULL */
 
     /* Rows that fill the same uint64_t are forms of one setting; see forms.h. */

@@ -258,7 +258,8 @@ void setting_put_allowed(struct buffer *line, const struct setting *setting)
         buffer_printf(line, "a regular expression of up to %" PRIu64 " bytes, such as .*", max);
         break;
     case SETTING_ADDRESS:
-        put_bytes(line, SLICE("an address and a port, such as 127.0.0.1:9090 or [::1]:9090"));
+        buffer_printf(line, "an address and a port, such as %s",
+                      setting->allowed ? setting->allowed : "127.0.0.1:9090 or [::1]:9090");
         break;
     case SETTING_BOOLEAN:
         put_bytes(line, SLICE("true or false"));

@@ -1,7 +1,9 @@
 #include "config/web_address.h"
 
 #include <stdio.h>
+#include <stdlib.h>
 
+#include "base/memory.h"
 #include "base/reader.h"
 
 static bool is_plain(struct slice url)
@@ -39,4 +41,12 @@ bool web_address_parse(const char *url, struct web_address *address)
     while (address->path.size > 0 && address->path.data[address->path.size - 1] == '/')
         address->path.size--;
     return parse_authority(address);
+}
+
+bool web_address_is_valid(struct slice url)
+{
+    char *text = memory_format("%.*s", SLICE_ARGS(url));
+    bool is_valid = web_address_parse(text, &(struct web_address){0});
+    free(text);
+    return is_valid;
 }

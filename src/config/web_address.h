@@ -13,3 +13,4 @@ struct web_address {
 
 /* The slices point into `url`. Refuses credentials, a query, a fragment, spaces and non-ASCII. */
 bool web_address_parse(const char *url, struct web_address *address);
+bool web_address_is_valid(struct slice url);

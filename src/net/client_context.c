@@ -179,3 +179,14 @@ struct tls_context *client_context_trusting(const char *path, struct error *erro
     tls_context_free(context);
     return NULL;
 }
+
+bool client_context_show(struct tls_context *context, struct tls_context *identity,
+                         struct error *error)
+{
+    SSL_CTX *own = tls_context_settings(identity);
+    STACK_OF(X509) *chain = NULL;
+    SSL_CTX_get0_chain_certs(own, &chain);
+    return SSL_CTX_use_cert_and_key(tls_context_settings(context), SSL_CTX_get0_certificate(own),
+                                    SSL_CTX_get0_privatekey(own), chain, true) ||
+           error_set(error, "the certificate can't be used: %s", tls_take_failure());
+}

@@ -12,6 +12,7 @@ bool setup_load(struct setup *setup, const struct config_sources *sources, struc
         return false;
     size_t size_before = problems->size;
     certificates_load(&setup->certificates, config, problems);
+    cluster_certificates_load(&setup->cluster_certificates, config, problems);
     setup->keycloak_tls =
         client_context_load(config, &config->keycloak.tls, "keycloak.tls", problems);
     route_plans_load(&setup->plans, config, problems);
@@ -23,6 +24,7 @@ bool setup_load(struct setup *setup, const struct config_sources *sources, struc
 void setup_free(struct setup *setup)
 {
     certificates_unload(&setup->certificates);
+    cluster_certificates_unload(&setup->cluster_certificates);
     tls_context_free(setup->keycloak_tls);
     route_plans_unload(&setup->plans);
     config_free(setup->config);

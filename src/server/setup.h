@@ -1,12 +1,14 @@
 /* All that the broker reads from outside its store: the settings, and the files that they name. */
 #pragma once
 
+#include "cluster/certificates.h"
 #include "forward/plan.h"
 #include "server/certificates.h"
 
 struct setup {
     struct config *config;
     struct certificates certificates;
+    struct cluster_certificates cluster_certificates;
     struct tls_context *keycloak_tls; /* NULL unless its URL is https */
     struct route_plans plans;
 };
