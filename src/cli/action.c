@@ -111,19 +111,25 @@ static void parse_answer(struct order *order)
         order->skips_parsing && slice_starts_with(text, SLICE("[")) ? json_array() : parse(text);
 }
 
+static void fetch_answer(struct order *order, const char *path, struct slice query,
+                         struct http_outgoing request, struct error *error)
+{
+    struct buffer target = {0};
+    expand(order, &target, path, percent_encode);
+    put_bytes(&target, query);
+    request.target = buffer_slice(&target);
+    order->status = api_link_ask(order->link, &request, &order->answer, error);
+    buffer_free(&target);
+    parse_answer(order);
+}
+
 static int ask(struct order *order, const char *path, struct slice query,
                struct http_outgoing request)
 {
     struct error error;
     if (!order->link && !(order->link = api_link_new(&order->options, &error)))
         return order_fail(order, error.code, "%s", error.message);
-    struct buffer target = {0};
-    expand(order, &target, path, percent_encode);
-    put_bytes(&target, query);
-    request.target = buffer_slice(&target);
-    order->status = api_link_ask(order->link, &request, &order->answer, &error);
-    buffer_free(&target);
-    parse_answer(order);
+    fetch_answer(order, path, query, request, &error);
     if (order->status == 0)
         return order_fail(order, EXIT_NO_BROKER, "%s", error.message);
     bool needs_json =
@@ -137,6 +143,11 @@ static int ask(struct order *order, const char *path, struct slice query,
 int order_get(struct order *order, const char *path)
 {
     return ask(order, path, SLICE(""), (struct http_outgoing){.method = "GET"});
+}
+
+void order_poll(struct order *order, const char *path, struct error *error)
+{
+    fetch_answer(order, path, SLICE(""), (struct http_outgoing){.method = "GET"}, error);
 }
 
 static int fail_for_subject(struct order *order, int status, const char *before, const char *after)

@@ -34,6 +34,8 @@ struct action {
     int (*prepare)(struct order *order);
     /* It may change the answer, or add to `out`. With EXIT_FAILURE, that is still printed. */
     int (*conclude)(struct order *order);
+    /* For one that needs no broker, in place of all that. Its name is argv[0]. */
+    int (*run)(int argc, char **argv);
 };
 
 struct management_command {
@@ -73,7 +75,7 @@ struct order {
 
 extern const struct management_command status_command, health_command, reload_command,
     definitions_command, queues_command, peek_command, redrive_command, explain_command,
-    connections_command, users_command, vhosts_command, policies_command;
+    connections_command, users_command, vhosts_command, policies_command, cluster_command;
 
 int order_carry_out(struct order *order);
 void order_free(struct order *order);
@@ -89,6 +91,8 @@ int order_set_pair(struct order *order, json_t *object, const char *word, char s
 
 /* Succeeds with any answer from the API, whatever its status. `path` is a pattern. */
 int order_get(struct order *order, const char *path);
+/* The same after an earlier request, but it says nothing. Without an answer, `status` is 0. */
+void order_poll(struct order *order, const char *path, struct error *error);
 /* Fails unless the latest answer is a success. */
 int order_require_success(struct order *order);
 /* Fails if there is something at `order->path`, which a PUT would replace. */

@@ -159,6 +159,11 @@ void api_link_free(struct api_link *link)
     free(link);
 }
 
+uint64_t api_link_timeout_s(const struct api_link *link)
+{
+    return link->timeout_s;
+}
+
 static bool connect_locally(struct http_client *client, const char *data_dir, struct error *error)
 {
     int fd = local_socket_connect(data_dir, error);

@@ -10,6 +10,7 @@ struct api_link;
  * and problems in the settings have been printed. */
 struct api_link *api_link_new(const struct options *options, struct error *error);
 void api_link_free(struct api_link *link);
+uint64_t api_link_timeout_s(const struct api_link *link);
 
 /* `request->target` is below /api/. Returns the HTTP status, or 0 if no answer came. Each request
  * has a connection of its own, so none is ever sent twice. */

@@ -25,6 +25,7 @@ static const struct {
     {"policies", command_manage, "list, set or clear policies"},
     {"definitions", command_manage, "export or import everything but the messages"},
     {"reload", command_manage, "have the broker read its settings again"},
+    {"cluster", command_manage, "show or found a cluster, or change its leader"},
     {"config", command_config, "check or show the settings"},
     {"hash-password", command_hash_password, "make the hash of a password, for the settings"},
     {"keycloak", command_keycloak, "check the way from Keycloak to the remote brokers"},

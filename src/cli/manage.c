@@ -10,6 +10,7 @@ static const struct management_command *const commands[] = {
     &status_command,  &health_command,   &queues_command,      &peek_command,
     &redrive_command, &explain_command,  &connections_command, &users_command,
     &vhosts_command,  &policies_command, &definitions_command, &reload_command,
+    &cluster_command,
 };
 
 static const char closing_help[] =
@@ -63,10 +64,12 @@ static int choose_action(struct order *order)
     if (!actions->name || (!word && strcmp(actions->name, "list") == 0))
         return EXIT_SUCCESS;
     for (; word && order->action->name; order->action++) {
-        if (strcmp(word, order->action->name) == 0) {
-            order->operands = (struct words){order->operands.items + 1, order->operands.count - 1};
-            return EXIT_SUCCESS;
-        }
+        if (strcmp(word, order->action->name) != 0)
+            continue;
+        if (order->action->run)
+            return order_fail(order, EXIT_BAD_OPTIONS, "put %s before the options", word);
+        order->operands = (struct words){order->operands.items + 1, order->operands.count - 1};
+        return EXIT_SUCCESS;
     }
     struct buffer names = {0};
     for (const struct action *action = actions; action->name; action++)
@@ -122,6 +125,9 @@ static int check_options(const struct order *order)
 
 static int run(struct order *order, int argc, char **argv)
 {
+    for (const struct action *action = order->command->actions; action->summary; action++)
+        if (action->run && argc > 1 && strcmp(argv[1], action->name) == 0)
+            return action->run(argc - 1, argv + 1);
     struct error error;
     if (!options_read(&order->options, argc, argv, &error))
         return order_fail(order, EXIT_BAD_OPTIONS, "%s", error.message);
