@@ -4,7 +4,6 @@ import argparse
 import base64
 import hashlib
 import random
-import re
 import shutil
 import statistics
 import sys
@@ -17,6 +16,7 @@ from itertools import islice
 from pathlib import Path
 
 from tests.cluster.faults import FAULTS, HANDOVERS, Scene
+from tests.cluster.steps import stop_in_order, stored_messages
 from tests.cluster.traffic import WORK, Traffic
 from tests.configuration.steps import user
 from tests.harness.cluster import ETCD, Cluster
@@ -106,13 +106,11 @@ def run(
 
 
 def _check_stores(cluster: Cluster, least_messages: int) -> Iterator[str]:
-    leader = cluster.wait_until_whole()
-    for node in [*cluster.followers(), leader]:
-        node.stop()
+    cluster.wait_until_whole()
+    stop_in_order(cluster)
     for node in cluster:
-        report = node.command("store", "verify")
-        if int(re.findall(r"Readable: .* (\d+) messages", report)[0]) < least_messages:
-            yield f"{node} holds fewer than the {least_messages} confirmed messages: {report}"
+        if (count := stored_messages(node)) < least_messages:
+            yield f"{node} holds {count} messages, but {least_messages} were confirmed and kept"
 
 
 def main() -> int:

@@ -60,7 +60,7 @@ def stop_in_order(cluster: Cluster) -> None:
 
 def stored_messages(node: Node) -> int:
     """Requires that its store is sound."""
-    return int(re.findall(r"Readable: .* (\d+) messages?", node.command("store", "verify"))[0])
+    return int(re.findall(r"is sound: .* (\d+) messages?", node.command("store", "verify"))[0])
 
 
 def has_on_disk(node: Node, data: bytes) -> bool:

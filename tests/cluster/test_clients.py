@@ -61,16 +61,17 @@ def test_a_follower_passes_on_the_address_and_the_certificate(
     security = authority.security_settings(verify_clients=True) | {"users": [user("till")]}
     cluster = make_cluster("ab", security=security)
     a, b = cluster
-    secure = {"name": "secure", "host": b.host, "port": b.reserve_port()}
+    secure_port = b.reserve_port()
+    secure = {"name": "secure", "host": b.host, "port": secure_port}
     b.settings["listeners"].append(secure | authority.listener_settings(verify_clients=True))
     cluster.start()
     context = authority.client_context(authority.issue("till"))
 
     with contextlib.ExitStack() as cleanup:
         plain = Connection(b.host, b.port, source=OTHER_LOOPBACK)
-        amqp = TlsConnection(b.host, secure["port"], context)
+        amqp = TlsConnection(b.host, secure_port, context)
         stomp = StompClient(b.host, b.stomp_tls_port, source=OTHER_LOOPBACK, tls=context)
-        clients = {plain: False, amqp: True, stomp: True}
+        clients: dict[Connection | StompClient, bool] = {plain: False, amqp: True, stomp: True}
         for client in clients:
             cleanup.callback(client.drop)
         plain.handshake(response=f"\0till\0{PASSWORD}".encode())

@@ -49,7 +49,7 @@ def main(binary: Path) -> None:
     b.settings["listeners"][0]["host"] = "0.0.0.0"
     b.configure(stomp={"bind": "0.0.0.0"}, admin={"bind": "0.0.0.0"})
     addresses = (LOOPBACK, OTHER_ADDRESS)
-    logins = ({}, {"login": None, "passcode": None})
+    logins: tuple[dict[str, None], ...] = ({}, {"login": None, "passcode": None})
     with cluster:
         answers = {
             "amqp": [login_code(address, b.port) for address in addresses],

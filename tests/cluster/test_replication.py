@@ -46,7 +46,7 @@ pytestmark = pytest.mark.stoatmq_only
 
 DELAY_S = 4
 PAST_MS = 1_700_000_000_000
-GROUP = {"group": "billing", "start_from": "first", "ack": "client-individual"}
+GROUP = {"group": "billing", "start-from": "first", "ack": "client-individual"}
 
 
 @pytest.fixture
@@ -81,7 +81,7 @@ def make_one_of_everything(node: Node) -> None:
     client.send("/queue/later", b"%f" % time.time(), x_delay=DELAY_S * 1000)
     for destination, headers in [("/queue/jobs", {}), ("/store/ledger", GROUP)]:
         client.fill(destination, numbered(4))
-        client.subscribe(destination, **({"ack": "client-individual"} | headers))
+        client.subscribe(destination, headers, ack="client-individual")
         for message in client.messages(4)[::2]:
             client.ack(message)
 
@@ -90,7 +90,7 @@ def check_one_of_everything(node: Node) -> None:
     client = node.connect_stomp()
     client.subscribe("/queue/later")
     assert float(client.message().body) + DELAY_S <= time.time() + 0.001
-    client.subscribe("/store/ledger", **GROUP)
+    client.subscribe("/store/ledger", GROUP)
     assert client.bodies(2) == [b"1", b"3"]
     client.subscribe("/store/ledger", start_from="first")
     assert [(each["sequence"], each.body) for each in client.messages(4)] == [
