@@ -180,10 +180,10 @@ struct tls_context *client_context_trusting(const char *path, struct error *erro
     return NULL;
 }
 
-bool client_context_show(struct tls_context *context, struct tls_context *identity,
+bool client_context_show(struct tls_context *context, struct tls_context *owner,
                          struct error *error)
 {
-    SSL_CTX *own = tls_context_settings(identity);
+    SSL_CTX *own = tls_context_settings(owner);
     STACK_OF(X509) *chain = NULL;
     SSL_CTX_get0_chain_certs(own, &chain);
     return SSL_CTX_use_cert_and_key(tls_context_settings(context), SSL_CTX_get0_certificate(own),

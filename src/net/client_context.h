@@ -16,6 +16,6 @@ struct tls_context *client_context_load(const struct config *config,
                                         struct buffer *problems);
 /* One that shows no certificate, and trusts those in a file, or with NULL the system's. */
 struct tls_context *client_context_trusting(const char *path, struct error *error);
-/* Has it show the certificate, chain and key that `identity` has now. */
-bool client_context_show(struct tls_context *context, struct tls_context *identity,
+/* Has it show the certificate, chain and key that `owner` has now. */
+bool client_context_show(struct tls_context *context, struct tls_context *owner,
                          struct error *error);
