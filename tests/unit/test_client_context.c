@@ -1,10 +1,12 @@
-/* Trust stores and key stores in each form, proved by a handshake with a server in memory. */
+/* Trust stores and key stores in each form, and the certificates of a cluster's node, proved by a
+ * handshake with a server in memory. */
 #include <openssl/err.h>
 #include <openssl/pem.h>
 #include <openssl/pkcs12.h>
 #include <openssl/provider.h>
 #include <openssl/ssl.h>
 
+#include "cluster/certificates.h"
 #include "net/client_context.h"
 #include "support/config_files.h"
 #include "support/unit.h"
@@ -107,19 +109,10 @@ static struct tls_context *new_client(const char *properties, struct error *erro
     return context;
 }
 
-/* With a server that wants a certificate. */
-static bool shakes_hands(const char *properties)
+static bool connects(const struct tls_context *listening, const struct tls_context *dialing)
 {
-    struct error error;
-    struct pem_source both = {.setting = "all", .path = "both.pem"};
-    struct tls_context *contexts[] = {
-        tls_context_new(&(struct tls_options){both, both, both}, &error),
-        new_client(properties, &error),
-    };
-    if (!contexts[1])
-        fail_msg("%s", error.message);
-    SSL *server = tls_context_new_ssl(contexts[0]);
-    SSL *client = tls_context_new_ssl(contexts[1]);
+    SSL *server = tls_context_new_ssl(listening);
+    SSL *client = tls_context_new_ssl(dialing);
     assert_true(SSL_get_min_proto_version(client) >= TLS1_2_VERSION);
     BIO *ends[2];
     BIO_new_bio_pair(&ends[0], 0, &ends[1], 0);
@@ -133,6 +126,21 @@ static bool shakes_hands(const char *properties)
     ERR_clear_error();
     SSL_free(client);
     SSL_free(server);
+    return is_done;
+}
+
+/* With a server that wants a certificate. */
+static bool shakes_hands(const char *properties)
+{
+    struct error error;
+    struct pem_source both = {.setting = "all", .path = "both.pem"};
+    struct tls_context *contexts[] = {
+        tls_context_new(&(struct tls_options){both, both, both}, &error),
+        new_client(properties, &error),
+    };
+    if (!contexts[1])
+        fail_msg("%s", error.message);
+    bool is_done = connects(contexts[0], contexts[1]);
     tls_context_free(contexts[0]);
     tls_context_free(contexts[1]);
     return is_done;
@@ -219,6 +227,75 @@ TEST(a_fault_is_named_with_its_setting_and_place)
     }
 }
 
+#define NODE "cluster: {node: a, etcd: ['https://localhost'], secret: s}"
+#define FILES(section, cert, key, ca)                                           \
+    "cluster." section ".cert_path=" cert "\ncluster." section ".key_path=" key \
+    "\ncluster." section ".ca_path=" ca "\n"
+#define OURS(section) FILES(section, "cert.pem", "both.pem", "cert.pem")
+
+static struct cluster_certificates load_node(const char *properties, const char *problem)
+{
+    struct config_outcome outcome = config_case_load(CASE(.yaml = NODE, .properties = properties));
+    assert_string_equal(outcome.problems, "");
+    struct cluster_certificates certificates;
+    struct buffer problems = {0};
+    cluster_certificates_load(&certificates, outcome.config, &problems);
+    assert_slice_equal(buffer_slice(&problems), slice_of_text(problem));
+    buffer_free(&problems);
+    config_outcome_free(&outcome);
+    return certificates;
+}
+
+TEST(nodes_and_etcd_are_shown_the_certificate)
+{
+    struct cluster_certificates ours = load_node(OURS("tls") OURS("etcd_tls"), "");
+    struct cluster_certificates bare = load_node("cluster.etcd_tls.ca_path=cert.pem", "");
+    assert_true(connects(ours.listening, ours.dialing));
+    assert_true(connects(ours.listening, ours.etcd));
+    assert_false(connects(ours.listening, bare.etcd));
+    assert_null(bare.listening);
+    assert_null(bare.dialing);
+    cluster_certificates_unload(&bare);
+    cluster_certificates_unload(&ours);
+}
+
+TEST(a_node_renews_what_it_has_and_keeps_the_rest)
+{
+    struct cluster_certificates ours = load_node(OURS("tls"), "");
+    struct cluster_certificates running = load_node(
+        FILES("tls", "cert.pem", "both.pem", "other.pem") "cluster.etcd_tls.ca_path=other.pem", "");
+    assert_false(connects(running.listening, ours.dialing));
+    assert_false(connects(ours.listening, running.dialing));
+    const char *const reloads[] = {OURS("tls") OURS("etcd_tls"), "cluster.etcd=http://localhost"};
+    for (size_t i = 0; i < COUNT_OF(reloads); i++) {
+        struct cluster_certificates fresh = load_node(reloads[i], "");
+        cluster_certificates_renew(&running, &fresh);
+        cluster_certificates_unload(&fresh);
+        assert_true(connects(running.listening, ours.dialing));
+        assert_true(connects(ours.listening, running.dialing));
+        assert_true(connects(ours.listening, running.etcd));
+    }
+    cluster_certificates_unload(&running);
+    cluster_certificates_unload(&ours);
+}
+
+TEST(a_fault_of_a_node_is_named_with_its_setting_and_place)
+{
+    static const char *const cases[][2] = {
+        {FILES("tls", "other.pem", "cert.pem", "cert.pem"),
+         "c.properties:2: cluster.tls.key_path (cert.pem): it holds no private key in PEM form\n"},
+        {FILES("tls", "cert.pem", "both.pem", "empty"),
+         "c.properties:3: cluster.tls.ca_path (empty): it holds no certificate in PEM form\n"},
+        {FILES("etcd_tls", "gone", "both.pem", "empty"),
+         "c.properties:1: cluster.etcd_tls.cert_path (gone): can't open it: No such file or "
+         "directory\nc.properties:3: cluster.etcd_tls.ca_path (empty): it is empty\n"},
+    };
+    for (size_t i = 0; i < COUNT_OF(cases); i++) {
+        struct cluster_certificates certificates = load_node(cases[i][0], cases[i][1]);
+        cluster_certificates_unload(&certificates);
+    }
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -228,6 +305,9 @@ int main(void)
         cmocka_unit_test(without_the_right_stores_there_is_no_connection),
         cmocka_unit_test(without_a_trust_store_the_system_decides),
         cmocka_unit_test(a_fault_is_named_with_its_setting_and_place),
+        cmocka_unit_test(nodes_and_etcd_are_shown_the_certificate),
+        cmocka_unit_test(a_node_renews_what_it_has_and_keeps_the_rest),
+        cmocka_unit_test(a_fault_of_a_node_is_named_with_its_setting_and_place),
     };
     return cmocka_run_group_tests(tests, write_stores, config_files_leave);
 }

@@ -302,7 +302,7 @@ TEST(values_of_the_wrong_shape_are_refused)
     expect_problems("hello", "a.yaml:1: the top level is a text of 5 bytes; use a map with "
                              "database, durable, meta, quota, flow, x_death_max_entries, "
                              "listeners, network, vhosts, heartbeat, amqp, stomp, streams, admin, "
-                             "metrics, security, acl, logs, keycloak, routes or kete\n");
+                             "metrics, security, acl, logs, cluster, keycloak, routes or kete\n");
 }
 
 TEST(repeated_keys_are_refused_in_any_case)
