@@ -71,12 +71,15 @@ static int run_check(struct order *order, const char *check, json_t *results)
         return status;
     if (order->status == HTTP_NOT_FOUND)
         return order_fail(order, EXIT_NOT_FOUND, "there is no check '%s'", check);
-    if (!json_object_get(order->json, "status") || order->status != HTTP_UNAVAILABLE)
+    /* A node without a leader refuses with a reason, but has no verdict of its own. */
+    bool has_failed = order->status == HTTP_UNAVAILABLE && json_object_get(order->json, "reason");
+    if (!has_failed)
         status = order_require_success(order);
-    json_t *result = memory_check(json_pack("{ss}", "check", check));
+    json_t *result =
+        memory_check(json_pack("{ssss}", "check", check, "status", has_failed ? "failed" : "ok"));
     json_object_update(result, order->json);
     json_array_append_new(results, result);
-    return status == EXIT_SUCCESS && order->status == HTTP_UNAVAILABLE ? EXIT_FAILURE : status;
+    return has_failed ? EXIT_FAILURE : status;
 }
 
 static int run_checks(struct order *order)

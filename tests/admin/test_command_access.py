@@ -20,6 +20,7 @@ pytestmark = pytest.mark.stoatmq_only
 Start = Callable[..., StoatMQ]
 COMMANDS = (
     "status health queues peek redrive explain connections users vhosts policies definitions reload"
+    " cluster"
 )
 MISTAKES = {
     "queues drop q": "say list, show, purge or delete",
