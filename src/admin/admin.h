@@ -10,7 +10,9 @@
 struct admin_hooks {
     void *context;
     /* Appends series in Prometheus's text format. */
-    void (*put_route_metrics)(void *context, struct buffer *text);
+    void (*put_metrics)(void *context, struct buffer *text);
+    /* NULL without a cluster. Why no node should be stopped now, or NULL. */
+    const char *(*quorum_fault)(void *context);
 };
 
 struct network;

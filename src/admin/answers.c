@@ -67,6 +67,8 @@ void api_not_found(struct api_call *call)
 struct confirmation {
     struct http_task task;
     struct waiter waiter;
+    const struct store *store;
+    log_position position; /* of the call's own change */
     enum http_status status;
     struct buffer json;
     struct buffer location;
@@ -78,6 +80,8 @@ static void finish(struct http_task *task, struct http_call *http)
     struct slice json = buffer_slice(&confirmation->json);
     if (http && waiter_is_waiting(&confirmation->waiter)) {
         refuse(http, HTTP_UNAVAILABLE, "the change is made, but the disk has yet to confirm it");
+    } else if (http && store_is_thin_at(confirmation->store, confirmation->position)) {
+        refuse(http, HTTP_UNAVAILABLE, "the change is made, but on too few nodes");
     } else if (http) {
         http_begin(http, confirmation->status);
         if (confirmation->location.size > 0)
@@ -111,6 +115,8 @@ static void confirm(struct api_call *call, struct confirmation model, log_positi
     struct confirmation *confirmation = memory_alloc(sizeof *confirmation);
     *confirmation = model;
     confirmation->task.finish = finish;
+    confirmation->store = call->broker->store;
+    confirmation->position = position;
     waiter_init(&confirmation->waiter, on_committed);
     audit(call);
     position = MAX(position, call->broker->definitions_position);

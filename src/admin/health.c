@@ -57,10 +57,7 @@ static const char *stopping_fault(const struct api_call *call)
 static const char *crowding_fault(const struct api_call *call)
 {
     const struct network *network = call->admin->network;
-    size_t uncounted =
-        1 + network->refused_count + (network->is_limit_chosen ? network->dialed_count : 0);
-    return network->connection_count >= network->connection_limit + uncounted ? network->refusal
-                                                                              : NULL;
+    return network_counted(network) > network->connection_limit ? network->refusal : NULL;
 }
 
 /* No request is read before the store and all virtual hosts are loaded, and they end together. */
@@ -86,6 +83,11 @@ static void check_data(struct api_call *call)
 
 static void check_quorum(struct api_call *call)
 {
+    const struct admin_hooks *hooks = &call->admin->hooks;
+    if (hooks->quorum_fault) {
+        judge(call, hooks->quorum_fault(hooks->context));
+        return;
+    }
     struct buffer json = verdict_of(NULL);
     json_put_text(&json, "reason", "single node cluster");
     conclude(call, NULL, &json);

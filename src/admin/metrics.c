@@ -30,8 +30,8 @@ static void put_the_rest(struct buffer *text, const struct admin *admin)
     broker_metrics_put(text, admin);
     if (admin->stomp)
         stomp_metrics_put(text, admin->stomp);
-    if (admin->hooks.put_route_metrics)
-        admin->hooks.put_route_metrics(admin->hooks.context, text);
+    if (admin->hooks.put_metrics)
+        admin->hooks.put_metrics(admin->hooks.context, text);
 }
 
 static bool produce(struct http_stream *stream, const struct login *login, struct buffer *part)

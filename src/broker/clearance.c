@@ -159,7 +159,8 @@ struct clearance client_clear_all(struct client *client, const struct demand *de
     if (clearance.log_bytes > GROUP_MAX_BYTES)
         return (struct clearance){REFUSED, "more than 1 GiB would have to be stored in one piece",
                                   0};
-    bool is_blocked = flow->disk_reason && demand->needs_disk && !demand->has_staged_body;
+    bool is_blocked = flow->disk_reason && demand->needs_disk &&
+                      (!demand->has_staged_body || flow->alarms[ALARM_IN_SYNC]);
     if (!is_blocked && !demand->lacks_staged_body &&
         store_has_room(broker->store, clearance.log_bytes))
         return clearance;

@@ -24,6 +24,9 @@ static const struct {
     [ALARM_DISK_QUOTA] = {"disk_quota", "disk quota", "the store is over quota.limit_bytes"},
     [ALARM_BACKLOG_QUOTA] = {"backlog_quota", "backlog quota",
                              "unacknowledged messages have reached durable.quota_bytes"},
+    [ALARM_IN_SYNC] = {"in_sync", "in-sync",
+                       "fewer nodes than cluster.min_in_sync are in sync; publishers of persistent "
+                       "messages are blocked"},
 };
 
 static const char *const backlog_consequences[] = {
@@ -53,6 +56,8 @@ static const char *disk_reason_of(const struct flow *flow)
 {
     if (flow_lacks_disk(flow))
         return LOW_ON_DISK_REASON;
+    if (flow->alarms[ALARM_IN_SYNC])
+        return "too few nodes are in sync";
     bool is_blocked_by_quota =
         flow->alarms[ALARM_DISK_QUOTA] && flow->limits.disk_quota.policy == DISK_QUOTA_BLOCK;
     return is_blocked_by_quota ? "over the disk quota" : NULL;
@@ -133,6 +138,15 @@ static void judge_disk(struct broker *broker)
                      : "");
 }
 
+static void judge_replicas(struct broker *broker)
+{
+    bool is_thin = store_is_thin(broker->store);
+    if (broker->flow.alarms[ALARM_IN_SYNC] && !is_thin)
+        waiters_wake(&broker->flow.held_confirms);
+    if (set_alarm(broker, ALARM_IN_SYNC, is_thin))
+        log_warn(broker->logger, "in-sync alarm: %s", alarm_reason(ALARM_IN_SYNC));
+}
+
 static bool is_within_backlog_quota(const struct broker *broker)
 {
     return store_backlog_bytes(broker->store) <= broker->flow.limits.backlog_quota.limit_bytes;
@@ -147,6 +161,7 @@ void flow_run(struct broker *broker)
 {
     struct flow *flow = &broker->flow;
     judge_disk(broker);
+    judge_replicas(broker);
     if (flow->holds_confirms && is_within_backlog_quota(broker)) {
         flow->holds_confirms = false;
         flow->hold_serial++;

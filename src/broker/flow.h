@@ -16,6 +16,7 @@ enum alarm {
     ALARM_DISK_FULL,
     ALARM_DISK_QUOTA,
     ALARM_BACKLOG_QUOTA,
+    ALARM_IN_SYNC,
     ALARM_COUNT,
 };
 
@@ -43,8 +44,9 @@ struct flow {
     bool has_eased;
     bool awaits_budget;
 
-    struct list held_confirms; /* waiters, until the backlog is within its quota */
-    uint64_t hold_serial;      /* counts the times that it came back within it */
+    struct list
+        held_confirms;    /* waiters, until the backlog is within its quota, or nodes are back */
+    uint64_t hold_serial; /* counts the times that it came back within it */
     bool holds_confirms;
     uint64_t backlog_alarm_ends_ms;
 };

@@ -20,6 +20,8 @@ int command_tail(int argc, char **argv);
 int command_store(int argc, char **argv);
 int command_backup(int argc, char **argv);
 int command_bench(int argc, char **argv);
+int command_cluster_bootstrap(int argc, char **argv);
+int command_cluster_promote(int argc, char **argv);
 /* All those that work through the management API. */
 int command_manage(int argc, char **argv);
 

@@ -101,7 +101,11 @@ const struct management_command cluster_command = {
          .views = VIEWS({.columns = node_columns}, {member_columns, "members", .title = "Nodes"}),
          .conclude = point_out_trouble},
         {"step-down", .summary = "Has the leader hand over, and waits until another node serves.",
-         .method = "POST", .path = "cluster/step-down", .conclude = await_successor}),
+         .method = "POST", .path = "cluster/step-down", .conclude = await_successor},
+        {"bootstrap", .summary = "Founds a cluster, with the data of a stopped node.",
+         .run = command_cluster_bootstrap},
+        {"promote", .summary = "Forces a stopped node to be the next leader, at the risk of loss.",
+         .run = command_cluster_promote}),
     "status and step-down work through any node; step-down exits with 1 if no other takes over.\n"
     "bootstrap and promote are for a stopped node, and have a --help of their own.",
 };

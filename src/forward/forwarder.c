@@ -76,10 +76,10 @@ static struct outlet *take_equal(struct outlets *old, const struct route_config 
     return NULL;
 }
 
-static void free_outlets(struct outlets *outlets)
+static void free_outlets(struct outlets *outlets, struct route_plans *plans)
 {
     while (outlets_count(outlets) > 0)
-        outlet_free(outlets_pop_last(outlets));
+        outlet_free(outlets_pop_first(outlets), plans);
     outlets_free(outlets);
 }
 
@@ -90,7 +90,9 @@ void forwarder_apply(struct forwarder *forwarder, struct route_plans *plans)
     forwarder->outlets = (struct outlets){0};
     for (size_t i = 0; i < route_plans_count(plans); i++)
         outlets_push(&forwarder->outlets, take_equal(&old, route_plans_at(plans, i)->config));
-    free_outlets(&old);
+    struct route_plans old_plans = {0};
+    free_outlets(&old, &old_plans);
+    route_plans_unload(&old_plans);
     for (size_t i = 0; i < route_plans_count(plans); i++) {
         struct outlet **outlet = outlets_at(&forwarder->outlets, i);
         if (*outlet)
@@ -119,9 +121,10 @@ void forwarder_stop(struct forwarder *forwarder)
         pool_stop(&(*outlets_at(&forwarder->outlets, i))->pool);
 }
 
-void forwarder_free(struct forwarder *forwarder)
+void forwarder_free(struct forwarder *forwarder, struct route_plans *plans)
 {
-    free_outlets(&forwarder->outlets);
+    route_plans_unload(plans);
+    free_outlets(&forwarder->outlets, plans);
 }
 
 static void answer_status(void *context, struct http_call *call)

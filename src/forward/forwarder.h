@@ -23,8 +23,9 @@ void forwarder_apply(struct forwarder *forwarder, struct route_plans *plans);
 bool forwarder_restore(void *context, struct error *error);
 /* Sends no more, and closes each connection once it has its receipts. */
 void forwarder_stop(struct forwarder *forwarder);
-/* Accepts one that is all zeros. */
-void forwarder_free(struct forwarder *forwarder);
+/* Replaces `plans` with those of its routes, for another forwarder. Accepts one that is all zeros.
+ */
+void forwarder_free(struct forwarder *forwarder, struct route_plans *plans);
 
 /* GET /api/routes. */
 struct http_route forwarder_status_route(struct forwarder *forwarder);

@@ -173,7 +173,7 @@ void outlet_renew(struct outlet *outlet, struct route_plan *plan)
         tls_context_swap(outlet->plan.tls, plan->tls);
 }
 
-void outlet_free(struct outlet *outlet)
+void outlet_free(struct outlet *outlet, struct route_plans *plans)
 {
     struct queue *queue = find_queue(outlet);
     if (queue && queue->rules && queue->rules->filter == &outlet->filter)
@@ -183,7 +183,7 @@ void outlet_free(struct outlet *outlet)
         consumer_stop(&outlet->consumer);
     timer_stop(&outlet->pool.broker->timers, &outlet->retry);
     trouble_free(&outlet->trouble);
-    route_plan_free(&outlet->plan);
+    route_plans_push(plans, outlet->plan);
     free(outlet->queue_name);
     free(outlet);
 }

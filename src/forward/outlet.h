@@ -25,7 +25,8 @@ struct outlet *outlet_new(struct broker *broker, struct network *network, struct
                           const char *event_vhost);
 /* For a plan with the same settings: its connections stay, and new ones get its certificates. */
 void outlet_renew(struct outlet *outlet, struct route_plan *plan);
-void outlet_free(struct outlet *outlet);
+/* Appends its plan to `plans`. */
+void outlet_free(struct outlet *outlet, struct route_plans *plans);
 
 static inline bool outlet_takes_events(const struct outlet *outlet)
 {

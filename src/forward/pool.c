@@ -15,8 +15,20 @@ static bool has_many_destinations(const struct pool *pool)
     return strstr(pool->plan->config->remote.destination, "${") != NULL;
 }
 
+static void pump_lines(struct pool *pool)
+{
+    list_for_each(link, &pool->lines)
+        line_pump(CONTAINER_OF(link, struct line, pool_link));
+}
+
+static void on_committed(struct waiter *waiter)
+{
+    pump_lines(CONTAINER_OF(waiter, struct pool, commit));
+}
+
 void pool_start(struct pool *pool)
 {
+    waiter_init(&pool->commit, on_committed);
     list_init(&pool->lines);
     list_init(&pool->shipments);
     while (pool->plan->config->enabled &&
@@ -27,8 +39,7 @@ void pool_start(struct pool *pool)
 void pool_stop(struct pool *pool)
 {
     pool->is_stopping = true;
-    list_for_each(link, &pool->lines)
-        line_pump(CONTAINER_OF(link, struct line, pool_link));
+    pump_lines(pool);
 }
 
 void pool_free(struct pool *pool)
@@ -43,6 +54,7 @@ void pool_free(struct pool *pool)
     }
     list_for_each(link, &pool->lines)
         line_free(CONTAINER_OF(link, struct line, pool_link));
+    waiter_cancel(&pool->commit);
     map_free(&pool->tracks);
     buffer_free(&pool->destination);
 }

@@ -37,6 +37,7 @@ struct pool {
     size_t suspect_count;
     uint64_t last_serial;
     uint64_t forwarded_count;
+    struct waiter commit;
     bool is_stopping;
     struct buffer destination; /* scratch */
 };

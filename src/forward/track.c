@@ -21,8 +21,10 @@ void track_add(struct track *track, const struct delivery *delivery)
 {
     struct pool *pool = track->pool;
     struct shipment *shipment = memory_alloc(sizeof *shipment);
-    *shipment =
-        (struct shipment){.delivery = *delivery, .track = track, .serial = ++pool->last_serial};
+    *shipment = (struct shipment){.delivery = *delivery,
+                                  .track = track,
+                                  .serial = ++pool->last_serial,
+                                  .position = store_replicating(pool->broker->store)};
     list_append(&track->waiting, &shipment->link);
     list_append(&pool->shipments, &shipment->pool_link);
     track->shipment_count++;
@@ -33,9 +35,17 @@ void track_add(struct track *track, const struct delivery *delivery)
 
 struct shipment *track_next(const struct track *track)
 {
-    return list_is_empty(&track->waiting) || track->resumes_ms > track->pool->broker->clock->now_ms
-               ? NULL
-               : LIST_FIRST(&track->waiting, struct shipment, link);
+    struct pool *pool = track->pool;
+    if (list_is_empty(&track->waiting) || track->resumes_ms > pool->broker->clock->now_ms)
+        return NULL;
+    struct shipment *first = LIST_FIRST(&track->waiting, struct shipment, link);
+    if (broker_has_committed(pool->broker, first->position))
+        return first;
+    if (!waiter_is_waiting(&pool->commit) || first->position < pool->commit.position) {
+        waiter_cancel(&pool->commit);
+        broker_await_commit(pool->broker, &pool->commit, first->position);
+    }
+    return NULL;
 }
 
 void shipment_return(struct shipment *shipment)

@@ -9,7 +9,8 @@ struct shipment {
     struct track *track;
     size_t held_bytes;
     uint64_t serial;
-    struct list link; /* on its track, or among those that its line has sent */
+    log_position position; /* a failover could take it back until this is committed */
+    struct list link;      /* on its track, or among those that its line has sent */
     struct list pool_link;
     uint64_t receipt; /* these two are of its latest SEND */
     uint64_t output_end;
@@ -36,7 +37,7 @@ struct track *track_new(struct pool *pool, struct slice destination);
 void track_free(struct track *track);
 
 void track_add(struct track *track, const struct delivery *delivery);
-/* NULL if none waits, or if the track rests. */
+/* NULL if none waits, if the track rests, or if the first is not committed. */
 struct shipment *track_next(const struct track *track);
 
 /* The rest is for a shipment that is in no line's list. */

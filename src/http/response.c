@@ -10,6 +10,7 @@ static const struct {
     {HTTP_SWITCHING_PROTOCOLS, "Switching Protocols"},
     {HTTP_OK, "OK"},
     {HTTP_CREATED, "Created"},
+    {HTTP_ACCEPTED, "Accepted"},
     {HTTP_NO_CONTENT, "No Content"},
     {HTTP_NOT_MODIFIED, "Not Modified"},
     {HTTP_BAD_REQUEST, "Bad Request"},

@@ -45,7 +45,7 @@ const struct http_route *http_find_route(const struct http_service *service,
         if (slice_equals(method, slice_of_text(route->method)) && is_at(route, request))
             return route;
     }
-    return NULL;
+    return service->fallback;
 }
 
 void http_refuse_unrouted(const struct http_service *service, struct http_call *call)

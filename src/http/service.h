@@ -76,7 +76,8 @@ struct http_service {
     const struct logger *logger;
     const struct http_route *routes; /* the first that matches counts */
     size_t route_count;
-    struct gate *gate; /* if a route needs a login */
+    const struct http_route *fallback; /* for any other request; may be NULL */
+    struct gate *gate;                 /* if a route needs a login */
     size_t large_body_count;
 };
 

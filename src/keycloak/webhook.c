@@ -127,7 +127,8 @@ static bool advance(struct post *post)
 
 static void answer(struct post *post, struct http_call *call)
 {
-    if (is_safe(post)) {
+    bool is_thin = store_is_thin(post->inlet->broker->store);
+    if (is_safe(post) && !is_thin) {
         http_begin(call, HTTP_OK);
         http_end(call, "application/json",
                  post->result == INLET_TAKEN ? SLICE("{\"taken\":true}")
@@ -135,7 +136,8 @@ static void answer(struct post *post, struct http_call *call)
         return;
     }
     if (is_in(post) || post->result == INLET_BUSY)
-        error_format(&post->error, 0, "the disk is too slow");
+        error_format(&post->error, 0,
+                     is_thin ? "too few nodes are in sync" : "the disk is too slow");
     error_prefix(&post->error, "the event is not on disk; send it again");
     http_begin(call, HTTP_UNAVAILABLE);
     http_put_header(call, "Retry-After", SLICE("1"));

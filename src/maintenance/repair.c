@@ -7,6 +7,7 @@
 #include "maintenance/swap.h"
 #include "maintenance/tools.h"
 #include "store/locks.h"
+#include "store/member.h"
 
 static void make_plan(struct swap_plan *plan, const struct survey *survey)
 {
@@ -37,6 +38,7 @@ static bool stage(struct tool_run *run, struct survey *survey, const struct swap
         swap_discard_staged(&run->layout, error) &&
         rewrite_store(survey, &staging, plan->segments.first_new, plan->checkpoints.first_new,
                       error) &&
+        member_remove(staging.segments.disk, run->data_dir, error) &&
         swap_commit(&run->layout, plan, error))
         return true;
     struct error ignored;

@@ -51,6 +51,8 @@ static void empty_lanes(struct rewriting *rewriting)
         catalog_drop_lane(catalog,
                           catalog_find_lane(catalog, lane_marks_list_at(&rewriting->marks, i)->id));
     catalog_drop_unused_bodies(catalog);
+    catalog->keeps_unused_bodies = false;
+    epochs_clear(&catalog->epochs); /* their positions no longer hold */
     while (segment_slots_count(&catalog->segments) > 0)
         catalog_remove_segment(catalog, segment_slots_last(&catalog->segments)->segment);
 }
@@ -188,7 +190,7 @@ static bool write_tail(struct rewriting *rewriting, log_position *end, struct er
     struct segment *segment = segment_new(rewriting->next_segment, random_u64());
     catalog_add_segment(rewriting->catalog, segment);
     struct buffer marker = {0};
-    batch_begin(&marker);
+    batch_begin(&marker, 0);
     batch_end(&marker);
     batch_seal(&marker, BLOCK_BYTES, segment->salt, 0);
     *end = position_of(segment->number, BLOCK_BYTES + (uint32_t)marker.size);

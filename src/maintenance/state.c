@@ -157,6 +157,7 @@ static bool rebuild_from(struct state *state, struct inventory *inventory,
                         &replaying.undefined_ids);
     range_set_free(&replaying.undefined_ids);
     catalog_drop_unused_bodies(&state->catalog);
+    state->catalog.keeps_unused_bodies = false;
     return ok;
 }
 

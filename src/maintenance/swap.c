@@ -73,18 +73,6 @@ bool swap_commit(const struct layout *layout, const struct swap_plan *plan, stru
     return ok;
 }
 
-static bool move(const struct directory *from, const struct directory *to, uint64_t number,
-                 struct error *error)
-{
-    char *old_path = directory_path_of(from, number);
-    char *new_path = directory_path_of(to, number);
-    int result = from->disk->rename(from->disk, old_path, new_path);
-    bool ok = result >= 0 || error_set_errno(error, -result, "can't rename %s", old_path);
-    free(old_path);
-    free(new_path);
-    return ok;
-}
-
 /* Removing comes first, because it makes the room that the rest may need. */
 static bool clear_old(const struct directory *directory, const struct directory *aside,
                       const struct swap_part *part, struct error *error)
@@ -101,22 +89,11 @@ static bool clear_old(const struct directory *directory, const struct directory 
     }
     for (size_t i = 0; ok && i < numbers_count(&damaged); i++)
         ok = directory_create(aside->disk, aside->path, error) &&
-             move(directory, aside, *numbers_at(&damaged, i), error) &&
+             directory_move(directory, aside, *numbers_at(&damaged, i), error) &&
              directory_sync(aside, error);
     numbers_free(&damaged);
     numbers_free(&numbers);
     return ok;
-}
-
-static bool install_new(const struct directory *staging, const struct directory *directory,
-                        struct error *error)
-{
-    struct numbers numbers = {0};
-    bool ok = directory_list(staging, &numbers, error);
-    for (size_t i = 0; ok && i < numbers_count(&numbers); i++)
-        ok = move(staging, directory, *numbers_at(&numbers, i), error);
-    numbers_free(&numbers);
-    return ok && directory_sync(directory, error);
 }
 
 static bool swap_directory(const struct directory *staging, const struct directory *directory,
@@ -124,7 +101,8 @@ static bool swap_directory(const struct directory *staging, const struct directo
                            struct buffer *out, struct error *error)
 {
     struct directory aside = aside_of(directory, plan);
-    bool ok = clear_old(directory, &aside, part, error) && install_new(staging, directory, error);
+    bool ok =
+        clear_old(directory, &aside, part, error) && directory_move_all(staging, directory, error);
     if (ok && !range_set_is_empty(&part->damaged))
         buffer_printf(out, "The damaged files are kept, unchanged, in %s\n", aside.path);
     free(aside.path);

@@ -13,6 +13,7 @@ enum {
     ACCEPTS_PER_TURN = 64,
     REFUSALS_MAX = 8, /* at a time, since each takes a descriptor */
     LOCAL_SPARES = 4,
+    NODE_SPARES = 8,
     WARNING_INTERVAL_MS = 60000,
 };
 
@@ -50,10 +51,8 @@ static void on_connectable(uv_poll_t *poll, int status, int events)
     struct network *network = listener->network;
     clock_update(network->clock);
     for (int i = 0; i < ACCEPTS_PER_TURN; i++) {
-        size_t uncounted =
-            network->refused_count + (network->is_limit_chosen ? network->dialed_count : 0);
-        bool is_full = network->connection_count - uncounted >=
-                       network->connection_limit + listener->spare_count;
+        bool is_full =
+            network_counted(network) >= network->connection_limit + listener->spare_count;
         if (is_full && network->refused_count >= REFUSALS_MAX) {
             pause_accepting(network);
             return;
@@ -129,9 +128,8 @@ static bool add(struct listener model, const char *address, struct error *error)
     return true;
 }
 
-bool network_listen(struct network *network, const char *host, uint16_t port,
-                    const struct tls_context *tls, struct protocol *protocol,
-                    struct buffer *address, struct error *error)
+static bool add_on_port(struct listener model, const char *host, uint16_t port,
+                        struct buffer *address, struct error *error)
 {
     char service[sizeof "65535"];
     snprintf(service, sizeof service, "%u", port);
@@ -148,8 +146,28 @@ bool network_listen(struct network *network, const char *host, uint16_t port,
         return error_set_errno(error, -fd, "can't listen on %s", text);
 
     put_bytes(address, slice_of_text(text));
-    return add((struct listener){.network = network, .tls = tls, .protocol = protocol, .fd = fd},
-               text, error);
+    model.fd = fd;
+    return add(model, text, error);
+}
+
+bool network_listen(struct network *network, const char *host, uint16_t port,
+                    const struct tls_context *tls, struct protocol *protocol,
+                    struct buffer *address, struct error *error)
+{
+    struct listener model = {.network = network, .tls = tls, .protocol = protocol};
+    return add_on_port(model, host, port, address, error);
+}
+
+bool network_listen_to_nodes(struct network *network, const char *host, uint16_t port,
+                             const struct tls_context *tls, struct protocol *protocol,
+                             struct error *error)
+{
+    struct listener model = {
+        .network = network, .tls = tls, .protocol = protocol, .spare_count = NODE_SPARES};
+    struct buffer address = {0};
+    bool ok = add_on_port(model, host, port, &address, error);
+    buffer_free(&address);
+    return ok;
 }
 
 bool network_listen_locally(struct network *network, const char *data_dir,

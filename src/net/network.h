@@ -49,6 +49,18 @@ bool network_listen(struct network *network, const char *host, uint16_t port,
 bool network_listen_locally(struct network *network, const char *data_dir,
                             struct protocol *protocol, struct error *error);
 
+/* Likewise, for a cluster's other nodes, which must get through to one that is full. */
+bool network_listen_to_nodes(struct network *network, const char *host, uint16_t port,
+                             const struct tls_context *tls, struct protocol *protocol,
+                             struct error *error);
+
+/* The connections that count against the limit. */
+static inline size_t network_counted(const struct network *network)
+{
+    return network->connection_count - network->refused_count -
+           (network->is_limit_chosen ? network->dialed_count : 0);
+}
+
 /* Ends a turn: acts on what sessions have changed, with one write for each connection. */
 void network_flush(struct network *network);
 /* Whether network_flush has more to do already. */

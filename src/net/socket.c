@@ -7,6 +7,7 @@
 #include "net/address.h"
 #include "net/tls.h"
 #include "net/transport_facts.h"
+#include "net/visit.h"
 
 enum {
     READ_BYTES = 256 * KIB, /* for each socket and turn */
@@ -29,6 +30,7 @@ struct socket {
     struct session *session; /* NULL while it lingers */
     struct tls *tls;         /* NULL for plain TCP */
     struct output *wire;     /* what the kernel is given: the transport's output, or TLS records */
+    struct visit *visit;     /* NULL unless the peer is a node that passes a client on */
     int fd;
     int events;
     uv_poll_t poll;
@@ -108,6 +110,7 @@ static void destroy(struct socket *socket)
     socket->network->refused_count -= socket->transport.refusal != NULL;
     socket->network->dialed_count -= socket->is_dialed;
     free(socket->transport.failure);
+    free(socket->visit);
     uv_timer_stop(&socket->timer);
     uv_close((uv_handle_t *)&socket->poll, on_poll_closed);
     close(socket->fd);
@@ -116,7 +119,11 @@ static void destroy(struct socket *socket)
 /* `input` is the socket's own buffer or the shared one. The rest ends up in the former. */
 static void feed(struct socket *socket, struct buffer *input)
 {
-    size_t used = socket->session->calls->receive(socket->session, buffer_slice(input));
+    struct session *session = socket->session;
+    size_t used = session->calls->receive(session, buffer_slice(input));
+    if (socket->session != session && used < input->size)
+        used += socket->session->calls->receive(socket->session,
+                                                slice_of(input->data + used, input->size - used));
     socket->was_paused = socket->transport.is_paused;
     if (used == input->size) {
         buffer_free(&socket->input);
@@ -159,7 +166,7 @@ static void read_records_into(struct socket *socket, struct buffer *input)
     else if (result == TLS_REFUSED)
         log_warn(socket->network->logger, "closing the connection from %s: %s",
                  socket->transport.peer, error.message);
-    if (!socket->transport.certificate_user)
+    if (!socket->transport.certificate_user && !socket->visit)
         socket->transport.certificate_user = tls_certificate_user(socket->tls);
 }
 
@@ -292,7 +299,7 @@ static void encrypt_output(struct socket *socket)
             start_lingering(socket);
         output_free(&transport->output);
     }
-    if (!socket->session && output_size(&transport->output) == 0 &&
+    if ((!socket->session || transport->is_output_over) && output_size(&transport->output) == 0 &&
         (socket->has_input_ended || !transport->peer_ends_first))
         tls_end(socket->tls);
 }
@@ -343,6 +350,21 @@ static void watch(struct socket *socket)
     }
 }
 
+/* With TLS, close_notify says it. */
+static void pass_ends_on(struct socket *socket)
+{
+    struct transport *transport = &socket->transport;
+    if (socket->has_input_ended && !socket->was_paused && !transport->twin->is_output_over) {
+        transport->twin->is_output_over = true;
+        transport_touch(transport->twin);
+    }
+    if (transport->is_output_over && !socket->tls && !socket->has_output_ended &&
+        output_size(socket->wire) == 0) {
+        shutdown(socket->fd, SHUT_WR);
+        socket->has_output_ended = true;
+    }
+}
+
 void socket_flush(struct transport *transport)
 {
     struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
@@ -357,6 +379,8 @@ void socket_flush(struct transport *transport)
     if (socket->session && (transport->is_closing || (socket->has_input_ended && !has_work_left)))
         start_lingering(socket);
     send_output(socket);
+    if (transport->twin)
+        pass_ends_on(socket);
     /* A write may meet a reset before we have read the words that explain it. */
     if (socket->is_broken && socket->is_dialed && socket->session) {
         read_some(socket);
@@ -386,9 +410,11 @@ static void describe(const struct transport *transport, struct transport_facts *
 {
     const struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
     struct sockaddr_storage local = {0};
-    if (getsockname(socket->fd, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0)
+    if (socket->visit)
+        memcpy(facts->local, socket->visit->local, sizeof facts->local);
+    else if (getsockname(socket->fd, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0)
         address_format((struct sockaddr *)&local, facts->local, sizeof facts->local);
-    facts->tls = socket->tls;
+    facts->tls = socket->visit ? NULL : socket->tls;
     facts->received_bytes = socket->received_bytes;
     facts->sent_bytes = socket->wire->sent_bytes;
     facts->unsent_bytes =
@@ -438,6 +464,14 @@ static struct socket *abandon(int fd)
     return NULL;
 }
 
+static void refuse(struct socket *socket)
+{
+    struct network *network = socket->network;
+    network->refused_count++;
+    socket->ends_ms = network->clock->now_ms + REFUSAL_MS;
+    socket->transport.refusal = network->refusal;
+}
+
 void socket_open(struct network *network, int fd, const struct sockaddr *peer,
                  const struct tls_context *context, struct protocol *protocol, bool is_refused)
 {
@@ -449,11 +483,8 @@ void socket_open(struct network *network, int fd, const struct sockaddr *peer,
         return;
     }
     log_trace(network->logger, "accepted a connection from %s", socket->transport.peer);
-    if (is_refused) {
-        network->refused_count++;
-        socket->ends_ms = network->clock->now_ms + REFUSAL_MS;
-        socket->transport.refusal = network->refusal;
-    }
+    if (is_refused)
+        refuse(socket);
     socket->session = protocol->open(protocol, &socket->transport);
 }
 
@@ -472,6 +503,43 @@ bool socket_open_dialed(struct network *network, int fd, const struct sockaddr *
     network->dialed_count++;
     socket->session = protocol->open(protocol, &socket->transport);
     return true;
+}
+
+struct session *transport_replace_session(struct transport *transport, struct session *session)
+{
+    struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
+    struct session *earlier = socket->session;
+    socket->session = session;
+    return earlier;
+}
+
+void transport_take_visit(struct transport *transport, const struct visit *visit)
+{
+    struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
+    struct slice user = visit->certificate_user;
+    socket->visit = memory_zalloc(sizeof *visit + user.size + 1);
+    *socket->visit = *visit;
+    socket->visit->certificate_user =
+        slice_copy_to(&(uint8_t *){(uint8_t *)(socket->visit + 1)}, user);
+    memcpy(transport->peer, visit->peer, sizeof transport->peer);
+    transport->is_loopback = visit->is_loopback;
+    transport->is_owner = visit->is_owner;
+    transport->certificate_user = user.size > 0 ? (const char *)(socket->visit + 1) : NULL;
+    bool is_excess = network_counted(socket->network) > socket->network->connection_limit;
+    if (!transport->refusal && (visit->is_refused || (is_excess && !visit->is_owner)))
+        refuse(socket);
+}
+
+void network_drop_clients(struct network *network)
+{
+    list_for_each(link, &network->connections) {
+        struct socket *socket = CONTAINER_OF(link, struct socket, link);
+        if (!socket->session || !socket->transport.uses_broker)
+            continue;
+        socket->session->calls->on_stop(socket->session);
+        start_lingering(socket);
+        transport_touch(&socket->transport);
+    }
 }
 
 void sockets_stop(struct network *network)

@@ -29,7 +29,10 @@ struct transport {
     bool owes_output;      /* it has answers to come, even if the peer has finished sending */
     bool is_blocked;       /* it may be long, so a peer that has finished sending counts as gone */
     bool wants_sent_calls; /* `on_sent` */
-    uint64_t timer_ms;     /* when to call `on_timer`; 0 for never */
+    bool uses_broker;      /* in a cluster, it ends with the node's leadership */
+    bool is_output_over;   /* it reads on, but the peer is to see the end once the output is sent */
+    struct transport *twin; /* whose output is over when this one's input is; or NULL */
+    uint64_t timer_ms;      /* when to call `on_timer`; 0 for never */
 
     /* For it to read. */
     char peer[ADDRESS_MAX_BYTES];

@@ -1,6 +1,5 @@
 #include "server/bridge.h"
 
-#include "forward/metrics.h"
 #include "keycloak/webhook.h"
 
 void bridge_add_routes(struct bridge *bridge, struct http_routes *routes)
@@ -39,19 +38,9 @@ bool bridge_is_busy(const struct bridge *bridge)
     return poller_is_busy(bridge->poller);
 }
 
-void bridge_close(struct bridge *bridge)
+void bridge_close(struct bridge *bridge, struct setup *setup)
 {
     poller_free(bridge->poller);
-    forwarder_free(&bridge->forwarder);
-}
-
-static void put_route_metrics(void *context, struct buffer *text)
-{
-    const struct bridge *bridge = context;
-    forwarder_put_metrics(text, &bridge->forwarder);
-}
-
-struct admin_hooks bridge_admin_hooks(struct bridge *bridge)
-{
-    return (struct admin_hooks){.context = bridge, .put_route_metrics = put_route_metrics};
+    bridge->poller = NULL;
+    forwarder_free(&bridge->forwarder, &setup->plans);
 }

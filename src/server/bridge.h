@@ -2,7 +2,6 @@
  * and other queues' messages out. */
 #pragma once
 
-#include "admin/admin.h"
 #include "forward/forwarder.h"
 #include "keycloak/poller.h"
 #include "server/setup.h"
@@ -21,6 +20,5 @@ void bridge_open(struct bridge *bridge, struct setup *setup, struct broker *brok
                  struct network *network, struct executor *parsing);
 void bridge_stop(struct bridge *bridge);
 bool bridge_is_busy(const struct bridge *bridge);
-/* It has stopped, and is not busy. */
-void bridge_close(struct bridge *bridge);
-struct admin_hooks bridge_admin_hooks(struct bridge *bridge);
+/* It has stopped, and is not busy. `setup` gets the plans of its routes back. */
+void bridge_close(struct bridge *bridge, struct setup *setup);

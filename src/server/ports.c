@@ -3,6 +3,7 @@
 #include "admin/dashboard.h"
 #include "admin/metrics.h"
 #include "base/json_text.h"
+#include "cluster/status.h"
 #include "config/host.h"
 #include "http/response.h"
 #include "net/local_socket.h"
@@ -37,7 +38,7 @@ struct port {
 
 static void note_listener(struct ports *ports, struct port port, const struct url_form *url)
 {
-    admin_listeners_push(&ports->management->listeners,
+    admin_listeners_push(&ports->services->admin.listeners,
                          (struct admin_listener){port.tls ? url->tls_name : url->name,
                                                  memory_strdup(port.host), (uint16_t)port.number,
                                                  port.tls});
@@ -54,7 +55,7 @@ static bool open_port(struct ports *ports, struct port port, struct error *error
         return false;
     put_bytes(&ports->urls, slice_of_text(port.url->path));
     note_listener(ports, port, port.url);
-    if (port.protocol == &ports->admin.protocol && port.url != &admin_url)
+    if (port.protocol == ports->doors[SERVICE_ADMIN] && port.url != &admin_url)
         note_listener(ports, port, &admin_url);
     return true;
 }
@@ -69,7 +70,7 @@ static bool open_amqp(struct ports *ports, const struct listener_config *listene
 {
     struct port port = {&amqp_url, listener->host, listener->port,
                         certificates_find(ports->certificates, "listeners", listener->name),
-                        ports->amqp};
+                        ports->doors[SERVICE_AMQP]};
     return open_port(ports, port, error) || error_wrap(error, "listener '%s'", listener->name);
 }
 
@@ -81,7 +82,7 @@ static struct http_service http_service_of(const struct ports *ports,
                                  .logger = ports->network->logger,
                                  .routes = routes,
                                  .route_count = route_count,
-                                 .gate = ports->gate};
+                                 .gate = &ports->services->gate};
 }
 
 static void list_routes(void *context, struct http_call *call)
@@ -105,17 +106,19 @@ static void list_routes(void *context, struct http_call *call)
 static void add_admin_routes(struct ports *ports)
 {
     struct http_routes *routes = &ports->admin_routes;
-    ports->management->network = ports->network;
-    bridge_add_routes(ports->bridge, routes);
-    admin_add_routes(ports->management, routes);
-    reloader_add_routes(ports->reloader, routes);
+    ports->services->admin.network = ports->network;
+    bridge_add_routes(&ports->services->bridge, routes);
+    admin_add_routes(&ports->services->admin, routes);
+    http_routes_push(routes, reloader_route(ports->reloader));
+    http_routes_push(routes, status_route(ports->services->cluster));
+    http_routes_push(routes, status_step_down_route(ports->services->cluster));
     dashboard_add_routes(routes);
     http_routes_push(routes, (struct http_route){.method = "GET",
                                                  .path = "/api",
                                                  .handle = list_routes,
                                                  .context = routes,
                                                  .access = HTTP_FOR_MANAGERS});
-    if (ports->stomp)
+    if (ports->config->stomp.enable)
         http_routes_push(routes, ports->websocket_route);
 }
 
@@ -124,7 +127,7 @@ static void set_up_http(struct ports *ports)
     static const char *const subprotocols[] = {"v12.stomp", "v11.stomp", "v10.stomp", NULL};
     const struct stomp_config *stomp = &ports->config->stomp;
     ports->stomp_upgrade = (struct http_upgrade){
-        .websocket.protocol = ports->stomp,
+        .websocket.protocol = &ports->services->stomp.protocol,
         .websocket.clock = ports->network->clock,
         .websocket.logger = ports->network->logger,
         .websocket.message_max_bytes =
@@ -140,7 +143,7 @@ static void set_up_http(struct ports *ports)
     ports->metrics_route = (struct http_route){.method = "GET",
                                                .path = metrics_url.path,
                                                .handle = admin_metrics,
-                                               .context = ports->management};
+                                               .context = &ports->services->admin};
     add_admin_routes(ports);
     ports->admin = http_service_of(ports, http_routes_first(&ports->admin_routes),
                                    http_routes_count(&ports->admin_routes));
@@ -148,11 +151,38 @@ static void set_up_http(struct ports *ports)
     ports->metrics = http_service_of(ports, &ports->metrics_route, 1);
 }
 
+static size_t largest_body_bytes(const struct http_routes *routes)
+{
+    size_t largest = 0;
+    for (size_t i = 0; i < http_routes_count(routes); i++)
+        largest = MAX(largest, http_routes_at(routes, i)->body_max_bytes);
+    return largest;
+}
+
+/* In a cluster, the lobby stands between each listener and the broker. */
+static void set_up_doors(struct ports *ports)
+{
+    struct services *services = ports->services;
+    bool has_stomp = ports->config->stomp.enable;
+    struct protocol **doors = ports->doors;
+    doors[SERVICE_AMQP] = &services->amqp.protocol;
+    doors[SERVICE_STOMP] = has_stomp ? &services->stomp.protocol : NULL;
+    doors[SERVICE_WEBSOCKET] = has_stomp ? &ports->websocket.protocol : NULL;
+    doors[SERVICE_ADMIN] = &ports->admin.protocol;
+    doors[SERVICE_METRICS] = &ports->metrics.protocol;
+    if (!services->cluster)
+        return;
+    for (enum service service = 0; service < SERVICE_COUNT; service++)
+        doors[service] = lobby_add_door(&services->cluster->lobby, service, doors[service]);
+    standby_open(&ports->standby, services->cluster, reloader_route(ports->reloader),
+                 largest_body_bytes(&ports->admin_routes));
+}
+
 static struct port admin_port(struct ports *ports)
 {
     const struct listener_config *admin = &ports->config->admin.listener;
-    return (struct port){ports->stomp ? &websocket_url : &admin_url, admin->host, admin->port,
-                         tls_of(ports, "admin.tls"), &ports->admin.protocol};
+    return (struct port){ports->config->stomp.enable ? &websocket_url : &admin_url, admin->host,
+                         admin->port, tls_of(ports, "admin.tls"), ports->doors[SERVICE_ADMIN]};
 }
 
 /* Last, and not a must, so that it takes no port from a listener or from another broker. */
@@ -178,14 +208,16 @@ static bool open_others(struct ports *ports, struct error *error)
         bool is_on;
         struct port port;
     } rows[] = {
-        {"stomp.port", stomp->enable, {&stomp_url, stomp->bind, stomp->port, NULL, ports->stomp}},
+        {"stomp.port",
+         stomp->enable,
+         {&stomp_url, stomp->bind, stomp->port, NULL, ports->doors[SERVICE_STOMP]}},
         {"stomp.tls_port",
          stomp_tls != NULL,
-         {&stomp_url, stomp->bind, stomp->tls_port, stomp_tls, ports->stomp}},
+         {&stomp_url, stomp->bind, stomp->tls_port, stomp_tls, ports->doors[SERVICE_STOMP]}},
         {"stomp.ws_port",
          stomp->enable,
          {&websocket_url, stomp->bind, stomp->ws_port, tls_of(ports, "stomp.ws_tls"),
-          &ports->websocket.protocol}},
+          ports->doors[SERVICE_WEBSOCKET]}},
         {"admin.port", config_needs_admin_port(config), admin_port(ports)},
     };
     for (size_t i = 0; i < COUNT_OF(rows); i++)
@@ -194,7 +226,7 @@ static bool open_others(struct ports *ports, struct error *error)
     return !host_parse_with_port(config->metrics.prometheus_listen, &metrics) ||
            open_port(ports,
                      (struct port){&metrics_url, metrics.host, metrics.port,
-                                   tls_of(ports, "metrics.tls"), &ports->metrics.protocol},
+                                   tls_of(ports, "metrics.tls"), ports->doors[SERVICE_METRICS]},
                      error) ||
            error_wrap(error, "metrics.prometheus_listen");
 }
@@ -202,6 +234,7 @@ static bool open_others(struct ports *ports, struct error *error)
 bool ports_open(struct ports *ports, struct error *error)
 {
     set_up_http(ports);
+    set_up_doors(ports);
     for (size_t i = 0; i < ports->config->listeners.count; i++)
         if (!open_amqp(ports, &ports->config->listeners.items[i], error))
             return false;
@@ -215,7 +248,7 @@ void ports_open_local_socket(struct ports *ports)
 {
     struct error error;
     ports->has_local_socket = network_listen_locally(
-        ports->network, ports->config->database.data_dir, &ports->admin.protocol, &error);
+        ports->network, ports->config->database.data_dir, ports->doors[SERVICE_ADMIN], &error);
     if (!ports->has_local_socket)
         log_warn(ports->network->logger, "%s; the command line needs --url and a password",
                  error.message);
@@ -225,11 +258,14 @@ void ports_announce(const struct ports *ports)
 {
     const struct config *config = ports->config;
     const struct logger *logger = ports->network->logger;
-    if (ports->stomp && config->stomp.tls_port != 0 && !tls_of(ports, "stomp.tls_port"))
+    if (ports->config->stomp.enable && config->stomp.tls_port != 0 &&
+        !tls_of(ports, "stomp.tls_port"))
         log_info(logger, "STOMP's TLS port %u is off: it needs security.cert and security.key",
                  (unsigned)config->stomp.tls_port);
+    const struct services *services = ports->services;
+    bool has_guest = services->broker && services->gate.users->guest;
     log_info(logger, "ready: connect to %.*s%s", SLICE_ARGS(buffer_slice(&ports->urls)),
-             !ports->gate->users->guest ? "" : " as guest, password guest (loopback only)");
+             has_guest ? " as guest, password guest (loopback only)" : "");
 }
 
 void ports_free(struct ports *ports)

@@ -1,11 +1,8 @@
 /* Which port speaks what, and with which certificate. */
 #pragma once
 
-#include "admin/admin.h"
+#include "cluster/standby.h"
 #include "http/upgrade.h"
-#include "net/network.h"
-#include "server/bridge.h"
-#include "server/certificates.h"
 #include "server/reloader.h"
 
 /* Set the fields above the gap, and leave the rest zero. What they point to need not be ready to
@@ -14,11 +11,7 @@ struct ports {
     const struct config *config;
     const struct certificates *certificates;
     struct network *network;
-    struct gate *gate;
-    struct protocol *amqp;
-    struct protocol *stomp; /* NULL if it is off */
-    struct admin *management;
-    struct bridge *bridge;
+    struct services *services;
     struct reloader *reloader;
 
     struct buffer urls; /* of every port that is open, for people */
@@ -29,6 +22,8 @@ struct ports {
     struct http_service admin;
     struct http_service websocket;
     struct http_service metrics;
+    struct protocol *doors[SERVICE_COUNT]; /* what listeners speak */
+    struct standby standby;
     bool has_local_socket;
 };
 

@@ -1,6 +1,5 @@
 #include "server/reloader.h"
 
-#include "broker/vhost.h"
 #include "config/changes.h"
 #include "config/file.h"
 
@@ -13,10 +12,16 @@ static const struct config *settings_of(const struct reloader *reloader)
     return reloader->reloaded ? reloader->reloaded : reloader->running->config;
 }
 
+struct live_settings reloader_settings(const struct reloader *reloader)
+{
+    const struct config *config = settings_of(reloader);
+    return (struct live_settings){config, &(reloader->acl ? reloader->acl : config)->acl.users};
+}
+
 static void submit(struct reloader *reloader, void (*run)(struct job *),
                    void (*finish)(struct job *))
 {
-    timer_stop(&reloader->broker->timers, &reloader->watch);
+    timer_stop(reloader->timers, &reloader->watch);
     reloader->is_busy = true;
     reloader->job = (struct job){.run = run, .finish = finish};
     reloader->executor->submit(reloader->executor, &reloader->job);
@@ -24,13 +29,13 @@ static void submit(struct reloader *reloader, void (*run)(struct job *),
 
 static void rest(struct reloader *reloader)
 {
-    struct broker *broker = reloader->broker;
     reloader->is_busy = false;
     setup_free(&reloader->fresh);
     if (reloader->is_wanted)
         reloader_request(reloader);
     else if (settings_of(reloader)->acl.file_path[0])
-        timer_start(&broker->timers, &reloader->watch, broker->clock->now_ms + WATCH_INTERVAL_MS);
+        timer_start(reloader->timers, &reloader->watch,
+                    reloader->services->network->clock->now_ms + WATCH_INTERVAL_MS);
 }
 
 static void log_problems(struct reloader *reloader)
@@ -59,33 +64,22 @@ static void run_reload(struct job *job)
     }
 }
 
-/* A new route may have made its virtual host, and points to it from now on. */
-static void protect_vhosts(struct broker *broker, const struct config *config)
-{
-    for (size_t i = 0; i < config->vhosts.count; i++) {
-        struct vhost *vhost = vhost_find(broker, slice_of_text(config->vhosts.items[i].name));
-        if (vhost)
-            vhost->is_configured = true;
-    }
-}
-
 static void apply_settings(struct reloader *reloader, struct slice unapplied)
 {
     struct config *config = reloader->fresh.config;
     reloader->fresh.config = NULL;
     /* The more detailed of the two levels, so that the reload that changes it is on record. */
     reloader->logger->level = MIN(reloader->logger->level, config->logs.level);
-    gate_replace_users(reloader->gate, users_new(config, &config->acl.users));
-    forwarder_apply(reloader->forwarder, &reloader->fresh.plans);
-    protect_vhosts(reloader->broker, config);
+    services_apply(reloader->services, (struct live_settings){config, &config->acl.users},
+                   &reloader->fresh.plans);
     config_free(reloader->reloaded);
     config_free(reloader->acl);
     reloader->reloaded = config;
     reloader->acl = NULL;
     reloader->judged_digest = config->acl.digest;
 
-    reloader->broker->flow.limits.marks = config->flow.marks;
-    store_set_disk_mark(reloader->broker->store, config->flow.marks.disk_free_bytes);
+    cluster_certificates_renew(&reloader->running->cluster_certificates,
+                               &reloader->fresh.cluster_certificates);
     certificates_renew(&reloader->running->certificates, &reloader->fresh.certificates,
                        reloader->logger);
 
@@ -100,7 +94,7 @@ static void apply_settings(struct reloader *reloader, struct slice unapplied)
 static void finish_reload(struct job *job)
 {
     struct reloader *reloader = CONTAINER_OF(job, struct reloader, job);
-    bool applies = reloader->fresh.config && !reloader->broker->is_stopping;
+    bool applies = reloader->fresh.config && !reloader->is_stopping;
     struct buffer unapplied = {0};
     if (applies)
         config_put_restart_keys(&unapplied, reloader->running->config, reloader->fresh.config);
@@ -120,7 +114,7 @@ static void finish_reload(struct job *job)
 void reloader_request(struct reloader *reloader)
 {
     reloader->is_wanted = reloader->is_busy;
-    if (reloader->is_busy || reloader->broker->is_stopping)
+    if (reloader->is_busy || reloader->is_stopping)
         return;
     reload_calls_begin(&reloader->calls);
     submit(reloader, run_reload, finish_reload);
@@ -156,11 +150,12 @@ static void finish_watch(struct job *job)
     bool has_problems = reloader->problems.size > 0;
     log_problems(reloader);
     if (acl) {
-        gate_replace_users(reloader->gate, users_new(settings_of(reloader), &acl->acl.users));
         reloader->fresh.config = reloader->acl;
         reloader->acl = acl;
+        services_replace_users(reloader->services, reloader_settings(reloader));
         const char *anonymous = settings_of(reloader)->security.anonymous_user;
-        if (anonymous[0] && !reloader->gate->users->anonymous)
+        if (anonymous[0] && reloader->services->broker &&
+            !reloader->services->gate.users->anonymous)
             log_warn(reloader->logger,
                      "security.anonymous_user is '%s', who is no longer a user; a reload or a "
                      "start will fail until that is changed",
@@ -176,7 +171,7 @@ static void finish_watch(struct job *job)
 static void on_watch_due(struct timer *timer)
 {
     struct reloader *reloader = CONTAINER_OF(timer, struct reloader, watch);
-    if (!reloader->broker->is_stopping)
+    if (!reloader->is_stopping)
         submit(reloader, run_watch, finish_watch);
 }
 
@@ -191,8 +186,7 @@ void reloader_start(struct reloader *reloader)
 void reloader_free(struct reloader *reloader)
 {
     assert(!reloader->is_busy);
-    if (reloader->broker)
-        timer_stop(&reloader->broker->timers, &reloader->watch);
+    timer_stop(reloader->timers, &reloader->watch);
     config_free(reloader->reloaded);
     config_free(reloader->acl);
 }
@@ -200,16 +194,17 @@ void reloader_free(struct reloader *reloader)
 static void on_call(void *context, struct http_call *call)
 {
     struct reloader *reloader = context;
-    login_audit(call->login, LOGGER_INFO, "api", "POST /api/reload");
+    if (call->login)
+        login_audit(call->login, LOGGER_INFO, "api", "POST /api/reload");
     reload_calls_add(&reloader->calls, call);
     reloader_request(reloader);
 }
 
-void reloader_add_routes(struct reloader *reloader, struct http_routes *routes)
+struct http_route reloader_route(struct reloader *reloader)
 {
-    http_routes_push(routes, (struct http_route){.method = "POST",
-                                                 .path = "/api/reload",
-                                                 .handle = on_call,
-                                                 .context = reloader,
-                                                 .access = HTTP_FOR_ADMINISTRATORS});
+    return (struct http_route){.method = "POST",
+                               .path = "/api/reload",
+                               .handle = on_call,
+                               .context = reloader,
+                               .access = HTTP_FOR_ADMINISTRATORS};
 }

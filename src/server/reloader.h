@@ -3,12 +3,8 @@
  * apply it, in one step. */
 #pragma once
 
-#include "auth/gate.h"
-#include "broker/broker.h"
-#include "forward/forwarder.h"
-#include "http/service.h"
 #include "server/reload_calls.h"
-#include "server/setup.h"
+#include "server/services.h"
 
 /* Set the fields above the gap, and leave the rest zero. */
 struct reloader {
@@ -16,14 +12,14 @@ struct reloader {
     struct setup *running; /* as of the start, but for renewed certificates */
     struct executor *executor;
     struct logger *logger;
-    struct broker *broker;
-    struct gate *gate;
-    struct forwarder *forwarder;
+    struct timers *timers;
+    struct services *services;
 
     struct config *reloaded; /* each is NULL until there is one; users and routes point into them */
     struct config *acl;
     bool is_wanted;
     bool is_busy;
+    bool is_stopping; /* the caller sets it: then it begins nothing more */
     struct reload_calls calls;
     struct timer watch;
     uint64_t judged_digest; /* of the ACL file, when it was last applied or refused */
@@ -37,7 +33,8 @@ struct reloader {
 
 void reloader_start(struct reloader *reloader);
 void reloader_request(struct reloader *reloader);
-/* It begins nothing more once the broker is stopping. Then it must not be busy, and the gate must
- * be closed. Accepts one that is all zeros. */
+struct live_settings reloader_settings(const struct reloader *reloader);
+/* It must not be busy, and the services must be closed. */
 void reloader_free(struct reloader *reloader);
-void reloader_add_routes(struct reloader *reloader, struct http_routes *routes);
+/* POST /api/reload. */
+struct http_route reloader_route(struct reloader *reloader);

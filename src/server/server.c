@@ -3,17 +3,13 @@
 #include <signal.h>
 #include <unistd.h>
 
-#include "amqp/service.h"
 #include "base/audit_trail.h"
 #include "base/log_sink.h"
-#include "broker/vhost.h"
-#include "net/network.h"
-#include "server/bridge.h"
+#include "net/visit.h"
 #include "server/memory_gauge.h"
 #include "server/ports.h"
 #include "server/reloader.h"
 #include "server/worker.h"
-#include "stomp/service.h"
 
 enum {
     GOODBYE_MS = 1000 /* how long clients have to take their connection.close */
@@ -25,36 +21,33 @@ enum worker_role {
     WORKER_UPKEEP,
     WORKER_HASHING,
     WORKER_RELOADING,
-    WORKER_PARSING, /* last, since it starts only for polling Keycloak */
+    WORKER_PARSING, /* these two start only if they are needed */
+    WORKER_CLUSTER,
     WORKER_COUNT,
 };
 
-static const char *const worker_names[WORKER_COUNT] = {"stoatmq-write",  "stoatmq-read",
-                                                       "stoatmq-upkeep", "stoatmq-hash",
-                                                       "stoatmq-reload", "stoatmq-parse"};
+static const char *const worker_names[WORKER_COUNT] = {
+    "stoatmq-write",  "stoatmq-read",  "stoatmq-upkeep", "stoatmq-hash",
+    "stoatmq-reload", "stoatmq-parse", "stoatmq-cluster"};
 static const int handled_signals[] = {SIGTERM, SIGINT, SIGHUP};
 
 struct server {
     const struct config *config;
     struct setup *setup;
-    const struct config_sources *sources;
     struct logger logger;
     struct audit_trail audit_trail;
     struct clock clock;
     struct disk disk;
-    struct store *store;
-    struct broker *broker;
-    struct gate gate;
+    struct timers timers;
+    struct store *store; /* one of these two is NULL: a cluster opens and closes its own */
+    struct cluster *cluster;
+    struct services services;
     struct reloader reloader;
-    struct admin admin;
-    struct amqp_service amqp;
-    struct stomp_service stomp;
     struct network network;
     struct ports ports;
-    struct bridge bridge;
     struct memory_gauge memory_gauge;
     struct worker workers[WORKER_COUNT];
-    size_t worker_count;
+    bool has_worker[WORKER_COUNT];
 
     uv_loop_t loop;
     uv_timer_t alarm; /* only wakes the loop */
@@ -81,32 +74,79 @@ static void await_events(struct server *server, uint64_t deadline_ms)
     clock_update(&server->clock);
 }
 
+static struct store *store_of(const struct server *server)
+{
+    return server->cluster ? server->cluster->home.store : server->store;
+}
+
 /* After a failed sync nobody knows what the disk holds, and a retry could claim success falsely.
  * The next start finds out. */
+static void exit_on(struct server *server, const struct error *failure)
+{
+    if (!failure)
+        return;
+    log_error(&server->logger, "%s; exiting, since no more can be confirmed", failure->message);
+    log_sink_drain(server->logger.sink);
+    _exit(EXIT_FAILURE);
+}
+
 static uint64_t flush_store(struct server *server)
 {
-    uint64_t deadline_ms = store_flush(server->store, server->clock.now_ms);
-    const struct error *failure = store_failure(server->store);
-    if (failure) {
-        log_error(&server->logger, "%s; exiting, since no more can be confirmed", failure->message);
-        log_sink_drain(server->logger.sink);
-        _exit(EXIT_FAILURE);
-    }
+    struct store *store = store_of(server);
+    if (!store)
+        return UINT64_MAX;
+    uint64_t deadline_ms = store_flush(store, server->clock.now_ms);
+    exit_on(server, store_failure(store));
     return deadline_ms;
+}
+
+static bool open_services(struct server *server, struct error *error)
+{
+    return services_open(&server->services, store_of(server), reloader_settings(&server->reloader),
+                         error);
+}
+
+/* Keeps the services open for just as long as the node leads. Returns when to call it again. */
+static uint64_t run_cluster(struct server *server)
+{
+    struct services *services = &server->services;
+    struct error error;
+    cluster_run(server->cluster, services->broker != NULL);
+    exit_on(server, cluster_failure(server->cluster));
+    bool is_wanted = cluster_wants_broker(server->cluster);
+    if (is_wanted && !services->broker) {
+        exit_on(server, open_services(server, &error) ? NULL : &error);
+        return 0;
+    }
+    if (!is_wanted && services->broker && !services->broker->is_stopping) {
+        services_stop(services);
+        network_drop_clients(&server->network);
+    }
+    if (!is_wanted && services->broker && !services_are_busy(services)) {
+        services_close(services);
+        return 0;
+    }
+    return server->clock.now_ms + CLUSTER_TICK_MS;
 }
 
 /* The disk gets its work before the sockets do, so that both go on at once. Writing may resume or
  * close a connection, and so give it more. */
 static void take_turn(struct server *server, uint64_t deadline_ms)
 {
-    memory_gauge_run(&server->memory_gauge, server->broker);
-    broker_run(server->broker);
+    uint64_t cluster_due_ms = server->cluster ? run_cluster(server) : UINT64_MAX;
+    struct broker *broker = server->services.broker;
+    timers_run(&server->timers, server->clock.now_ms);
+    if (broker) {
+        memory_gauge_run(&server->memory_gauge, broker);
+        broker_run(broker);
+    }
     flush_store(server);
     network_flush(&server->network);
-    uint64_t store_deadline_ms = flush_store(server);
-    uint64_t broker_due_ms = broker_deadline_ms(server->broker);
-    deadline_ms = MIN(deadline_ms, MIN(store_deadline_ms, broker_due_ms));
-    await_events(server, network_is_pending(&server->network) ? 0 : deadline_ms);
+    uint64_t store_due_ms = flush_store(server);
+    uint64_t broker_due_ms = broker ? broker_deadline_ms(broker) : UINT64_MAX;
+    uint64_t timer_due_ms = timers_deadline_ms(&server->timers);
+    deadline_ms = MIN(MIN(deadline_ms, cluster_due_ms), MIN(store_due_ms, broker_due_ms));
+    await_events(server, network_is_pending(&server->network) ? 0 : MIN(deadline_ms, timer_due_ms));
 }
 
 static void on_signal(uv_signal_t *handle, int number)
@@ -133,119 +173,75 @@ void server_defer_reloads(void)
 
 static bool start_workers(struct server *server, struct error *error)
 {
-    size_t count = server->config->keycloak.url[0] ? WORKER_COUNT : WORKER_PARSING;
-    for (size_t i = 0; i < count; i++, server->worker_count++)
-        if (!worker_start(&server->workers[i], &server->loop, worker_names[i], i == WORKER_HASHING,
-                          error))
+    for (enum worker_role role = 0; role < WORKER_COUNT; role++) {
+        if ((role == WORKER_PARSING && !server->config->keycloak.url[0]) ||
+            (role == WORKER_CLUSTER && !server->cluster))
+            continue;
+        if (!worker_start(&server->workers[role], &server->loop, worker_names[role],
+                          role == WORKER_HASHING, error))
             return false;
+        server->has_worker[role] = true;
+    }
     return true;
 }
 
-static bool open_store(struct server *server, struct error *error)
+static struct executor *executor_of(struct server *server, enum worker_role role)
 {
-    const struct config *config = server->config;
-    struct store_options options = {
-        .disk = &server->disk,
-        .data_dir = config->database.data_dir,
-        .log_dir = config->durable.path,
-        .meta_dir = config->meta.path,
-        .segment_size_bytes = config->database.wal_segment_size_bytes,
-        .brief_segment_bytes = config->database.brief_segment_bytes,
-        .segment_max_messages = config->durable.segment_max_messages,
-        .segment_count = config->database.wal_segment_count,
-        .changes_per_checkpoint = config->database.auto_snapshot_after_ops,
-        .spaces_checkpoints = config->database.spaces_snapshots,
-        .flush = config->durable.flush,
-        .compaction = config->durable.compaction,
-        .disk_free_bytes = config->flow.marks.disk_free_bytes,
-        .quota_bytes = config->quota.policy == DISK_QUOTA_NONE ? 0 : config->quota.limit_bytes,
-        .writing = &server->workers[WORKER_WRITING].executor,
-        .reading = &server->workers[WORKER_READING].executor,
-        .upkeep = &server->workers[WORKER_UPKEEP].executor,
-        .logger = &server->logger,
-    };
+    return &server->workers[role].executor;
+}
+
+static bool open_data(struct server *server, struct error *error)
+{
+    struct store_options options = store_options_of(server->config);
+    options.disk = &server->disk;
+    options.writing = executor_of(server, WORKER_WRITING);
+    options.reading = executor_of(server, WORKER_READING);
+    options.upkeep = executor_of(server, WORKER_UPKEEP);
+    options.logger = &server->logger;
+    if (server->cluster)
+        return cluster_open(server->cluster, &options, executor_of(server, WORKER_CLUSTER), error);
     server->store = store_open(&options, error);
-    return server->store != NULL;
+    return server->store && open_services(server, error);
 }
 
-static bool open_broker(struct server *server, struct error *error)
+static void wire(struct server *server, const struct config_sources *sources)
 {
-    const struct config *config = server->config;
-    server->broker = broker_new(server->store, &server->logger, &server->clock, error);
-    if (!server->broker)
-        return false;
-    server->broker->stream_defaults = (struct stream_limits){
-        .max_age_ms = config->streams.max_age_ms,
-        .max_size_bytes = config->streams.max_size_bytes,
+    server->services = (struct services){
+        .setup = server->setup,
+        .network = &server->network,
+        .cluster = server->cluster,
+        .hashing = executor_of(server, WORKER_HASHING),
+        .background = executor_of(server, WORKER_RELOADING),
+        .parsing = executor_of(server, WORKER_PARSING),
     };
-    server->broker->flow.limits =
-        (struct flow_limits){config->flow.marks, config->quota, config->durable.quota};
-    server->broker->x_death_max_entries = config->x_death_max_entries;
-    for (size_t i = 0; i < config->vhosts.count; i++)
-        vhost_configure(server->broker, slice_of_text(config->vhosts.items[i].name));
-    return true;
-}
-
-static void open_services(struct server *server)
-{
-    const struct config *config = server->config;
-    server->gate = (struct gate){
-        .logger = &server->logger,
-        .clock = &server->clock,
-        .timers = &server->broker->timers,
-        .accounts = &server->broker->registry.accounts,
-    };
-    server->broker->registry.gate = &server->gate;
-    gate_open(&server->gate, users_new(config, &config->acl.users),
-              &server->workers[WORKER_HASHING].executor);
-    server->admin.config = config;
-    server->admin.broker = server->broker;
-    server->admin.stomp = config->stomp.enable ? &server->stomp : NULL;
-    server->admin.gate = &server->gate;
-    server->admin.background = &server->workers[WORKER_RELOADING].executor;
-    server->admin.hooks = bridge_admin_hooks(&server->bridge);
-    server->amqp = (struct amqp_service){
-        .protocol = {amqp_session_open},
-        .broker = server->broker,
-        .gate = &server->gate,
-        .heartbeat_interval_ms = config->heartbeat.server_interval_ms,
-        .heartbeat_timeout_ms = config->heartbeat.timeout_ms,
-        .max_message_size_bytes = config->amqp.max_message_size_bytes,
-    };
-    if (config->stomp.enable)
-        stomp_service_init(&server->stomp, server->broker, &server->gate, config);
-    bridge_open(&server->bridge, server->setup, server->broker, &server->network,
-                &server->workers[WORKER_PARSING].executor);
     server->reloader = (struct reloader){
-        .sources = server->sources,
+        .sources = sources,
         .running = server->setup,
-        .executor = &server->workers[WORKER_RELOADING].executor,
+        .executor = executor_of(server, WORKER_RELOADING),
         .logger = &server->logger,
-        .broker = server->broker,
-        .gate = &server->gate,
-        .forwarder = &server->bridge.forwarder,
+        .timers = &server->timers,
+        .services = &server->services,
     };
-    reloader_start(&server->reloader);
+    server->ports = (struct ports){
+        .config = server->config,
+        .certificates = &server->setup->certificates,
+        .network = &server->network,
+        .services = &server->services,
+        .reloader = &server->reloader,
+    };
 }
 
 /* Ports come first, so that a second broker started by mistake touches no data. */
 static bool start(struct server *server, struct error *error)
 {
-    server->ports = (struct ports){
-        .config = server->config,
-        .certificates = &server->setup->certificates,
-        .network = &server->network,
-        .gate = &server->gate,
-        .management = &server->admin,
-        .reloader = &server->reloader,
-        .bridge = &server->bridge,
-        .amqp = &server->amqp.protocol,
-        .stomp = server->config->stomp.enable ? &server->stomp.protocol : NULL,
-    };
-    if (!ports_open(&server->ports, error) || !start_workers(server, error) ||
-        !open_store(server, error) || !open_broker(server, error))
+    if (server->cluster &&
+        !cluster_init(server->cluster, &server->config->cluster, &server->network,
+                      &server->setup->cluster_certificates, error))
         return false;
-    open_services(server);
+    if (!log_sink_start(&server->logger, error) || !ports_open(&server->ports, error) ||
+        !start_workers(server, error) || !open_data(server, error))
+        return false;
+    reloader_start(&server->reloader);
     ports_open_local_socket(&server->ports);
     log_info(&server->logger, "StoatMQ %s, with its data in %s", STOATMQ_VERSION,
              server->config->database.data_dir);
@@ -253,11 +249,18 @@ static bool start(struct server *server, struct error *error)
     return true;
 }
 
+/* A node hands over first, and its clients go on with another. */
 static void dismiss_clients(struct server *server)
 {
     log_info(&server->logger, "stopping");
-    broker_begin_stop(server->broker);
-    bridge_stop(&server->bridge);
+    server->reloader.is_stopping = true;
+    if (server->cluster) {
+        cluster_stop(server->cluster);
+        while (!cluster_has_stopped(server->cluster))
+            take_turn(server, UINT64_MAX);
+    } else {
+        services_stop(&server->services);
+    }
     network_stop(&server->network);
     uint64_t deadline_ms = server->clock.now_ms + GOODBYE_MS;
     while (server->network.connection_count > 0 && server->clock.now_ms < deadline_ms)
@@ -267,15 +270,12 @@ static void dismiss_clients(struct server *server)
 static void close_services(struct server *server)
 {
     network_close(&server->network);
-    while (gate_is_busy(&server->gate) || server->reloader.is_busy || server->admin.job_count > 0 ||
-           bridge_is_busy(&server->bridge))
+    while (services_are_busy(&server->services) || server->reloader.is_busy)
         await_events(server, UINT64_MAX);
     server->is_serving = false;
-    bridge_close(&server->bridge);
+    services_close(&server->services);
     ports_free(&server->ports);
-    admin_free(&server->admin);
-    stomp_service_free(&server->stomp);
-    gate_close(&server->gate);
+    admin_free(&server->services.admin);
     reloader_free(&server->reloader);
 }
 
@@ -285,7 +285,18 @@ static void stop_store(struct server *server)
     for (uint64_t deadline_ms = flush_store(server); !store_has_stopped(server->store);
          deadline_ms = flush_store(server))
         await_events(server, deadline_ms);
-    log_info(&server->logger, "stopped");
+}
+
+static void close_data(struct server *server, bool has_started)
+{
+    if (server->cluster)
+        cluster_close(server->cluster);
+    if (server->store && has_started)
+        stop_store(server);
+    if (server->store)
+        store_free(server->store);
+    if (has_started)
+        log_info(&server->logger, "stopped");
 }
 
 static void open_loop(struct server *server)
@@ -306,8 +317,9 @@ static void open_loop(struct server *server)
 
 static void close_loop(struct server *server)
 {
-    for (size_t i = 0; i < server->worker_count; i++)
-        worker_stop(&server->workers[i]);
+    for (size_t i = 0; i < WORKER_COUNT; i++)
+        if (server->has_worker[i])
+            worker_stop(&server->workers[i]);
     server_defer_reloads(); /* without its handler, SIGHUP would end the process */
     for (size_t i = 0; i < COUNT_OF(handled_signals); i++)
         uv_close((uv_handle_t *)&server->signals[i], NULL);
@@ -322,7 +334,6 @@ bool server_run(struct setup *setup, const struct config_sources *sources, struc
     struct server server = {
         .config = config,
         .setup = setup,
-        .sources = sources,
         .logger = {.fd = STDERR_FILENO, .level = config->logs.level, .format = config->logs.format},
         .disk = disk_of_system(),
     };
@@ -333,7 +344,11 @@ bool server_run(struct setup *setup, const struct config_sources *sources, struc
     open_loop(&server);
     memory_gauge_open(&server.memory_gauge, &server.logger);
 
-    bool has_started = log_sink_start(&server.logger, error) && start(&server, error);
+    if (cluster_is_configured(&config->cluster))
+        server.cluster = memory_alloc(sizeof *server.cluster);
+    wire(&server, sources);
+
+    bool has_started = start(&server, error);
     server.is_serving = has_started;
     while (has_started && !server.must_stop)
         take_turn(&server, UINT64_MAX);
@@ -341,12 +356,9 @@ bool server_run(struct setup *setup, const struct config_sources *sources, struc
         dismiss_clients(&server);
 
     close_services(&server);
-    if (server.broker)
-        broker_free(server.broker);
-    if (has_started)
-        stop_store(&server);
-    if (server.store)
-        store_free(server.store);
+    close_data(&server, has_started);
+    free(server.cluster);
+    timers_free(&server.timers);
     memory_gauge_close(&server.memory_gauge);
     close_loop(&server);
     audit_trail_free(&server.audit_trail);

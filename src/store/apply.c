@@ -104,12 +104,42 @@ static bool apply_undefine(struct catalog *catalog, struct slice payload)
     return true;
 }
 
+/* What a single broker adds to a log makes it no cluster's any more. */
+static void apply_batch_header(struct catalog *catalog, const struct record *record)
+{
+    struct batch_header header;
+    if (batch_header_read(record, &header) && header.epoch == 0)
+        epochs_clear(&catalog->epochs);
+}
+
+static bool apply_epoch(struct catalog *catalog, struct slice payload)
+{
+    struct reader reader = reader_of(payload);
+    epochs_read_next(&catalog->epochs, &reader);
+    catalog_drop_unused_bodies(catalog);
+    return reader_is_done(&reader);
+}
+
+/* The body may have had no chunk in the log yet. */
+static bool apply_drop_body(struct catalog *catalog, struct slice payload)
+{
+    struct reader reader = reader_of(payload);
+    struct store_lane *body = catalog_find_lane(catalog, read_varint(&reader));
+    if (!reader_is_done(&reader) || (body && !lane_id_is_body(body->id)))
+        return false;
+    if (body && body->uses == 0)
+        catalog_drop_lane(catalog, body);
+    return true;
+}
+
 bool record_apply(struct catalog *catalog, struct segment *segment, const struct record *record,
                   struct error *error)
 {
     bool ok = true;
     switch (record->type) {
     case RECORD_BATCH:
+        apply_batch_header(catalog, record);
+        break;
     case RECORD_PADDING:
         break;
     case RECORD_INDEX:
@@ -135,6 +165,12 @@ bool record_apply(struct catalog *catalog, struct segment *segment, const struct
         break;
     case RECORD_UNDEFINE:
         ok = apply_undefine(catalog, record->payload);
+        break;
+    case RECORD_EPOCH:
+        ok = apply_epoch(catalog, record->payload);
+        break;
+    case RECORD_DROP_BODY:
+        ok = apply_drop_body(catalog, record->payload);
         break;
     default:
         return record_skip_unknown(record, error);

@@ -30,6 +30,8 @@ void catalog_free(struct catalog *catalog)
     map_free(&catalog->lanes);
     map_free(&catalog->definitions);
     segment_slots_free(&catalog->segments);
+    numbers_free(&catalog->dropped_bodies);
+    epochs_free(&catalog->epochs);
     *catalog = (struct catalog){0};
 }
 
@@ -189,8 +191,11 @@ static void remove_lane(struct catalog *catalog, struct store_lane *lane)
 
 void catalog_release_body(struct catalog *catalog, struct store_lane *body)
 {
-    if (--body->uses == 0 && !catalog->keeps_unused_bodies)
-        remove_lane(catalog, body);
+    if (--body->uses > 0 || catalog->keeps_unused_bodies)
+        return;
+    if (catalog->notes_dropped_bodies)
+        numbers_push(&catalog->dropped_bodies, body->id);
+    remove_lane(catalog, body);
 }
 
 static void release_bodies(struct catalog *catalog, struct store_lane *lane, struct range numbers)
@@ -210,7 +215,6 @@ void catalog_drop_lane(struct catalog *catalog, struct store_lane *lane)
 
 void catalog_drop_unused_bodies(struct catalog *catalog)
 {
-    catalog->keeps_unused_bodies = false;
     struct list unused;
     list_init(&unused);
     map_for_each(struct store_lane, lane, &catalog->lanes)
@@ -218,6 +222,12 @@ void catalog_drop_unused_bodies(struct catalog *catalog)
             list_append(&unused, &lane->link);
     while (!list_is_empty(&unused))
         remove_lane(catalog, LIST_POP(&unused, struct store_lane, link));
+}
+
+void catalog_doubt_deliveries(struct catalog *catalog)
+{
+    map_for_each(struct store_lane, lane, &catalog->lanes)
+        lane->delivered_below = lane->next_number;
 }
 
 static void release_extents(struct catalog *catalog, struct store_lane *lane, struct range settled)

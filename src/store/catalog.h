@@ -4,6 +4,7 @@
 
 #include "base/list.h"
 #include "base/map.h"
+#include "store/epoch.h"
 #include "store/payload.h"
 #include "store/segment.h"
 #include "store/timeline.h"
@@ -75,9 +76,12 @@ struct catalog {
     struct segment_slots segments;
     uint64_t backlog_bytes; /* the bodies in durable queues' lanes, less those that are settling */
     bool has_finished_segment; /* set when the last durable record of a sealed one is settled */
-    /* Set it to replay the log. That skips volatile lanes, and one may have held a body between two
-     * durable ones. */
+    /* Set it to replay or to follow a log. That skips volatile lanes, and one may hold a body
+     * between two durable ones. So a leader has to log which bodies it drops. */
     bool keeps_unused_bodies;
+    bool notes_dropped_bodies;
+    struct numbers dropped_bodies;
+    struct epochs epochs;
 };
 
 void catalog_free(struct catalog *catalog);
@@ -103,9 +107,12 @@ struct store_lane *catalog_find_lane(const struct catalog *catalog, uint64_t id)
 /* Finds or makes it. NULL for a durable lane of messages whose owner isn't defined. */
 struct store_lane *catalog_open_lane(struct catalog *catalog, uint64_t id);
 void catalog_drop_lane(struct catalog *catalog, struct store_lane *lane);
-/* Ends a replay. Drops the bodies that it kept, and those whose message a crash kept from following
- * them. */
+/* For when the process that wrote the log is gone. Drops the bodies that were kept for it, and
+ * those whose message never followed them. */
 void catalog_drop_unused_bodies(struct catalog *catalog);
+/* Deliveries aren't logged, so unless that process stopped cleanly, any message may have had one.
+ */
+void catalog_doubt_deliveries(struct catalog *catalog);
 /* Settling takes two steps, so that many share a record. */
 void catalog_begin_settling(struct catalog *catalog, struct store_lane *lane, struct range numbers,
                             uint64_t body_bytes);

@@ -183,6 +183,15 @@ void store_forget_note(struct store_lane *lane, uint64_t number)
     notes_forget(&lane->notes, range_of_one(number));
 }
 
+static void log_dropped_bodies(struct store *store)
+{
+    while (numbers_count(&store->catalog.dropped_bodies) > 0) {
+        put_varint(writer_begin_record(&store->writer, RECORD_DROP_BODY, FIELDS_SIZE_BOUND),
+                   numbers_pop_first(&store->catalog.dropped_bodies));
+        writer_end_record(&store->writer);
+    }
+}
+
 void store_log_settlements(struct store *store)
 {
     while (!list_is_empty(&store->settling_lanes)) {
@@ -199,6 +208,7 @@ void store_log_settlements(struct store *store)
         }
         catalog_end_settling(&store->catalog, lane);
     }
+    log_dropped_bodies(store);
     if (store->catalog.has_finished_segment && store->flush.ack_syncs_when_full)
         writer_want_sync(&store->writer);
     store->catalog.has_finished_segment = false;

@@ -14,6 +14,15 @@ static void put_counters(struct buffer *out, const struct checkpoint *checkpoint
     record_end(out, start);
 }
 
+static void put_epochs(struct buffer *out, const struct epochs *epochs)
+{
+    for (size_t i = 0; i < epochs_count(epochs); i++) {
+        size_t start = record_begin(out, RECORD_EPOCH);
+        epoch_put(out, epochs_at(epochs, i));
+        record_end(out, start);
+    }
+}
+
 static void put_definition(struct buffer *out, const struct definition *definition)
 {
     size_t start = record_begin(out, RECORD_DEFINE);
@@ -65,6 +74,7 @@ void checkpoint_encode(const struct checkpoint *checkpoint, const struct catalog
 {
     buffer_extend(bytes, FILE_HEADER_BYTES);
     put_counters(bytes, checkpoint, catalog);
+    put_epochs(bytes, &catalog->epochs);
     for (size_t i = 0; i < segment_slots_count(&catalog->segments); i++) {
         const struct segment *segment = segment_slots_at(&catalog->segments, i)->segment;
         if (segment->durable_extents > 0 ||

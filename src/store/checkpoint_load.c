@@ -206,6 +206,8 @@ static bool load_record(struct loading *loading, uint8_t type, struct reader *fi
 {
     if (type == RECORD_COUNTERS)
         load_counters(loading, fields);
+    else if (type == RECORD_EPOCH)
+        epochs_read_next(&loading->catalog->epochs, fields);
     else if (type == RECORD_SEGMENT)
         load_segment(loading, fields);
     else if (type == RECORD_DEFINE)

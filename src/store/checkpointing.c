@@ -23,6 +23,7 @@ static void finish_writing(struct job *job)
                   "without checkpoints the log grows, and the next start takes longer")) {
         checkpointing->older = checkpointing->newest;
         checkpointing->newest = checkpointing->pending.number;
+        checkpointing->newest_position = checkpointing->pending.position;
     }
     checkpointing->has_ended_run = checkpointing->pending.ends_run;
     checkpointing->finished_count++;
@@ -37,6 +38,7 @@ void checkpointing_init(struct checkpointing *checkpointing, const struct worksh
         .changes_limit = changes_limit,
         .highest = recovered->highest_checkpoint,
         .newest = recovered->checkpoint,
+        .newest_position = recovered->checkpoint_position,
         /* So that what was just replayed isn't replayed again. */
         .segment = MAX(position_segment(recovered->end), 1),
         .size = recovered->checkpoint_size,
@@ -105,6 +107,6 @@ void checkpointing_take(struct checkpointing *checkpointing, bool ends_run)
 void checkpointing_run(struct checkpointing *checkpointing)
 {
     if (checkpointing_is_pending(checkpointing) && !checkpointing->chore.is_busy &&
-        checkpointing->chore.workshop->writer->synced >= checkpointing->pending.position)
+        writer_committed(checkpointing->chore.workshop->writer) >= checkpointing->pending.position)
         chore_start(&checkpointing->chore);
 }

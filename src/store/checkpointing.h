@@ -23,10 +23,11 @@ struct checkpointing {
     uint64_t changes; /* to definitions, since the last */
     enum checkpoint_wish wish;
 
-    struct checkpoint pending; /* number 0 if there is none; it waits until the log is synced */
+    struct checkpoint pending; /* number 0 if there is none; it waits for the commit */
     struct buffer pending_bytes;
     uint64_t highest;
     uint64_t newest;
+    log_position newest_position;
     uint64_t older; /* recovery may have to use it, so only its word on what is dead counts */
     uint64_t finished_count;
     bool has_ended_run;
@@ -47,7 +48,7 @@ void checkpointing_free(struct checkpointing *checkpointing);
 uint64_t checkpointing_due_ms(const struct checkpointing *checkpointing);
 /* Nothing may be settling, and none pending. */
 void checkpointing_take(struct checkpointing *checkpointing, bool ends_run);
-/* Has the pending one written, if the log is synced that far. */
+/* Has the pending one written, if the log is synced and committed that far. */
 void checkpointing_run(struct checkpointing *checkpointing);
 
 static inline bool checkpointing_is_pending(const struct checkpointing *checkpointing)

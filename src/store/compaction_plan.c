@@ -124,7 +124,8 @@ static bool may_join(const struct segment *segment, const struct compaction_term
 {
     bool is_small =
         segment->end <= terms->segment_size_bytes / SMALL_DIVISOR && !segment->is_damaged;
-    return segment->is_sealed && segment_has_live_records(segment) &&
+    return segment->is_sealed && segment->number < terms->first_kept &&
+           segment_has_live_records(segment) &&
            segment_live_bytes(segment) <= terms->output_max_bytes &&
            (is_small || is_wasteful(segment, terms));
 }

@@ -7,8 +7,9 @@
 struct compaction_terms {
     const struct compaction_config *config;
     uint64_t segment_size_bytes;
-    bool needs_space; /* so any real gain will do */
-    bool needs_fewer; /* likewise, and fewer files are a gain too */
+    uint64_t first_kept; /* segments from this one on are left as they are */
+    bool needs_space;    /* so any real gain will do */
+    bool needs_fewer;    /* likewise, and fewer files are a gain too */
     uint64_t output_max_bytes;
 };
 

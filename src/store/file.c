@@ -122,6 +122,29 @@ bool directory_remove(const struct directory *directory, uint64_t number, struct
     return ok;
 }
 
+bool directory_move(const struct directory *from, const struct directory *to, uint64_t number,
+                    struct error *error)
+{
+    char *old_path = directory_path_of(from, number);
+    char *new_path = directory_path_of(to, number);
+    int result = from->disk->rename(from->disk, old_path, new_path);
+    bool ok = result >= 0 || error_set_errno(error, -result, "can't rename %s", old_path);
+    free(old_path);
+    free(new_path);
+    return ok;
+}
+
+bool directory_move_all(const struct directory *from, const struct directory *to,
+                        struct error *error)
+{
+    struct numbers numbers = {0};
+    bool ok = directory_list(from, &numbers, error);
+    for (size_t i = 0; ok && i < numbers_count(&numbers); i++)
+        ok = directory_move(from, to, *numbers_at(&numbers, i), error);
+    numbers_free(&numbers);
+    return ok && directory_sync(to, error);
+}
+
 bool file_open(struct file *file, struct disk *disk, char *path, enum disk_access access,
                struct error *error)
 {

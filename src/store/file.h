@@ -32,6 +32,11 @@ char *directory_path_of(const struct directory *directory, uint64_t number);
 char *directory_spare_path(const struct directory *directory);
 char *directory_path_named(const struct directory *directory, const char *name);
 bool directory_remove(const struct directory *directory, uint64_t number, struct error *error);
+bool directory_move(const struct directory *from, const struct directory *to, uint64_t number,
+                    struct error *error);
+/* Also syncs `to`. */
+bool directory_move_all(const struct directory *from, const struct directory *to,
+                        struct error *error);
 /* For files that are never read. Takes over `path`, and returns whether there was one. */
 bool directory_discard(const struct directory *directory, char *path);
 /* Likewise. 0 if there is none. */

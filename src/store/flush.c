@@ -1,5 +1,6 @@
 /* The end of a turn: deciding what is written, synced and checkpointed now, and what can wait. */
 #include "store/internal.h"
+#include "store/replica.h"
 
 enum {
     /* Settlements and volatile messages wait this long for a batch that is needed anyway. */
@@ -58,7 +59,7 @@ static uint64_t close_due_batches(struct store *store, uint64_t now_ms)
 static bool may_close_batches(const struct store *store)
 {
     const struct upkeep *upkeep = &store->upkeep;
-    return !store->writer.is_busy &&
+    return !store->writer.is_busy && !store->writer.follows &&
            !(upkeep->supply.is_full && checkpointing_is_pending(&upkeep->checkpointing));
 }
 
@@ -102,7 +103,7 @@ static uint64_t take_due_checkpoint(struct store *store, uint64_t now_ms)
 
 uint64_t store_flush(struct store *store, uint64_t now_ms)
 {
-    if (store_failure(store))
+    if (store_failure(store) || store->is_halted)
         return UINT64_MAX;
     struct upkeep *upkeep = &store->upkeep;
     upkeep->workshop.now_ms = now_ms;
@@ -140,6 +141,5 @@ void store_stop(struct store *store)
 bool store_has_stopped(const struct store *store)
 {
     return (store->upkeep.checkpointing.has_ended_run || store_failure(store)) &&
-           !store->writer.is_busy && !upkeep_is_busy(&store->upkeep) &&
-           store->fetcher.running_count == 0;
+           store_is_idle(store);
 }

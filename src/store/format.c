@@ -15,7 +15,9 @@ enum {
 
 static struct slice magic_of(enum file_kind kind)
 {
-    return kind == FILE_SEGMENT ? SLICE("StoatLog") : SLICE("StoatChk");
+    static const char *const magics[] = {
+        [FILE_SEGMENT] = "StoatLog", [FILE_CHECKPOINT] = "StoatChk", [FILE_MEMBER] = "StoatMbr"};
+    return slice_of(magics[kind], MAGIC_BYTES);
 }
 
 static void put_zeros(struct buffer *out, size_t size)
@@ -88,7 +90,7 @@ void file_seal(struct buffer *file, enum file_kind kind, const struct file_heade
                  header->salt);
 }
 
-bool record_next(struct record_cursor *cursor, struct record *record)
+static bool take_record(struct record_cursor *cursor, struct record *record, bool is_sealed)
 {
     struct reader bytes = cursor->bytes;
     uint64_t checksum = read_le64(&bytes);
@@ -99,12 +101,22 @@ bool record_next(struct record_cursor *cursor, struct record *record)
     if (record->size < RECORD_HEADER_BYTES)
         return false;
     record->payload = read_bytes(&bytes, record->size - RECORD_HEADER_BYTES);
-    if (bytes.failed ||
-        checksum != checksum_of(cursor->bytes.next, record->size, cursor->offset, cursor->salt))
+    if (bytes.failed || (is_sealed && checksum != checksum_of(cursor->bytes.next, record->size,
+                                                              cursor->offset, cursor->salt)))
         return false;
     cursor->bytes = bytes;
     cursor->offset += record->size;
     return true;
+}
+
+bool record_next(struct record_cursor *cursor, struct record *record)
+{
+    return take_record(cursor, record, true);
+}
+
+bool record_next_unchecked(struct record_cursor *cursor, struct record *record)
+{
+    return take_record(cursor, record, false);
 }
 
 /* Trying every offset is safe: bytes in a body can't pass for a record without knowing the salt. */
@@ -130,40 +142,64 @@ bool report_damage(struct error *error, const char *path, uint64_t offset)
     return error_set_code(error, STORE_DAMAGED, "%s is corrupt at offset %" PRIu64, path, offset);
 }
 
-void batch_begin(struct buffer *out)
+void batch_begin(struct buffer *out, uint64_t epoch)
 {
     assert(out->size == 0);
     size_t start = record_begin(out, RECORD_BATCH);
-    put_zeros(out, BATCH_HEADER_BYTES - RECORD_HEADER_BYTES);
+    put_le64(out, 0);
+    put_le64(out, epoch);
+    put_zeros(out, BATCH_HEADER_BYTES - out->size);
     record_end(out, start);
 }
 
 void batch_end(struct buffer *out)
 {
-    if (out->size % BLOCK_BYTES == 0)
-        return;
-    size_t start = record_begin(out, RECORD_PADDING);
-    put_zeros(out, -out->size % BLOCK_BYTES);
-    record_end(out, start);
+    if (out->size % BLOCK_BYTES != 0) {
+        size_t start = record_begin(out, RECORD_PADDING);
+        put_zeros(out, -out->size % BLOCK_BYTES);
+        record_end(out, start);
+    }
+    set_le32(out->data + RECORD_HEADER_BYTES + 16, (uint32_t)out->size);
 }
 
 void batch_seal(struct buffer *batch, uint32_t offset, uint64_t salt, log_position synced)
 {
-    uint8_t *fields = batch->data + RECORD_HEADER_BYTES;
-    set_le64(fields, synced);
-    set_le32(fields + 16, (uint32_t)batch->size);
+    set_le64(batch->data + RECORD_HEADER_BYTES, synced);
     records_seal(batch->data, batch->size, offset, salt);
 }
 
 bool batch_header_next(struct record_cursor *cursor, struct batch_header *header)
 {
     struct record record;
-    if (!record_next(cursor, &record) || record.type != RECORD_BATCH)
-        return false;
-    struct reader fields = reader_of(record.payload);
+    return record_next(cursor, &record) && batch_header_read(&record, header);
+}
+
+bool batch_header_read(const struct record *record, struct batch_header *header)
+{
+    struct reader fields = reader_of(record->payload);
     header->synced = read_le64(&fields);
     header->epoch = read_le64(&fields);
     header->size = read_le32(&fields);
     header->flags = read_le32(&fields);
-    return !fields.failed && header->size > 0 && header->size % BLOCK_BYTES == 0;
+    return record->type == RECORD_BATCH && !fields.failed && header->size > 0 &&
+           header->size % BLOCK_BYTES == 0;
+}
+
+struct slice batch_first_of(struct slice batches)
+{
+    struct record_cursor cursor = record_cursor_of(batches, 0, 0);
+    struct record record;
+    struct batch_header header;
+    bool is_whole = record_next_unchecked(&cursor, &record) &&
+                    batch_header_read(&record, &header) && header.flags == 0 &&
+                    header.size <= batches.size;
+    return slice_of(batches.data, is_whole ? header.size : 0);
+}
+
+bool batch_is_well_formed(struct slice batch)
+{
+    struct record_cursor cursor = record_cursor_of(batch, 0, 0);
+    for (struct record record; record_next_unchecked(&cursor, &record);)
+        continue;
+    return batch.size > 0 && batch_first_of(batch).size == batch.size && cursor.bytes.left == 0;
 }

@@ -30,6 +30,7 @@ enum {
 enum file_kind {
     FILE_SEGMENT,
     FILE_CHECKPOINT,
+    FILE_MEMBER,
 };
 
 struct store_id {
@@ -54,12 +55,16 @@ enum record_type {
     RECORD_UNDEFINE = 8,
     RECORD_AMEND = 9,
     RECORD_NOTE = 10,
+    RECORD_EPOCH = 11,
+    RECORD_DROP_BODY = 12,
     /* In checkpoints only, but that a compacted segment describes itself. */
     RECORD_COUNTERS = 64,
     RECORD_SEGMENT = 65,
     RECORD_LANE = 66,
     RECORD_END = 67,
     RECORD_LANE_NOTES = 68,
+    /* In a member's file. */
+    RECORD_MEMBER = 96,
 };
 
 struct record {
@@ -122,6 +127,8 @@ static inline struct record_cursor record_cursor_of(struct slice bytes, uint32_t
 
 /* Returns false, and stays put, at the end or at a record that is cut short or damaged. */
 bool record_next(struct record_cursor *cursor, struct record *record);
+/* Likewise, for bytes that are not sealed, or that something else vouches for. */
+bool record_next_unchecked(struct record_cursor *cursor, struct record *record);
 /* Moves past damage, to the next sound record or to the end. */
 void record_skip_damage(struct record_cursor *cursor);
 /* Whether a record of a type that the caller doesn't know may be passed over. */
@@ -130,7 +137,12 @@ bool record_skip_unknown(const struct record *record, struct error *error);
 bool report_damage(struct error *error, const char *path, uint64_t offset);
 
 /* Starts a batch in the empty `out`. Records follow, then batch_end, then batch_seal. */
-void batch_begin(struct buffer *out);
+void batch_begin(struct buffer *out, uint64_t epoch);
 void batch_end(struct buffer *out);
 void batch_seal(struct buffer *batch, uint32_t offset, uint64_t salt, log_position synced);
 bool batch_header_next(struct record_cursor *cursor, struct batch_header *header);
+bool batch_header_read(const struct record *record, struct batch_header *header);
+/* The first of some whole batches. Empty if there is none. */
+struct slice batch_first_of(struct slice batches);
+/* Whether it is one batch of a kind that we know, filled with whole records. Ignores checksums. */
+bool batch_is_well_formed(struct slice batch);

@@ -1,5 +1,5 @@
-/* The parts of a store, for store.c, which sets them up, changes.c, which feeds them, and
- * flush.c, which runs them. */
+/* The parts of a store, for store.c, which sets them up, changes.c and replica.c, which feed them,
+ * and flush.c, which runs them. */
 #pragma once
 
 #include "store/fetch.h"
@@ -26,6 +26,13 @@ struct store {
     uint64_t unsynced_since_ms; /* likewise, for those that were promised without one */
     uint64_t last_write_ms;
     bool is_stopping;
+
+    /* A replica's. */
+    bool is_replica;
+    bool is_halted;
+    bool is_replication_behind;
+    bool is_thin;
+    struct range thin; /* the positions that were awaited when it became so */
 };
 
 /* Logs and applies the settlements that have gathered. */

@@ -152,17 +152,39 @@ bool recover(struct layout *layout, struct catalog *catalog, const struct logger
         return segment_report_missing(layout, 1, error);
 
     recovered->checkpoint = checkpoint.number;
+    recovered->checkpoint_position = checkpoint.position;
     recovered->checkpoint_size = checkpoint.size;
     recovered->end = checkpoint.position;
     catalog->keeps_unused_bodies = true;
     if (!replay_log(layout, catalog, logger, &recovered->end, error) ||
         !check_streams(catalog, error))
         return false;
-    catalog_drop_unused_bodies(catalog);
-
-    /* Deliveries aren't logged, so after a crash any message may have had one. */
     if (!checkpoint.ends_run || recovered->end != checkpoint.position)
-        map_for_each(struct store_lane, lane, &catalog->lanes)
-            lane->delivered_below = lane->next_number;
+        catalog_doubt_deliveries(catalog);
     return true;
+}
+
+static bool cut_segment(const struct layout *layout, log_position end, struct error *error)
+{
+    struct file file;
+    uint64_t size;
+    bool ok = segment_file_open(layout, position_segment(end), DISK_WRITE, &file, error) &&
+              file_size(&file, &size, error) &&
+              file_resize(&file, MIN(size, position_offset(end)), error) && file_sync(&file, error);
+    file_close(&file);
+    return ok;
+}
+
+bool recovery_cut(const struct layout *layout, log_position end, struct error *error)
+{
+    const struct directory *directory = &layout->segments;
+    struct numbers numbers = {0};
+    bool ok = directory_list(directory, &numbers, error);
+    while (ok && numbers_count(&numbers) > 0 && *numbers_last(&numbers) > position_segment(end))
+        ok = directory_remove(directory, numbers_pop_last(&numbers), error) &&
+             directory_sync(directory, error);
+    if (ok && numbers_count(&numbers) > 0 && *numbers_last(&numbers) == position_segment(end))
+        ok = cut_segment(layout, end, error);
+    numbers_free(&numbers);
+    return ok;
 }

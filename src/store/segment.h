@@ -34,6 +34,7 @@ struct segment {
     struct tally entered;
 
     uint64_t size;         /* of its file; 0 until that is made */
+    uint64_t leader_size;  /* of the leader's file, in a store that follows */
     uint64_t end;          /* of what is in it, or is on its way there */
     uint64_t reused_bytes; /* at the start of its file, which another segment had before */
     struct file file;      /* open from when it is made until the writer takes it over */
@@ -89,6 +90,13 @@ bool segment_report_missing(const struct layout *layout, uint64_t number, struct
 static inline bool segment_has_live_records(const struct segment *segment)
 {
     return segment->durable_extents + segment->volatile_extents > 0;
+}
+
+/* Whether recovery from that checkpoint does without it. */
+static inline bool segment_is_dead_by(const struct segment *segment, uint64_t checkpoint)
+{
+    return segment->state == SEGMENT_REPLACED ||
+           (segment->dead_since_checkpoint > 0 && segment->dead_since_checkpoint <= checkpoint);
 }
 
 static inline void tally_add(struct tally *tally, struct tally more)

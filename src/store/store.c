@@ -3,6 +3,7 @@
 
 #include "base/sort.h"
 #include "store/internal.h"
+#include "store/member.h"
 
 enum {
     CONGESTED_BYTES = 8 * MIB,
@@ -32,10 +33,11 @@ static bool start(struct store *store, const struct store_options *options,
                   const struct recovered *recovered, struct error *error)
 {
     struct writer *writer = &store->writer;
-    writer_init(writer, &store->catalog, &store->layout, options->writing, recovered->end);
+    writer_init(writer, &store->catalog, &store->layout, options->writing, recovered->end,
+                options->is_replica);
     if (options->segment_max_messages > 0)
         writer->segment_max_messages = options->segment_max_messages;
-    if (options->flush.mode == FLUSH_EVERY_N)
+    if (store->flush.mode == FLUSH_EVERY_N)
         writer->unsynced_promises_max = options->flush.every_n;
     fetcher_init(&store->fetcher, writer, options->reading);
     staging_init(&store->staging, writer, &store->upkeep.supply);
@@ -52,10 +54,61 @@ static uint64_t segment_size_of(const struct store_options *options)
                                     : options->segment_size_bytes;
 }
 
+struct store_options store_options_of(const struct config *config)
+{
+    return (struct store_options){
+        .data_dir = config->database.data_dir,
+        .log_dir = config->durable.path,
+        .meta_dir = config->meta.path,
+        .segment_size_bytes = config->database.wal_segment_size_bytes,
+        .brief_segment_bytes = config->database.brief_segment_bytes,
+        .segment_max_messages = config->durable.segment_max_messages,
+        .segment_count = config->database.wal_segment_count,
+        .changes_per_checkpoint = config->database.auto_snapshot_after_ops,
+        .spaces_checkpoints = config->database.spaces_snapshots,
+        .flush = config->durable.flush,
+        .compaction = config->durable.compaction,
+        .disk_free_bytes = config->flow.marks.disk_free_bytes,
+        .quota_bytes = config->quota.policy == DISK_QUOTA_NONE ? 0 : config->quota.limit_bytes,
+    };
+}
+
+/* What a single broker added to a member's log, the other members would never get. */
+static bool take_locks(struct store *store, const struct store_options *options,
+                       struct error *error)
+{
+    struct member member;
+    return store_locks_take(&store->locks, options->data_dir, &store->layout, error) &&
+           member_read(options->disk, options->data_dir, &member, error) &&
+           (member.serial == 0 ||
+            error_set(error,
+                      "%s belongs to a cluster, but cluster.etcd is not set; to leave the cluster "
+                      "for good, delete " MEMBER_FILE_NAME " there",
+                      options->data_dir));
+}
+
+static bool take_over_files(struct store *store, const struct store_options *options,
+                            struct recovered *recovered, struct error *error)
+{
+    struct catalog *catalog = &store->catalog;
+    if ((!options->is_locked && !take_locks(store, options, error)) ||
+        !recover(&store->layout, catalog, options->logger, recovered, error))
+        return false;
+    if (options->is_replica)
+        return recovered->end > 0 || segment_report_missing(&store->layout, 1, error);
+    catalog_drop_unused_bodies(catalog);
+    catalog->keeps_unused_bodies = false;
+    epochs_clear(&catalog->epochs);
+    return true;
+}
+
 struct store *store_open(const struct store_options *options, struct error *error)
 {
     struct store *store = memory_zalloc(sizeof *store);
     store->flush = options->flush;
+    store->is_replica = options->is_replica;
+    if (options->is_replica)
+        store->flush.mode = FLUSH_ALWAYS;
     layout_init(&store->layout, options->disk, options->data_dir, options->log_dir,
                 options->meta_dir);
     store->layout.segment_size_bytes = segment_size_of(options);
@@ -65,8 +118,7 @@ struct store *store_open(const struct store_options *options, struct error *erro
     list_init(&store->settling_lanes);
 
     struct recovered recovered;
-    if (!store_locks_take(&store->locks, options->data_dir, &store->layout, error) ||
-        !recover(&store->layout, &store->catalog, options->logger, &recovered, error)) {
+    if (!take_over_files(store, options, &recovered, error)) {
         struct error cause = *error;
         error_format(error, cause.code, "%s%s", cause.message, store_advice_on(&cause));
         free_recovered(store);
@@ -97,7 +149,23 @@ void store_free(struct store *store)
 
 log_position store_committed(const struct store *store)
 {
-    return store->flush.mode == FLUSH_ALWAYS ? store->writer.synced : store->writer.written;
+    return store->flush.mode == FLUSH_ALWAYS ? writer_committed(&store->writer)
+                                             : store->writer.written;
+}
+
+log_position store_replicating(const struct store *store)
+{
+    return store->is_replica ? store->writer.sync_wanted : 0;
+}
+
+bool store_is_thin(const struct store *store)
+{
+    return store->is_thin;
+}
+
+bool store_is_thin_at(const struct store *store, log_position position)
+{
+    return position >= store->thin.first && position < store->thin.end;
 }
 
 void store_set_disk_mark(struct store *store, uint64_t free_bytes)
@@ -108,7 +176,7 @@ void store_set_disk_mark(struct store *store, uint64_t free_bytes)
 
 bool store_is_congested(const struct store *store)
 {
-    return store->writer.unwritten_bytes >= CONGESTED_BYTES;
+    return store->writer.unwritten_bytes >= CONGESTED_BYTES || store->is_replication_behind;
 }
 
 uint64_t store_room_serial(const struct store *store)

@@ -36,12 +36,17 @@ struct store_options {
     struct compaction_config compaction;
     uint64_t disk_free_bytes; /* with less free than this, the disk counts as short */
     uint64_t quota_bytes;     /* 0 for none */
+    bool is_locked;           /* by the caller */
+    bool is_replica;          /* see replica.h; it must exist */
     /* Separate, so that neither a backlog nor a checkpoint delays a confirm. */
     struct executor *writing;
     struct executor *reading;
     struct executor *upkeep;
     const struct logger *logger;
 };
+
+/* All that the settings decide. */
+struct store_options store_options_of(const struct config *config);
 
 /* Locks the directory, creating it if need be, and recovers what it holds. */
 struct store *store_open(const struct store_options *options, struct error *error);
@@ -53,8 +58,15 @@ void store_free(struct store *store);
 /* Ends a turn of the loop: hands work to the executors. Returns the time by which to call it
  * again, or UINT64_MAX. It also needs a call after any job has finished. */
 uint64_t store_flush(struct store *store, uint64_t now_ms);
-/* How far the log is synced, or in a flush mode other than `always`, written. */
+/* How far the log is synced: in a cluster, on every node of the in-sync set. Without one, and in a
+ * flush mode other than `always`, how far it is written. */
 log_position store_committed(const struct store *store);
+/* The commit to await before anything that is in the log now leaves the cluster. 0 without one. */
+log_position store_replicating(const struct store *store);
+/* Whether that set is too small for messages. Some that were under way may be on too few nodes, at
+ * positions for which the second is true until there are enough again. */
+bool store_is_thin(const struct store *store);
+bool store_is_thin_at(const struct store *store, log_position position);
 /* Whether so much waits for the disk that those who append should pause. */
 bool store_is_congested(const struct store *store);
 /* Not NULL once a write or a sync has failed. Nothing is committed after that. */

@@ -256,7 +256,7 @@ uint64_t supply_run(struct supply *supply, bool is_stopping)
         segment = find_wanted(supply, wanted_bytes);
     if (!segment && !is_gauge_due)
         return is_stopping ? UINT64_MAX : supply->gauge_at_ms;
-    write_order(supply, segment, wanted_bytes);
+    write_order(supply, segment, MAX(wanted_bytes, segment ? segment->leader_size : 0));
     chore_start(&supply->chore);
     return UINT64_MAX;
 }

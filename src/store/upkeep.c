@@ -80,11 +80,9 @@ static bool is_in_use(const struct segment *segment)
            segment->state == SEGMENT_MERGING || segment->state == SEGMENT_BEING_REPLACED;
 }
 
-static bool is_dead_for_recovery(const struct upkeep *upkeep, const struct segment *segment)
+static uint64_t first_kept(const struct upkeep *upkeep)
 {
-    return segment->state == SEGMENT_REPLACED ||
-           (segment->dead_since_checkpoint > 0 &&
-            segment->dead_since_checkpoint <= upkeep->checkpointing.older);
+    return needs_space(upkeep) ? UINT64_MAX : upkeep->kept_from;
 }
 
 static void survey_segments(struct upkeep *upkeep)
@@ -98,10 +96,10 @@ static void survey_segments(struct upkeep *upkeep)
         upkeep->surveyed_bytes += segment->end;
         if (is_in_use(segment))
             needed_segments += segment->end > 0;
-        else if (is_dead_for_recovery(upkeep, segment))
-            retire(upkeep, segment);
-        else
+        else if (!segment_is_dead_by(segment, upkeep->checkpointing.older))
             wish_for_checkpoint(upkeep);
+        else if (segment->number < first_kept(upkeep))
+            retire(upkeep, segment);
     }
     warn_of_growth(upkeep, needed_segments);
     upkeep->survey_at_ms = upkeep->workshop.now_ms + SURVEY_INTERVAL_MS;
@@ -138,7 +136,7 @@ static void seal_if_wasteful(struct upkeep *upkeep)
     bool wastes_quota = upkeep->is_over_quota &&
                         segment->end - live_bytes >= MAX(MIN(small_bytes, upkeep->quota_bytes / 8),
                                                          UINT64_C(4) * BLOCK_BYTES);
-    if (wastes_disk || wastes_quota)
+    if (!writer->follows && (wastes_disk || wastes_quota))
         writer_seal_segment(writer);
 }
 
@@ -158,6 +156,7 @@ static void plan_compaction(struct upkeep *upkeep)
     struct compaction_terms terms = {
         .config = &upkeep->compaction_config,
         .segment_size_bytes = workshop->layout->segment_size_bytes,
+        .first_kept = first_kept(upkeep),
         .needs_space = needs_space(upkeep),
         .needs_fewer = upkeep->has_too_many_segments,
         .output_max_bytes =
@@ -204,6 +203,7 @@ bool upkeep_start(struct upkeep *upkeep, const struct store_options *options,
     upkeep->compaction_config = options->compaction;
     upkeep->segment_count_limit = options->segment_count;
     upkeep->quota_bytes = options->quota_bytes;
+    upkeep->kept_from = UINT64_MAX;
     upkeep->supply.checkpoint_bytes = recovered->checkpoint_size;
     merge_output_discard_leftover(workshop->layout);
     bool ok = supply_start(&upkeep->supply, workshop, options->disk_free_bytes, error);

@@ -11,6 +11,7 @@ struct upkeep {
     struct compaction_config compaction_config;
     uint64_t segment_count_limit;
     uint64_t quota_bytes;
+    uint64_t kept_from; /* the first segment that another replica may want as it is */
 
     struct supply supply;
     struct checkpointing checkpointing;
@@ -43,3 +44,8 @@ uint64_t upkeep_reclaim(struct upkeep *upkeep);
 /* What the log and the checkpoints have written. */
 uint64_t upkeep_used_bytes(const struct upkeep *upkeep);
 bool upkeep_is_busy(const struct upkeep *upkeep);
+
+static inline bool upkeep_is_retiring(const struct upkeep *upkeep, const struct segment *segment)
+{
+    return upkeep->retiring.is_busy && upkeep->retiring_number == segment->number;
+}

@@ -180,8 +180,28 @@ static struct segment *add_segment(struct catalog *catalog, uint64_t number)
     return segment;
 }
 
+/* Recovery has cut the file at the end and synced that, so nothing stale lies beyond. It has also
+ * ended the stretch, whose index is yet to come. */
+static void reopen_segment(struct writer *writer)
+{
+    struct segment *segment = catalog_find_segment(writer->catalog, position_segment(writer->end));
+    const struct stretch *last = stretches_last(&segment->stretches);
+    if (last && last->index_size == 0)
+        segment->indexed_end = stretches_pop_last(&segment->stretches).start;
+    segment->is_sealed = false;
+    writer->segment = segment;
+    writer->offset = position_offset(writer->end);
+}
+
+static void enter_segment(struct writer *writer, struct segment *segment)
+{
+    writer->segment = segment;
+    segment->end = writer->offset = BLOCK_BYTES;
+    writer->segment_messages = 0;
+}
+
 void writer_init(struct writer *writer, struct catalog *catalog, const struct layout *layout,
-                 struct executor *executor, log_position end)
+                 struct executor *executor, log_position end, bool follows)
 {
     *writer = (struct writer){
         .catalog = catalog,
@@ -189,14 +209,17 @@ void writer_init(struct writer *writer, struct catalog *catalog, const struct la
         .executor = executor,
         .segment_max_messages = UINT64_MAX,
         .unsynced_promises_max = UINT64_MAX,
-        .segment = add_segment(catalog, position_segment(end) + 1),
-        .offset = BLOCK_BYTES,
+        .follows = follows,
         .end = end,
         .written = end,
         .synced = end,
+        .replicated = follows ? 0 : UINT64_MAX,
         .job = {.job = {.run = run_job, .finish = finish_job}, .written = end, .synced = end},
     };
-    writer->segment->end = BLOCK_BYTES;
+    if (follows)
+        reopen_segment(writer);
+    else
+        enter_segment(writer, add_segment(catalog, position_segment(end) + 1));
     list_init(&writer->closed);
     list_init(&writer->unused);
     list_init(&writer->job.batches);
@@ -204,7 +227,9 @@ void writer_init(struct writer *writer, struct catalog *catalog, const struct la
 
 bool writer_start(struct writer *writer, struct error *error)
 {
-
+    if (writer->follows)
+        return segment_file_open(writer->layout, writer->segment->number, DISK_WRITE,
+                                 &writer->job.file, error);
     writer_add_marker(writer);
     fill_job(writer);
     run_job(&writer->job.job);
@@ -268,7 +293,7 @@ static void open_batch(struct writer *writer)
     batch->salt = writer->segment->salt;
     batch->promise_count = 0;
     batch->is_marker = false;
-    batch_begin(&batch->bytes);
+    batch_begin(&batch->bytes, writer->epoch);
     writer->open = batch;
 }
 
@@ -280,6 +305,8 @@ void writer_close_batch(struct writer *writer)
         return;
     batch_end(&batch->bytes);
     assert(batch->bytes.size < UINT32_MAX - writer->offset);
+    struct log_batch tapped = {writer->end, batch->start, writer->segment->size,
+                               buffer_slice(&batch->bytes)};
     writer->offset += (uint32_t)batch->bytes.size;
     writer->segment->end = writer->offset;
     writer->end = batch->start + batch->bytes.size;
@@ -287,6 +314,8 @@ void writer_close_batch(struct writer *writer)
     writer->unwritten_bytes += batch->bytes.size;
     list_append(&writer->closed, &batch->link);
     writer->open = NULL;
+    if (writer->tap)
+        writer->tap->on_batch(writer->tap, &tapped);
 }
 
 void writer_add_marker(struct writer *writer)
@@ -363,9 +392,38 @@ static void move_on(struct writer *writer)
     end_stretch(writer);
     writer_close_batch(writer);
     writer->segment->is_sealed = true;
-    writer->segment = writer_next_segment(writer);
-    writer->segment->end = writer->offset = BLOCK_BYTES;
-    writer->segment_messages = 0;
+    enter_segment(writer, writer_next_segment(writer));
+}
+
+/* As a replay would leave it: what no index of the leader's describes is scanned. */
+static void leave_followed_segment(struct writer *writer)
+{
+    segment_end_stretch(writer->segment, writer->offset, 0);
+    writer->segment->is_sealed = true;
+    enter_segment(writer, writer_next_segment(writer));
+}
+
+struct segment *writer_follow(struct writer *writer, const struct log_batch *batch)
+{
+    if (batch->start != writer->end)
+        leave_followed_segment(writer);
+    writer->segment->leader_size = batch->segment_size_bytes;
+    open_batch(writer);
+    writer->open->bytes.size = 0;
+    put_bytes(&writer->open->bytes, batch->bytes);
+    writer->open->is_marker =
+        record_type_of(batch->bytes.data + BATCH_HEADER_BYTES) == RECORD_PADDING;
+    writer_close_batch(writer);
+    writer_want_sync(writer);
+    return writer->segment;
+}
+
+void writer_lead(struct writer *writer, uint64_t epoch, struct log_tap *tap)
+{
+    leave_followed_segment(writer);
+    writer->follows = false;
+    writer->epoch = epoch;
+    writer->tap = tap;
 }
 
 void writer_seal_segment(struct writer *writer)

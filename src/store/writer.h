@@ -7,6 +7,7 @@
 #include "base/job.h"
 #include "store/catalog.h"
 #include "store/index.h"
+#include "store/tap.h"
 
 struct batch {
     struct list link;
@@ -41,6 +42,9 @@ struct writer {
     struct executor *executor;
     uint64_t segment_max_messages;
     uint64_t unsynced_promises_max; /* with this many, a job syncs before it reports */
+    bool follows;                   /* its batches come from another store */
+    uint64_t epoch;
+    struct log_tap *tap; /* may be NULL */
 
     struct segment *segment; /* where records go; its file may not exist yet */
     uint64_t segment_messages;
@@ -55,6 +59,7 @@ struct writer {
     log_position end; /* of the last closed batch */
     log_position written;
     log_position synced;
+    log_position replicated; /* UINT64_MAX unless the store is a replica */
     log_position write_wanted;
     log_position sync_wanted;
     uint64_t unsynced_promises;
@@ -68,12 +73,18 @@ struct writer {
     struct write_job job;
 };
 
-/* Continues the log, which ends at `end`, in a new segment. The caller may then set the limits. */
+/* Continues the log, which ends at `end`: in a new segment, unless it `follows`. The caller may
+ * then set the limits. */
 void writer_init(struct writer *writer, struct catalog *catalog, const struct layout *layout,
-                 struct executor *executor, log_position end);
-/* Syncs a marker in that segment, once its file is made. Blocks. */
+                 struct executor *executor, log_position end, bool follows);
+/* Opens that segment, once its file is made, and syncs a marker in a new one. Blocks. */
 bool writer_start(struct writer *writer, struct error *error);
 void writer_free(struct writer *writer);
+
+/* Takes a copy of the next batch, to be synced. Returns its segment. */
+struct segment *writer_follow(struct writer *writer, const struct log_batch *batch);
+/* Stops following, and goes on in a new segment. */
+void writer_lead(struct writer *writer, uint64_t epoch, struct log_tap *tap);
 
 /* Returns the buffer to put the payload in. May move on to another batch or segment first. */
 struct buffer *writer_begin_record(struct writer *writer, enum record_type type, size_t size_bound);
@@ -109,6 +120,11 @@ void writer_add_marker(struct writer *writer);
 void writer_submit(struct writer *writer);
 /* Gives back the memory that is kept for the next batches. */
 void writer_trim(struct writer *writer);
+
+static inline log_position writer_committed(const struct writer *writer)
+{
+    return MIN(writer->synced, writer->replicated);
+}
 
 static inline bool writer_has_failed(const struct writer *writer)
 {

@@ -1,0 +1,302 @@
+#include "cluster/cluster.h"
+
+#include <inttypes.h>
+#include <stdlib.h>
+
+#include "base/random.h"
+#include "cluster/pause.h"
+#include "cluster/reception.h"
+
+enum {
+    HANDOVER_MS = 500, /* for the last changes to be committed, and again for etcd to answer */
+    /* One that has given the leadership up lets the others stand first. */
+    ABSTENTION_MS = 2000,
+};
+
+static const struct logger *logger_of(const struct cluster *cluster)
+{
+    return cluster->terms.network->logger;
+}
+
+static uint64_t now_ms(const struct cluster *cluster)
+{
+    return cluster->terms.network->clock->now_ms;
+}
+
+struct badge cluster_badge(const struct cluster *cluster)
+{
+    struct badge badge;
+    badge_init(&badge, slice_of_text(cluster->config->node), cluster->home.member.incarnation);
+    return badge;
+}
+
+static void halt(struct cluster *cluster, const struct error *cause)
+{
+    cluster->halt_cause = memory_strdup(cause->message);
+}
+
+static bool takes_part(const struct cluster *cluster)
+{
+    return cluster->election.view.state_revision != 0 && !cluster->halt_cause &&
+           !cluster->is_stopping;
+}
+
+/* Membership */
+
+static bool check_view(const struct cluster *cluster, struct error *error)
+{
+    const struct view *view = &cluster->election.view;
+    const struct home *home = &cluster->home;
+    const struct member *member = &home->member;
+    const char *prefix = cluster->config->etcd_prefix;
+    bool has_file = member->serial != 0;
+    if (view->state_revision == 0)
+        return !has_file || error_set(error,
+                                      "etcd has no in-sync set under %s; if it is lost, run "
+                                      "`stoatmq cluster promote` on the node that led last",
+                                      prefix);
+    if (has_file && member->cluster != view->state.cluster)
+        return error_set(error, "%s belongs to another cluster than the one under %s in etcd",
+                         home->options.data_dir, prefix);
+    if (!has_file && home->has_data &&
+        memcmp(&home->layout.id, &view->state.store, sizeof view->state.store) != 0)
+        return error_set(error,
+                         "%s holds another broker's data, and not that of the cluster under %s in "
+                         "etcd; a node joins with an empty directory",
+                         home->options.data_dir, prefix);
+    return view->state.epoch >= member->epoch ||
+           error_set(
+               error,
+               "the epoch in etcd went backwards, from %" PRIu64 " to %" PRIu64
+               "; if etcd was restored, run `stoatmq cluster promote` on the node that led last",
+               member->epoch, view->state.epoch);
+}
+
+/* The run is counted only once it has been compared, or an old copy could count its way up. */
+static void update_member(struct cluster *cluster)
+{
+    const struct view *view = &cluster->election.view;
+    struct member member = cluster->home.member;
+    if (member.serial == 0 || (cluster->has_counted_run && member.epoch == view->state.epoch)) {
+        cluster->has_counted_run = true;
+        return;
+    }
+    const struct enrolment *known = view_find_node(view, cluster->config->node);
+    if (!cluster->has_counted_run && known && known->badge.incarnation == member.incarnation &&
+        known->run > member.run) {
+        log_warn(logger_of(cluster),
+                 "%s is an old copy of this node's directory; it joins as a "
+                 "new member",
+                 cluster->home.options.data_dir);
+        member.incarnation = random_u64();
+        member.phase = MEMBER_STALE;
+    }
+    member.run += !cluster->has_counted_run;
+    member.epoch = view->state.epoch;
+    cluster->has_counted_run = true;
+    home_save(&cluster->home, &member);
+}
+
+/* Leading */
+
+static void begin_leaving(struct cluster *cluster, const char *cause, uint64_t patience_ms)
+{
+    if (cluster->is_leaving)
+        return;
+    logger_write(logger_of(cluster), patience_ms > 0 ? LOGGER_INFO : LOGGER_WARN,
+                 "giving the leadership up: %s", cause);
+    cluster->is_leaving = true;
+    cluster->last_words = 0;
+    cluster->leaves_by_ms = now_ms(cluster) + patience_ms;
+}
+
+bool cluster_step_down(struct cluster *cluster, struct error *error)
+{
+    if (!cluster->leader || leader_count_present(cluster->leader) < 2)
+        return error_set(error, "no other node is in sync, so none could take over");
+    begin_leaving(cluster, "an operator asked for it", HANDOVER_MS);
+    cluster->stands_at_ms = now_ms(cluster) + ABSTENTION_MS;
+    return true;
+}
+
+static void end_leading(struct cluster *cluster)
+{
+    cluster->election.spent_epoch = cluster->leader->source.epoch;
+    store_halt(cluster->home.store);
+    leader_free(cluster->leader);
+    cluster->leader = NULL;
+    cluster->is_leaving = false;
+}
+
+/* Acknowledgements that clients made last are worth a short wait, or their messages come back. */
+static bool has_said_last_words(struct cluster *cluster)
+{
+    struct store *store = cluster->home.store;
+    if (cluster->last_words == 0)
+        cluster->last_words = store_sync_all(store);
+    return store_committed(store) >= cluster->last_words ||
+           now_ms(cluster) >= cluster->leaves_by_ms;
+}
+
+static void lead(struct cluster *cluster, bool has_broker)
+{
+    struct leader *leader = cluster->leader;
+    const struct view *view = &cluster->election.view;
+    bool is_of_epoch = view->state.epoch == leader->source.epoch && !cluster->halt_cause;
+    if (!is_of_epoch || !election_is_won(&cluster->election, &leader->badge))
+        begin_leaving(cluster, "its lease in etcd was not renewed in time, or is gone", 0);
+    if (cluster->is_stopping)
+        begin_leaving(cluster, "the node is stopping", HANDOVER_MS);
+    if (is_of_epoch)
+        leader_run(leader, view, has_broker && !cluster->is_leaving);
+    if (leader->is_cut_off) {
+        begin_leaving(cluster, "it reaches none of the other nodes, although they run", 0);
+        cluster->stands_at_ms = now_ms(cluster) + ABSTENTION_MS;
+    }
+    if (cluster->is_leaving && !has_broker && has_said_last_words(cluster))
+        end_leading(cluster);
+}
+
+bool cluster_wants_broker(const struct cluster *cluster)
+{
+    return cluster->leader && leader_is_established(cluster->leader) && !cluster->is_leaving;
+}
+
+/* Following */
+
+static void follow(struct cluster *cluster)
+{
+    struct follower *follower = cluster->follower;
+    const struct view *view = &cluster->election.view;
+    struct badge badge = cluster_badge(cluster);
+    struct error error;
+    bool is_current = takes_part(cluster) && view->leader_revision != 0 &&
+                      view->state.epoch == follower->state.epoch;
+    if (is_current && follower_run(follower, view, &badge, &error))
+        return;
+    if (is_current)
+        halt(cluster, &error);
+    lobby_close_tunnels(&cluster->lobby);
+    follower_free(follower);
+    cluster->follower = NULL;
+}
+
+/* A role is taken up only once its epoch is on disk, and etcd knows of this run. */
+static void take_role(struct cluster *cluster)
+{
+    struct home *home = &cluster->home;
+    const struct view *view = &cluster->election.view;
+    struct badge badge = cluster_badge(cluster);
+    update_member(cluster);
+    if (home_is_busy(home) || view->leader_revision == 0 ||
+        !election_is_enrolled(&cluster->election, &badge, home->member.run))
+        return;
+    if (election_is_won(&cluster->election, &badge))
+        cluster->leader = leader_new(cluster->config, cluster->terms.network, home->store, view);
+    else if (strcmp(view->leader.badge.name, badge.name) != 0)
+        cluster->follower = follower_new(cluster->config, &cluster->terms, home, view);
+}
+
+static void tend_home(struct cluster *cluster)
+{
+    struct home *home = &cluster->home;
+    bool is_free = home->store && !home_is_busy(home) && !cluster->leader;
+    if (is_free && (cluster->is_stopping || cluster->halt_cause))
+        store_halt(home->store);
+    else if (is_free && store_is_halted(home->store))
+        home_reopen(home, UINT64_MAX);
+    home_run(home);
+}
+
+static void deal_with_etcd(struct cluster *cluster)
+{
+    const struct home *home = &cluster->home;
+    const struct leader *leader = cluster->leader;
+    const struct follower *follower = cluster->follower;
+    bool is_settled = !home_is_busy(home) && !home->has_failed;
+    bool has_role = leader || (follower && follower->stage > FOLLOWER_GREETING);
+    election_run(
+        &cluster->election,
+        &(struct wishes){
+            .takes_part = cluster->has_counted_run && (is_settled || has_role),
+            .badge = cluster_badge(cluster),
+            .run = home->member.run,
+            .stands = is_settled && home->store && now_ms(cluster) >= cluster->stands_at_ms,
+            .in_sync = leader && leader->has_wish ? &leader->wished : NULL,
+            .is_impatient = !has_role,
+            .leaves = !leader && (cluster->is_stopping || cluster->halt_cause),
+        });
+}
+
+void cluster_run(struct cluster *cluster, bool has_broker)
+{
+    struct error error;
+    if (cluster->election.has_view && !cluster->halt_cause && !check_view(cluster, &error))
+        halt(cluster, &error);
+    if (cluster->leader)
+        lead(cluster, has_broker);
+    if (cluster->follower)
+        follow(cluster);
+    tend_home(cluster);
+    if (takes_part(cluster) && !cluster->leader && !cluster->follower &&
+        !home_is_busy(&cluster->home) && !cluster->home.has_failed)
+        take_role(cluster);
+    deal_with_etcd(cluster);
+
+    const struct follower *follower = cluster->follower;
+    cluster->lobby.is_serving = has_broker && cluster_wants_broker(cluster);
+    cluster->lobby.leader_address =
+        follower && follower->is_leader_serving ? follower->leader.address : NULL;
+    lobby_run(&cluster->lobby);
+    pause_update(cluster);
+}
+
+const struct error *cluster_failure(const struct cluster *cluster)
+{
+    return cluster->home.has_failed ? &cluster->home.error : NULL;
+}
+
+void cluster_stop(struct cluster *cluster)
+{
+    cluster->is_stopping = true;
+    cluster->stops_by_ms = now_ms(cluster) + UINT64_C(2) * HANDOVER_MS;
+}
+
+bool cluster_has_stopped(const struct cluster *cluster)
+{
+    const struct election *election = &cluster->election;
+    const struct home *home = &cluster->home;
+    bool has_left = election->lease == 0 && !etcd_is_busy(&election->etcd);
+    return !cluster->leader && !cluster->follower && !home_is_busy(home) &&
+           (!home->store || (store_is_halted(home->store) && store_is_idle(home->store))) &&
+           (has_left || now_ms(cluster) >= cluster->stops_by_ms);
+}
+
+bool cluster_init(struct cluster *cluster, const struct cluster_config *config,
+                  struct network *network, const struct cluster_certificates *certificates,
+                  struct error *error)
+{
+    *cluster = (struct cluster){
+        .config = config,
+        .terms = {network, config->secret, certificates->dialing},
+        .pause = PAUSE_STARTING,
+    };
+    lobby_init(&cluster->lobby, &cluster->terms);
+    election_init(&cluster->election, config, network, certificates->etcd);
+    return reception_open(cluster, certificates->listening, error);
+}
+
+bool cluster_open(struct cluster *cluster, const struct store_options *options,
+                  struct executor *executor, struct error *error)
+{
+    cluster->has_home = true;
+    return home_open(&cluster->home, options, executor, error);
+}
+
+void cluster_close(struct cluster *cluster)
+{
+    election_free(&cluster->election);
+    if (cluster->has_home)
+        home_close(&cluster->home);
+    free(cluster->halt_cause);
+}

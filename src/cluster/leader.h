@@ -1,0 +1,50 @@
+/* One epoch, on the node that leads in it: what is committed, and who belongs in the in-sync set.
+ *
+ * A commit waits for every badge that etcd may have in the set: those that the view shows, and
+ * those that a write of ours may yet add. All our writes depend on the state's revision, so once
+ * the view has a newer one, none of them can still take effect.
+ */
+#pragma once
+
+#include "cluster/replica.h"
+#include "cluster/view.h"
+
+struct leader {
+    const struct cluster_config *config;
+    struct badge badge;
+    struct log_source source;
+    struct log_tap tap;
+    log_position first_commit; /* of the epoch's own record */
+    uint64_t began_ms;
+    struct replica replicas[CLUSTER_NODES_MAX - 1]; /* one without a name is free */
+
+    uint64_t revision; /* of the state, as last seen */
+    struct badges in_sync;
+    struct badges proposed; /* additions, at that revision */
+    struct badges wished;
+    bool has_wish;
+    bool is_cut_off; /* from all followers, who would do better without it */
+
+    bool is_serving;
+    uint64_t beat_at_ms;
+    struct standings standings;
+};
+
+/* Begins the view's epoch in `store`, which must be halted before the leader is freed. */
+struct leader *leader_new(const struct cluster_config *config, const struct network *network,
+                          struct store *store, const struct view *view);
+void leader_free(struct leader *leader);
+
+/* Takes over `trunk`, unless it fails. */
+bool leader_admit(struct leader *leader, struct trunk *trunk, const struct badge *badge,
+                  struct error *error);
+/* The view must be of its epoch. */
+void leader_run(struct leader *leader, const struct view *view, bool is_serving);
+
+static inline bool leader_is_established(const struct leader *leader)
+{
+    return leader->source.committed >= leader->first_commit;
+}
+
+/* How many nodes are in the set and connected, with the leader. */
+size_t leader_count_present(const struct leader *leader);

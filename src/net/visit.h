@@ -1,0 +1,25 @@
+/* For a cluster: connections whose sessions change, and clients that come through another node.
+ * Every transport here must be a socket's own. */
+#pragma once
+
+#include "net/transport.h"
+
+struct network;
+
+/* What the node that a client connected to knows of it. */
+struct visit {
+    char peer[ADDRESS_MAX_BYTES];
+    char local[ADDRESS_MAX_BYTES];
+    struct slice certificate_user; /* empty if there is none */
+    bool is_loopback;
+    bool is_owner;
+    bool is_refused;
+};
+
+/* Gives the socket, and what it has read that was not used, to `session`. Returns the one that it
+ * had, for the caller to free. */
+struct session *transport_replace_session(struct transport *transport, struct session *session);
+/* From now on the transport tells of that client, who counts against the limit on connections. */
+void transport_take_visit(struct transport *transport, const struct visit *visit);
+/* Has each session that `uses_broker` say goodbye, and frees it. What it has said is still sent. */
+void network_drop_clients(struct network *network);
