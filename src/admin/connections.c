@@ -76,17 +76,17 @@ static const char *state_of(const struct roster_connection *entry,
     return facts->transport->is_paused ? "flow" : "running";
 }
 
-static void put_tls(struct buffer *json, const struct tls *tls)
+static void put_tls(struct buffer *json, const struct transport_facts *socket)
 {
     struct tls_facts facts;
-    tls_describe(tls, &facts);
+    tls_describe(socket, &facts);
     const char *const members[][2] = {
         {"ssl_protocol", facts.protocol},       {"ssl_key_exchange", facts.key_exchange},
         {"ssl_cipher", facts.cipher},           {"ssl_hash", facts.hash},
         {"peer_cert_subject", facts.subject},   {"peer_cert_issuer", facts.issuer},
         {"peer_cert_validity", facts.validity},
     };
-    json_put_flag(json, "ssl", tls != NULL);
+    json_put_flag(json, "ssl", facts.protocol[0] != '\0');
     for (size_t i = 0; i < COUNT_OF(members); i++)
         json_put_text(json, members[i][0], members[i][1]);
 }
@@ -99,7 +99,7 @@ static void put_socket(struct buffer *json, const struct connection_facts *facts
     json_put_number(json, "recv_oct", socket.received_bytes);
     json_put_number(json, "send_oct", socket.sent_bytes);
     json_put_number(json, "send_pend", socket.unsent_bytes);
-    put_tls(json, socket.tls);
+    put_tls(json, &socket);
 }
 
 static void put_properties(struct buffer *json, struct slice properties)

@@ -24,7 +24,7 @@ static const struct {
     [ALARM_DISK_QUOTA] = {"disk_quota", "disk quota", "the store is over quota.limit_bytes"},
     [ALARM_BACKLOG_QUOTA] = {"backlog_quota", "backlog quota",
                              "unacknowledged messages have reached durable.quota_bytes"},
-    [ALARM_IN_SYNC] = {"in_sync", "in-sync",
+    [ALARM_IN_SYNC] = {"in_sync", "in_sync",
                        "fewer nodes than cluster.min_in_sync are in sync; publishers of persistent "
                        "messages are blocked"},
 };
@@ -144,7 +144,7 @@ static void judge_replicas(struct broker *broker)
     if (broker->flow.alarms[ALARM_IN_SYNC] && !is_thin)
         waiters_wake(&broker->flow.held_confirms);
     if (set_alarm(broker, ALARM_IN_SYNC, is_thin))
-        log_warn(broker->logger, "in-sync alarm: %s", alarm_reason(ALARM_IN_SYNC));
+        log_warn(broker->logger, "in_sync alarm: %s", alarm_reason(ALARM_IN_SYNC));
 }
 
 static bool is_within_backlog_quota(const struct broker *broker)

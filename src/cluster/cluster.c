@@ -61,7 +61,8 @@ static bool check_view(const struct cluster *cluster, struct error *error)
     if (!has_file && home->has_data &&
         memcmp(&home->layout.id, &view->state.store, sizeof view->state.store) != 0)
         return error_set(error,
-                         "%s holds another broker's data, and not that of the cluster under %s in "
+                         "%s holds the data of a single broker or of another cluster, not that of "
+                         "the cluster under %s in "
                          "etcd; a node joins with an empty directory",
                          home->options.data_dir, prefix);
     return view->state.epoch >= member->epoch ||
@@ -188,6 +189,8 @@ static void take_role(struct cluster *cluster)
     const struct view *view = &cluster->election.view;
     struct badge badge = cluster_badge(cluster);
     update_member(cluster);
+    if (!home_is_busy(home) && !home->store && home->member.phase == MEMBER_SOUND)
+        home_reopen(home, UINT64_MAX);
     if (home_is_busy(home) || view->leader_revision == 0 ||
         !election_is_enrolled(&cluster->election, &badge, home->member.run))
         return;

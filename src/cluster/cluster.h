@@ -55,7 +55,7 @@ struct cluster {
 bool cluster_init(struct cluster *cluster, const struct cluster_config *config,
                   struct network *network, const struct cluster_certificates *certificates,
                   struct error *error);
-/* Locks the data directory, and opens what is there. Blocks. */
+/* Locks the data directory. Blocks. */
 bool cluster_open(struct cluster *cluster, const struct store_options *options,
                   struct executor *executor, struct error *error);
 /* It must have stopped, or never run, and its connections must be gone. */

@@ -51,7 +51,7 @@ bool founding_check_promotion(const struct home *home, const struct view *view,
 {
     const char *data_dir = home->options.data_dir;
     if (view->leader_revision != 0)
-        return error_set(error, "'%s' leads the cluster; stop it first, and let its lease run out",
+        return error_set(error, "'%s' is the leader; stop it first, and let its lease run out",
                          view->leader.badge.name);
     if (!home->has_data)
         return error_set(error, "%s has no data to promote", data_dir);

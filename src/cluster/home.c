@@ -200,9 +200,7 @@ bool home_open(struct home *home, const struct store_options *options, struct ex
         member->incarnation = random_u64();
     }
     home->next_member = *member;
-    if (member->phase == MEMBER_SOUND)
-        home->store = store_open(&home->options, error);
-    return member->phase != MEMBER_SOUND || home->store;
+    return true;
 }
 
 void home_close(struct home *home)

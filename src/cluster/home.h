@@ -36,7 +36,7 @@ struct home {
 /* Locks the directory, finishes an installation that was interrupted, and reads what it is. Needs
  * home_close even if it fails. Blocks. */
 bool home_lock(struct home *home, const struct store_options *options, struct error *error);
-/* Does that, and opens the store if the member is sound. Blocks. */
+/* Does that, for a node that runs. Its store stays closed until home_reopen. */
 bool home_open(struct home *home, const struct store_options *options, struct executor *executor,
                struct error *error);
 /* It must not be busy, and its store must be idle. */

@@ -2,7 +2,6 @@
 
 #include <stdlib.h>
 
-#include "net/transport_facts.h"
 #include "net/visit.h"
 
 enum {
@@ -124,6 +123,8 @@ static void put_visit(struct buffer *out, const struct guest *guest)
 {
     const struct transport *client = guest->near;
     struct transport_facts facts = transport_describe(client);
+    struct tls_facts tls;
+    tls_describe(&facts, &tls);
     size_t start = frame_begin(out, FRAME_VISIT);
     put_varint(out, guest->service);
     put_varint(out, (client->is_loopback ? VISIT_FROM_LOOPBACK : 0) |
@@ -132,6 +133,7 @@ static void put_visit(struct buffer *out, const struct guest *guest)
     put_var_string(out, slice_of_text(client->peer));
     put_var_string(out, slice_of_text(facts.local));
     put_var_string(out, slice_of_text(client->certificate_user ? client->certificate_user : ""));
+    tls_facts_put(out, &tls);
     frame_end(out, start);
 }
 
@@ -253,6 +255,7 @@ bool lobby_take_visit(struct lobby *lobby, struct trunk *trunk, struct reader *f
     read_address(fields, visit.peer);
     read_address(fields, visit.local);
     visit.certificate_user = read_var_string(fields);
+    tls_facts_read(fields, &visit.tls);
     if (fields->failed || service >= SERVICE_COUNT || !lobby->doors[service].broker)
         return error_set(error, "its client wants a protocol that is off on this node");
     struct transport *transport = trunk_transport(trunk);

@@ -8,6 +8,8 @@
 #include "cluster/status.h"
 #include "http/response.h"
 
+#define CHECKS "/api/health/checks/"
+
 /* Takes over `reason`, which is NULL if all is well. */
 static void answer(struct http_call *call, const char *name, const char *value, char *reason)
 {
@@ -121,24 +123,25 @@ void standby_open(struct standby *standby, struct cluster *cluster, struct http_
                   size_t body_max_bytes)
 {
     const struct network *network = cluster->terms.network;
-    *standby = (struct standby){
-        .cluster = cluster,
-        .reload = reloading,
-        .admin_routes =
-            {
-                status_route(cluster),
-                route_to("GET", "/api/health/checks/is-in-service", check_service, cluster),
-                route_to("GET", "/api/health/checks/ready-to-serve-clients", check_service,
-                         cluster),
-                route_to(reloading.method, reloading.path, reload, standby),
-            },
-        .passing = route_to("", "", pass_on, cluster),
-        .metrics_route = route_to("GET", "/metrics", answer_metrics, cluster),
-        .admin = service_of(network, standby->admin_routes, STANDBY_ROUTE_COUNT),
-        .metrics = service_of(network, &standby->metrics_route, 1),
-    };
+    struct http_routes *routes = &standby->admin_routes;
+    standby->cluster = cluster;
+    standby->reload = reloading;
+    http_routes_push(routes, status_route(cluster));
+    http_routes_push(routes, route_to("GET", CHECKS "is-in-service", check_service, cluster));
+    http_routes_push(routes,
+                     route_to("GET", CHECKS "ready-to-serve-clients", check_service, cluster));
+    http_routes_push(routes, route_to(reloading.method, reloading.path, reload, standby));
+    standby->admin = service_of(network, http_routes_first(routes), http_routes_count(routes));
+    standby->metrics_route = route_to("GET", "/metrics", answer_metrics, cluster);
+    standby->metrics = service_of(network, &standby->metrics_route, 1);
+    standby->passing = route_to("", "", pass_on, cluster);
     standby->passing.body_max_bytes = body_max_bytes;
     standby->admin.fallback = &standby->passing;
     cluster->lobby.doors[SERVICE_ADMIN].standby = &standby->admin.protocol;
     cluster->lobby.doors[SERVICE_METRICS].standby = &standby->metrics.protocol;
+}
+
+void standby_free(struct standby *standby)
+{
+    http_routes_free(&standby->admin_routes);
 }

@@ -5,14 +5,10 @@
 #include "cluster/cluster.h"
 #include "http/service.h"
 
-enum {
-    STANDBY_ROUTE_COUNT = 4
-};
-
 struct standby {
     struct cluster *cluster;
     struct http_route reload;
-    struct http_route admin_routes[STANDBY_ROUTE_COUNT];
+    struct http_routes admin_routes; /* the caller may put in some that need no broker, first */
     struct http_route passing;
     struct http_route metrics_route;
     struct http_service admin;
@@ -23,3 +19,5 @@ struct standby {
  * socket alone. */
 void standby_open(struct standby *standby, struct cluster *cluster, struct http_route reload,
                   size_t body_max_bytes);
+/* Accepts one that is all zeros. */
+void standby_free(struct standby *standby);

@@ -187,7 +187,8 @@ static bool take_frame(struct trunk *trunk, uint8_t type, struct reader *fields,
                        struct error *error)
 {
     if (type == FRAME_REFUSAL) {
-        error_format(error, 0, "%.*s", SLICE_ARGS(read_rest(fields)));
+        struct slice cause = read_rest(fields);
+        error_format(error, 0, "%.*s", SLICE_ARGS(cause));
         fail(trunk, error->message, false);
         return true;
     }

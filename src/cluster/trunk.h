@@ -18,7 +18,8 @@ enum frame_type {
 
     /* The dialer's first frame. After the second, the bytes are a client's, both ways. */
     FRAME_FOLLOW, /* cluster, epoch, name, incarnation */
-    FRAME_VISIT,  /* service, flags, the client's address, the one that it came to, certificate */
+    FRAME_VISIT, /* service, flags, the client's address and the node's, its certificate's name, TLS
+                  */
 
     /* From a follower. */
     FRAME_START, /* where its log ends, once it is cut */

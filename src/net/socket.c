@@ -415,6 +415,7 @@ static void describe(const struct transport *transport, struct transport_facts *
     else if (getsockname(socket->fd, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0)
         address_format((struct sockaddr *)&local, facts->local, sizeof facts->local);
     facts->tls = socket->visit ? NULL : socket->tls;
+    facts->passed_tls = socket->visit ? &socket->visit->tls : NULL;
     facts->received_bytes = socket->received_bytes;
     facts->sent_bytes = socket->wire->sent_bytes;
     facts->unsent_bytes =

@@ -4,6 +4,8 @@
 #include <openssl/ssl.h>
 #include <time.h>
 
+#include "net/tls.h"
+
 static void set_word(char word[TLS_WORD_MAX_BYTES], const char *text)
 {
     for (size_t i = 0; text && text[i] && i + 1 < TLS_WORD_MAX_BYTES; i++)
@@ -41,14 +43,39 @@ static void describe_certificate(const X509 *certificate, struct tls_facts *fact
     strftime(facts->validity + size, sizeof facts->validity - size, "%FT%TZ", &until);
 }
 
-void tls_describe(const struct tls *tls, struct tls_facts *facts)
+void tls_describe(const struct transport_facts *transport, struct tls_facts *facts)
 {
-    *facts = (struct tls_facts){0};
-    const SSL *ssl = tls ? tls_session(tls) : NULL;
+    *facts = transport->passed_tls ? *transport->passed_tls : (struct tls_facts){0};
+    const SSL *ssl = transport->tls ? tls_session(transport->tls) : NULL;
     if (!ssl || !SSL_get_current_cipher(ssl))
         return;
     set_word(facts->protocol, SSL_get_version(ssl));
     describe_cipher(SSL_get_current_cipher(ssl), facts);
     if (SSL_get0_peer_certificate(ssl))
         describe_certificate(SSL_get0_peer_certificate(ssl), facts);
+}
+
+#define MEMBER(name)                                                               \
+    {                                                                              \
+        offsetof(struct tls_facts, name), sizeof(((struct tls_facts *)NULL)->name) \
+    }
+
+static const struct {
+    size_t offset;
+    size_t size;
+} members[] = {MEMBER(protocol), MEMBER(key_exchange), MEMBER(cipher),  MEMBER(hash),
+               MEMBER(subject),  MEMBER(issuer),       MEMBER(validity)};
+
+void tls_facts_put(struct buffer *out, const struct tls_facts *facts)
+{
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        put_var_string(out, slice_of_text((const char *)facts + members[i].offset));
+}
+
+void tls_facts_read(struct reader *fields, struct tls_facts *facts)
+{
+    for (size_t i = 0; i < COUNT_OF(members); i++) {
+        struct slice text = read_var_string(fields);
+        snprintf((char *)facts + members[i].offset, members[i].size, "%.*s", SLICE_ARGS(text));
+    }
 }

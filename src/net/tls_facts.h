@@ -1,7 +1,8 @@
 /* What a TLS handshake has agreed on, in the words of RabbitMQ's management API. */
 #pragma once
 
-#include "net/tls.h"
+#include "base/reader.h"
+#include "net/transport_facts.h"
 
 enum {
     TLS_WORD_MAX_BYTES = 32,
@@ -20,5 +21,8 @@ struct tls_facts {
     char validity[2 * TLS_WORD_MAX_BYTES];
 };
 
-/* Accepts NULL. */
-void tls_describe(const struct tls *tls, struct tls_facts *facts);
+/* All are empty without TLS. */
+void tls_describe(const struct transport_facts *transport, struct tls_facts *facts);
+/* For another node. */
+void tls_facts_put(struct buffer *out, const struct tls_facts *facts);
+void tls_facts_read(struct reader *fields, struct tls_facts *facts);

@@ -4,11 +4,13 @@
 #include "net/transport.h"
 
 struct tls;
+struct tls_facts;
 
 struct transport_facts {
-    char local[ADDRESS_MAX_BYTES]; /* like `peer` */
-    const struct tls *tls;         /* NULL for plain TCP */
-    uint64_t received_bytes;       /* on the wire, in both */
+    char local[ADDRESS_MAX_BYTES];      /* like `peer` */
+    const struct tls *tls;              /* NULL for plain TCP */
+    const struct tls_facts *passed_tls; /* instead, of a client that came through another node */
+    uint64_t received_bytes;            /* on the wire, in both */
     uint64_t sent_bytes;
     uint64_t unsent_bytes;
 };

@@ -2,7 +2,7 @@
  * Every transport here must be a socket's own. */
 #pragma once
 
-#include "net/transport.h"
+#include "net/tls_facts.h"
 
 struct network;
 
@@ -11,6 +11,7 @@ struct visit {
     char peer[ADDRESS_MAX_BYTES];
     char local[ADDRESS_MAX_BYTES];
     struct slice certificate_user; /* empty if there is none */
+    struct tls_facts tls;
     bool is_loopback;
     bool is_owner;
     bool is_refused;

@@ -174,6 +174,7 @@ static void set_up_doors(struct ports *ports)
         return;
     for (enum service service = 0; service < SERVICE_COUNT; service++)
         doors[service] = lobby_add_door(&services->cluster->lobby, service, doors[service]);
+    dashboard_add_routes(&ports->standby.admin_routes);
     standby_open(&ports->standby, services->cluster, reloader_route(ports->reloader),
                  largest_body_bytes(&ports->admin_routes));
 }
@@ -273,5 +274,6 @@ void ports_free(struct ports *ports)
     if (ports->has_local_socket)
         local_socket_remove(ports->config->database.data_dir);
     http_routes_free(&ports->admin_routes);
+    standby_free(&ports->standby);
     buffer_free(&ports->urls);
 }
