@@ -33,7 +33,7 @@ paths:
   /api/nodes:
     get:
       tags: [broker]
-      summary: The one node
+      summary: The one node, which in a cluster is the leader
       parameters: &listing
         - &name {$ref: "#/components/parameters/name"}
         - &use_regex {$ref: "#/components/parameters/use_regex"}
@@ -71,6 +71,28 @@ paths:
         "200":
           description: OK
           content: {application/json: {schema: {$ref: "#/components/schemas/Version"}}}
+        default: *refusal
+  /api/cluster:
+    get:
+      tags: [cluster]
+      summary: This node's view of its cluster
+      security: []
+      responses:
+        "200":
+          description: A single broker has only `role`.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Cluster"}}}
+        default: *refusal
+  /api/cluster/step-down:
+    post:
+      tags: [cluster]
+      summary: Have the leader hand over
+      responses:
+        "202":
+          description: It has begun. This is the leadership that ends.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Leadership"}}}
+        "409":
+          description: No other node is in sync, or this is a single broker.
+          content: {application/json: {schema: {$ref: "#/components/schemas/Refusal"}}}
         default: *refusal
   /api/cluster-name:
     get:
@@ -189,9 +211,9 @@ paths:
   /api/health/checks/metadata-store/initialized/with-data:
     get: {tags: [health], summary: There is a virtual host, responses: *Verdict}
   /api/health/checks/node-is-quorum-critical:
-    get: {tags: [health], summary: Always passes, responses: *Verdict}
+    get: {tags: [health], summary: One node can stop and leave enough in sync, responses: *Verdict}
   /api/health/checks/is-in-service:
-    get: {tags: [health], summary: The broker is not stopping, security: [], responses: *Verdict}
+    get: {tags: [health], summary: This node has service and is not stopping, security: [], responses: *Verdict}
   /api/health/checks/below-node-connection-limit:
     get: {tags: [health], summary: There is room for a connection, security: [], responses: *Verdict}
   /api/health/checks/ready-to-serve-clients:
@@ -910,6 +932,29 @@ components:
         {publish: *count, deliver: *count, deliver_no_ack: *count, get: *count, get_no_ack: *count,
          get_empty: *count, deliver_get: *count, redeliver: *count, ack: *count}
     Alarm: {type: object, properties: {name: *text, reason: *text}}
+    Cluster:
+      type: object
+      required: [role]
+      properties:
+        role: {enum: [leader, follower, single]}
+        node: *text
+        leader: {type: [string, "null"]}
+        epoch: *count
+        in_service: *flag
+        halted: *flag
+        reason: {type: [string, "null"], description: Why there is no service.}
+        in_sync: *texts
+        min_in_sync: *count
+        members:
+          type: array
+          items:
+            type: object
+            properties:
+              name: *text
+              state: {enum: [leading, following, catching_up, copying, waiting, absent]}
+              in_sync: *flag
+              lag_bytes: {type: [integer, "null"]}
+    Leadership: {type: object, properties: {leader: *text, epoch: *count}}
     Overview:
       type: object
       properties:
