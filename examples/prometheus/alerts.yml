@@ -48,6 +48,47 @@ groups:
         annotations:
           summary: "A certificate of {{ $labels.instance }} expires within two weeks"
 
+  - name: stoatmq-cluster
+    rules:
+      - alert: StoatMQNodeOutOfService
+        expr: stoatmq_cluster_in_service == 0 unless stoatmq_cluster_halted == 1
+        for: 1m
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has no leader that serves"
+          description: "`stoatmq cluster status` on that node says why."
+
+      - alert: StoatMQNodeHalted
+        expr: stoatmq_cluster_halted == 1
+        labels: {severity: critical}
+        annotations:
+          summary: "{{ $labels.instance }} has halted, and won't resume by itself"
+          description: "`stoatmq cluster status` on that node says why."
+
+      - alert: StoatMQNodeOutOfSync
+        expr: stoatmq_cluster_member_in_sync == 0 and on (instance) stoatmq_cluster_is_leader == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The node {{ $labels.node }} is out of sync, and can't take over"
+
+      - alert: StoatMQNoNodeToSpare
+        expr: >
+          stoatmq_cluster_in_sync_nodes <= stoatmq_cluster_min_in_sync
+          and stoatmq_cluster_is_leader == 1
+        for: 15m
+        labels: {severity: warning}
+        annotations:
+          summary: "The cluster of {{ $labels.instance }} has only {{ $value }} in sync"
+          description: If one more node fails, publishers are blocked or service stops.
+
+      - alert: StoatMQLeaderKeepsChanging
+        expr: changes(stoatmq_cluster_epoch[15m]) > 5 and stoatmq_cluster_is_leader == 1
+        labels: {severity: warning}
+        annotations:
+          summary: "The cluster of {{ $labels.instance }} changes its leader again and again"
+          description: Look for a slow etcd, or a `cluster.lease_seconds` that is too short.
+
   - name: stoatmq-messages
     rules:
       - alert: StoatMQQueueStuck

@@ -60,4 +60,5 @@ def test_metrics_and_alerts(
     )
     assert (verdict.returncode, verdict.stderr) == (0, "")
     run_tool([promtool, "check", "rules", ALERTS])
-    assert set(SERIES_NAME.findall(ALERTS.read_text())) <= set(page.series)
+    others = set(SERIES_NAME.findall(ALERTS.read_text())) - set(page.series)
+    assert all(name.startswith("stoatmq_cluster_") for name in others)  # see tests/cluster/
