@@ -7,18 +7,32 @@ import { Poller } from "./poller.js";
 
 /**
  * @import {Listing} from "./table.js"
- * @import {Overview} from "./types.js"
+ * @import {Cluster, Overview} from "./types.js"
  */
 
 export const broker = {
   /** @type {Overview | null} */
   overview: null,
+  /** @type {Cluster | null} */
+  cluster: null,
+  isSingle: false,
   history: new History(),
   /** @type {string[]} */
   vhosts: [],
 };
 
+/**
+ * A node answers this even without a leader. A single broker stays one until it restarts.
+ * @param {AbortSignal} signal
+ */
+async function loadCluster(signal) {
+  const answer = await get("cluster", signal);
+  broker.isSingle = answer.role === "single";
+  broker.cluster = broker.isSingle ? null : answer;
+}
+
 export const brokerPoller = new Poller(async (signal) => {
+  if (!broker.isSingle) await loadCluster(signal);
   /** @type {Overview} */
   const overview = await get("overview", signal);
   const { messages_ready: ready, messages_unacknowledged: unacked } = overview.queue_totals;
@@ -30,6 +44,7 @@ export function forgetBroker() {
   brokerPoller.stop();
   Object.assign(brokerPoller, { error: null, loadedAt: 0 });
   Object.assign(broker, { overview: null, history: new History(), vhosts: [] });
+  Object.assign(broker, { cluster: null, isSingle: false });
 }
 
 /** @param {AbortSignal} signal */

@@ -8,7 +8,7 @@ import { onKey } from "./keys.js";
 import { loginView } from "./pages/login.js";
 import { Poller, polling } from "./poller.js";
 import { SECTIONS } from "./sections.js";
-import { applyTheme, isSilence, shell } from "./shell.js";
+import { applyTheme, isOutage, shell } from "./shell.js";
 import { empty, heading, notice } from "./widgets.js";
 
 /**
@@ -78,7 +78,7 @@ function content({ page, poller: { error, loadedAt } }) {
   if (error instanceof ApiError && error.status === 404) {
     return [heading(visible(page.title)), empty("This doesn't exist, or no longer does.")];
   }
-  const isExplained = isSilence(error) && isSilence(brokerPoller.error);
+  const isExplained = isOutage(error) && isOutage(brokerPoller.error);
   return [
     Boolean(error) && !isExplained && notice("bad", "This page can't be loaded.", reasonOf(error)),
     loadedAt > 0 ? page.view() : !error && h("p.empty.late", {}, "Loading…"),

@@ -1,5 +1,7 @@
 // The pages, in the order of the navigation.
+import { broker } from "./broker.js";
 import { auditPage } from "./pages/audit.js";
+import { clusterPage } from "./pages/cluster.js";
 import { connectionPage, connectionsPage } from "./pages/connections.js";
 import { consumersPage } from "./pages/consumers.js";
 import { exchangePage } from "./pages/exchange.js";
@@ -19,6 +21,7 @@ import { usersPage } from "./pages/users.js";
  * @property {import("./api.js").Tag} tag which the user needs
  * @property {Record<number, import("./types.js").OpenPage>} pages by how many names follow the path
  * @property {string} [total] in the overview's `object_totals`
+ * @property {() => boolean} [isHidden] from the navigation
  */
 
 /** @type {Section[]} */
@@ -54,6 +57,14 @@ export const SECTIONS = [
     key: "s",
     tag: "management",
     pages: { 0: consumersPage },
+  },
+  {
+    path: "cluster",
+    title: "Cluster",
+    key: "n",
+    tag: "management",
+    pages: { 0: clusterPage },
+    isHidden: () => !broker.cluster,
   },
   { path: "routes", title: "Routes", key: "r", tag: "monitoring", pages: { 0: routesPage } },
   { path: "policies", title: "Policies", key: "p", tag: "policymaker", pages: { 0: policiesPage } },

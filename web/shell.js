@@ -1,5 +1,5 @@
 // What stands around every page: the navigation, the state of the link, and alarms.
-import { ApiError, hasTicket, logOut, may, session } from "./api.js";
+import { ApiError, hasTicket, logOut, may, reasonOf, session } from "./api.js";
 import { broker, brokerPoller } from "./broker.js";
 import { h } from "./dom.js";
 import * as format from "./format.js";
@@ -30,8 +30,17 @@ function changeTheme() {
 }
 
 /** @param {unknown} error */
-export function isSilence(error) {
+function isSilence(error) {
   return error instanceof ApiError && error.status === 0;
+}
+
+/**
+ * Also if the node answers, but has no leader to ask.
+ * @param {unknown} error
+ */
+export function isOutage(error) {
+  const isUnavailable = error instanceof ApiError && error.status === 503;
+  return isSilence(error) || (isUnavailable && broker.cluster !== null);
 }
 
 export function brand() {
@@ -54,12 +63,13 @@ function entry({ path, title, key, total }, isCurrent) {
 
 function liveness() {
   if (isSilence(brokerPoller.error)) return state("Unreachable", "bad");
+  if (isOutage(brokerPoller.error)) return state("No service", "bad");
   return polling.isPaused ? state("Paused", "warn") : state("Live", "good");
 }
 
 /** @param {Section | undefined} current */
 function sidebar(current) {
-  const sections = SECTIONS.filter(({ tag }) => may(tag));
+  const sections = SECTIONS.filter(({ tag, isHidden }) => may(tag) && !isHidden?.());
   const help = () => showShortcuts(sections.map(({ key, title }) => [`g ${key}`, title]));
   /** @type {(label: Child, key: string, act: () => unknown, hint?: string) => Child} */
   const tool = (label, key, act, hint) =>
@@ -89,10 +99,13 @@ function sidebar(current) {
 
 function banners() {
   const { error, loadedAt } = brokerPoller;
-  if (isSilence(error)) {
+  if (isOutage(error)) {
     const since = loadedAt > 0 && `The figures are from ${format.clock(loadedAt)}. `;
     const next = polling.isPaused ? "Resume to try again." : "This page keeps trying.";
-    return notice("bad", "The broker doesn't answer.", [since, next]);
+    if (isSilence(error)) return notice("bad", "The broker doesn't answer.", [since, next]);
+    const { node, halted } = broker.cluster ?? {};
+    const title = ["Node ", name(node), halted ? " has halted:" : " has no service:"];
+    return notice("bad", title, [`${format.visible(reasonOf(error))}. `, since, next]);
   }
   return broker.overview?.alarms.map((alarm) =>
     notice("bad", `The ${alarm.name} alarm is on:`, alarm.reason),
@@ -107,7 +120,7 @@ export function shell(section, content) {
   const skip = () => document.querySelector("main")?.focus();
   return h(
     "div.shell",
-    { class: isSilence(brokerPoller.error) && "stale" },
+    { class: isOutage(brokerPoller.error) && "stale" },
     button("Skip to the content", skip, { class: "skip" }),
     sidebar(section),
     h("main", { tabindex: -1 }, h("div.banners", { role: "alert" }, banners()), content),

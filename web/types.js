@@ -27,6 +27,25 @@
  */
 
 /**
+ * @typedef {object} Cluster as the node that was asked knows it
+ * @property {string} node
+ * @property {string | null} leader
+ * @property {number} epoch
+ * @property {boolean} in_service
+ * @property {boolean} halted
+ * @property {string | null} reason
+ * @property {string[]} in_sync
+ * @property {number} min_in_sync
+ * @property {Member[]} members
+ *
+ * @typedef {object} Member
+ * @property {string} name
+ * @property {"leading" | "following" | "catching_up" | "copying" | "waiting" | "absent"} state
+ * @property {boolean} in_sync
+ * @property {number | null} lag_bytes
+ */
+
+/**
  * @typedef {object} BrokerNode
  * @property {string} name
  * @property {number} uptime

@@ -6,27 +6,32 @@ from collections.abc import Callable, Iterator
 from contextlib import closing
 from pathlib import Path
 from typing import Any
-from urllib.parse import quote, urlsplit
+from urllib.parse import urlsplit
 
 import pytest
 from playwright.sync_api import (
     Browser,
-    ConsoleMessage,
-    Locator,
     Page,
     Route,
     expect,
-    sync_playwright,
 )
 
+from tests.admin.browsing import (
+    answer,
+    card,
+    enter,
+    log_in,
+    open_browser,
+    open_page,
+    press,
+    rows,
+    visit,
+)
 from tests.harness.admin_api import Api, at
 from tests.harness.certificates import Authority
 from tests.harness.channel import Channel
-from tests.harness.chromium import write_launcher
-from tests.harness.isolation import can_isolate
 from tests.harness.ports import LOOPBACK, ReservedPort
 from tests.harness.stoatmq import StoatMQ, merge_settings
-from tests.harness.waiting import PATIENCE_S
 from tests.keycloak.mock_keycloak import MockKeycloak
 from tests.keycloak.steps import polling, route, wait_for_feed, wait_for_route
 
@@ -35,8 +40,6 @@ pytestmark = pytest.mark.stoatmq_only
 Start = Callable[..., StoatMQ]
 
 HOSTILE = "<img src=x onerror=alert(1)>\"'&amp;/?#%2F"
-# The browser reports each of these answers on its console, whatever the page makes of it.
-REFUSED_CALL = re.compile(r"Failed to load resource: .*(status of 40[014]|net::ERR_)")
 
 
 @pytest.fixture(scope="module")
@@ -50,14 +53,8 @@ def port() -> Iterator[int]:
 def browser(
     port: int, pytestconfig: pytest.Config, tmp_path_factory: pytest.TempPathFactory
 ) -> Iterator[Browser]:
-    if pytestconfig.getoption("sanitized") and not pytestconfig.getoption("dashboard"):
-        pytest.skip("a sanitizer finds nothing in a browser; see --dashboard")
-    if pytestconfig.getoption("broker") != "stoatmq" or not can_isolate():
-        pytest.skip("this needs StoatMQ, and a network namespace")
-    launcher = write_launcher(tmp_path_factory.mktemp("chromium"), port)
-    expect.set_options(timeout=PATIENCE_S * 1000)
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=launcher)
+    with open_browser(port, pytestconfig, tmp_path_factory.mktemp("chromium")) as opened:
+        yield opened
 
 
 @pytest.fixture
@@ -77,60 +74,9 @@ def stoatmq(start: Start) -> StoatMQ:
 
 @pytest.fixture
 def page(browser: Browser, port: int, request: pytest.FixtureRequest) -> Iterator[Page]:
-    """Fails the test for an exception, an error on the console, or a breach of the CSP."""
     request.getfixturevalue("start")  # Now, so that the broker outlasts the page.
-    faults: list[str] = []
-
-    def note(message: ConsoleMessage) -> None:
-        is_of_api = "/api/" in message.location["url"]
-        if message.type == "error" and not (is_of_api and REFUSED_CALL.match(message.text)):
-            faults.append(message.text)
-
-    with browser.new_context(base_url=f"http://{LOOPBACK}:{port}") as context:
-        context.set_default_timeout(PATIENCE_S * 1000)
-        tab = context.new_page()
-        tab.on("console", note)
-        tab.on("pageerror", lambda error: faults.append(str(error.stack)))
+    with open_page(browser, port) as tab:
         yield tab
-    assert faults == []
-
-
-def log_in(page: Page, name: str = "guest", password: str = "guest") -> None:
-    page.get_by_label("Name").fill(name)
-    page.get_by_label("Password").fill(password)
-    page.keyboard.press("Enter")
-
-
-def enter(page: Page, address: str = "") -> None:
-    page.goto(f"/#/{address}")
-    log_in(page)
-    expect(page.get_by_role("navigation")).to_be_visible()
-
-
-def visit(page: Page, *segments: str) -> Locator:
-    page.goto("/#/" + "/".join(quote(segment, safe="") for segment in segments))
-    return page.get_by_role("main")
-
-
-def card(page: Page, title: str) -> Locator:
-    return page.get_by_role("region", name=title, exact=True)
-
-
-def rows(scope: Page | Locator) -> Locator:
-    return scope.locator("tbody tr:not(.detail)")
-
-
-def press(scope: Page | Locator, label: str) -> None:
-    scope.get_by_role("button", name=label, exact=True).click()
-
-
-def answer(page: Page, verb: str, fields: dict[str, str] | None = None) -> None:
-    """Fills in the dialog, and requires that it succeeds."""
-    dialog = page.get_by_role("dialog")
-    for label, text in (fields or {}).items():
-        dialog.get_by_label(label).fill(text)
-    press(dialog, verb)
-    expect(dialog).to_be_hidden()
 
 
 def kill_messages(channel: Channel, queue: str, grave: str, bodies: list[bytes]) -> None:
@@ -251,6 +197,7 @@ def test_every_page_shows_hostile_text_as_text(page: Page, hostile: str) -> None
         check(name)
     check("queues", "/", "missing", wanted="doesn't exist")
     check("queues", "/", "..", wanted="A browser can't ask for")
+    check("cluster", wanted="This broker is not in a cluster.")
     check("nonsense", wanted="no page at this address")
 
 
@@ -384,6 +331,7 @@ def test_a_long_list_by_keyboard(page: Page, channel: Channel) -> None:
     page.keyboard.type("//^q.0[12]$/")
     expect(rows(page).get_by_role("link")).to_have_text(["q001", "q002", "q101", "q102"])
     press(page, "Ready")
+    expect(page).to_have_url(re.compile("sort="))
     page.reload()
     expect(rows(page).get_by_role("link")).to_have_text(["q102", "q101", "q002", "q001"])
 

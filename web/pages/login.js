@@ -29,7 +29,8 @@ export function loginView() {
     "main.login",
     { key: "login" },
     h("h1", {}, brand()),
-    session.hasExpired && notice("warn", "Your session has ended.", "A restart ends it, too."),
+    session.hasExpired &&
+      notice("warn", "Your session has ended.", "A restart or a new leader ends it, too."),
     form.view(fields, h("button.solid", {}, "Log in")),
   );
 }

@@ -5,6 +5,7 @@ import { h } from "../dom.js";
 import * as format from "../format.js";
 import { table } from "../table.js";
 import { card, empty, facts, heading, link, name, none, notice, tiles } from "../widgets.js";
+import { clusterWarnings } from "./cluster.js";
 import { QUEUE_COLUMNS, QUEUE_FIELDS } from "./queues.js";
 
 /** @import {BrokerNode, OpenPage, Overview, Queue} from "../types.js" */
@@ -110,12 +111,13 @@ export function overviewPage() {
   }
 
   function view() {
-    const { overview } = broker;
+    const { overview, cluster } = broker;
     if (!overview) return null;
     const beside = none(`${overview.cluster_name} · version ${overview.product_version}`);
     const failing = routes.filter((route) => route.failing);
     return [
       heading("Overview", { beside }),
+      cluster && clusterWarnings(cluster),
       failing.map((route) =>
         notice("warn", ["Route ", link(["routes"], name(route.name)), " fails:"], route.last_error),
       ),
