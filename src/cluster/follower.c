@@ -26,7 +26,7 @@ static void on_closed(void *owner, const char *cause)
     struct follower *follower = owner;
     bool is_news = follower->stage > FOLLOWER_GREETING ||
                    now_ms(follower) >= follower->heard_ms + follower->config->follower_timeout_ms;
-    if (cause && is_news)
+    if (cause[0] && is_news)
         trouble_report(&follower->trouble, FAULT_OF_CONNECTION, cause);
     follower->trunk = NULL;
     follower->stage = FOLLOWER_CONNECTING;
@@ -263,7 +263,7 @@ bool follower_run(struct follower *follower, const struct view *view, const stru
     static const struct trunk_calls calls = {on_open, on_frame, NULL, on_closed};
     struct home *home = follower->home;
     if (follower->trunk && !badge_equals(badge, &follower->badge))
-        hang_up(follower, NULL);
+        hang_up(follower, "");
     if (!follower->trunk && now_ms(follower) >= follower->resumes_ms) {
         follower->badge = *badge;
         follower->trunk = trunk_dial(follower->terms, follower->leader.address, &calls, follower);
@@ -306,7 +306,7 @@ struct follower *follower_new(const struct cluster_config *config, const struct 
 
 void follower_free(struct follower *follower)
 {
-    hang_up(follower, NULL);
+    hang_up(follower, "");
     epochs_free(&follower->leader_epochs);
     trouble_free(&follower->trouble);
     free(follower);

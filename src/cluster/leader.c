@@ -329,7 +329,7 @@ struct leader *leader_new(const struct cluster_config *config, const struct netw
 
 void leader_free(struct leader *leader)
 {
-    for_each_replica(replica, leader) replica_disconnect(replica, NULL);
+    for_each_replica(replica, leader) replica_disconnect(replica, "");
     recent_free(&leader->source.recent);
     free(leader);
 }

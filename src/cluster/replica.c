@@ -20,7 +20,7 @@ static void drop_excerpt(struct replica *replica)
 static void on_closed(void *owner, const char *cause)
 {
     struct replica *replica = owner;
-    if (cause)
+    if (cause[0])
         log_warn(replica->source->logger, "lost node '%s': %s", replica->badge.name, cause);
     drop_excerpt(replica);
     replica->trunk = NULL;

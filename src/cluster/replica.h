@@ -38,7 +38,7 @@ struct replica {
 
 /* Takes over `trunk`, which has asked to follow, and drops any earlier one. */
 void replica_connect(struct replica *replica, struct trunk *trunk, const struct badge *badge);
-/* Harmless if it is away. `cause` goes to the log and to the node, unless it is NULL. */
+/* Harmless if it is away. `cause` goes to the log and to the node, unless it is empty. */
 void replica_disconnect(struct replica *replica, const char *cause);
 /* Sends it more of the log, if it has room. */
 void replica_pump(struct replica *replica);

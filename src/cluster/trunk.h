@@ -14,7 +14,7 @@
 enum frame_type {
     FRAME_CHALLENGE = 1,
     FRAME_PROOF,
-    FRAME_REFUSAL, /* why the sender hangs up */
+    FRAME_REFUSAL, /* why the sender hangs up; empty if nothing is wrong */
 
     /* The dialer's first frame. After the second, the bytes are a client's, both ways. */
     FRAME_FOLLOW, /* cluster, epoch, name, incarnation */
