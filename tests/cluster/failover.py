@@ -28,6 +28,7 @@ from tests.harness.paths import BUILD, RELEASE_BINARY
 DEFAULT_LEASE_S = 3
 ETCD_DEFAULT_ELECTION_MS = 1000
 PROBLEMS_SHOWN = 20
+LOGGED = {"copies": "the copy is whole", "logs cut": "cutting ", "compactions": "compacted "}
 # The built-in guest can't log in from another host.
 GUEST_HASH = base64.b64encode(b"salt" + hashlib.sha256(b"saltguest").digest()).decode()
 SETTINGS = {
@@ -100,6 +101,8 @@ def run(
         f"{sum(each.sent for each in series) - confirmed} left in doubt, "
         f"{traffic.deliveries.repeats} delivered again"
     )
+    logs = "".join(node.whole_log for node in cluster)
+    outcome.totals += "".join(f", {logs.count(text)} {what}" for what, text in LOGGED.items())
     kept = sum(each.confirmed for each in series if each.destination != WORK)
     outcome.problems += _check_stores(cluster, kept)
     return outcome

@@ -90,7 +90,8 @@ def step_down(scene: Scene) -> None:
 def kill_leader_during_a_return(scene: Scene) -> None:
     """The follower may be copying, catching up or being added. The leader is back at once."""
     scene.dice.choice([kill_follower, wipe_follower])(scene)
-    scene.linger(0.3)
+    scene.followers[0].wait_for_log("following")
+    scene.linger(0.2)
     scene.leader.restart(kill=True)
 
 

@@ -21,7 +21,8 @@ def start_into_halt(node: Node) -> str:
     node.start()
     reason = wait_for_halt(node)
     node.stop()
-    assert contents_of(node.data_dir) == before
+    after = contents_of(node.data_dir)
+    assert [path for path in before | after if before.get(path) != after.get(path)] == []
     return reason
 
 
@@ -35,7 +36,7 @@ def test_a_stale_node_leads_only_by_force(start_cluster: Start) -> None:
     kill_at_once(cluster)
     c.start()
     require_no_leader(c)
-    assert "in use" in c.command("cluster", "promote", "--force", status=1)
+    assert "is locked" in c.command("cluster", "promote", "--force", status=1)
     c.stop()
 
     before = cluster.etcd.contents()

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.steps import HASTY, Start, wait_for_outage
+from tests.cluster.steps import HASTY, Start, stop_in_order, wait_for_outage
 from tests.configuration.steps import PASSWORD
 from tests.harness.certificates import Authority
 from tests.harness.etcd import Etcd
@@ -73,14 +73,15 @@ def test_tls_and_a_login(make_cluster: Start, authority: Authority, tmp_path: Pa
 def test_any_one_of_three_etcd_members_may_die(make_cluster: Start) -> None:
     with ExitStack() as cleanup:
         members = [Etcd(election_ms=300) for _ in range(3)]
-        for each in members:
+        for each in members[1:]:
             cleanup.callback(each.close)
+        urls = [each.url for each in members]
+        cluster = make_cluster("ab", etcd=members[0], cluster={"etcd": urls})
+        for each in members:
             each.members = members
             each.launch()
         for each in members:
             each.wait_until_ready()
-        urls = [each.url for each in members]
-        cluster = make_cluster("ab", etcd=members[0], cluster={"etcd": urls})
         cluster.start()
         for number, victim in enumerate(members):
             victim.kill()
@@ -88,4 +89,4 @@ def test_any_one_of_three_etcd_members_may_die(make_cluster: Start) -> None:
             store(cluster.step_down(), "jobs", [number], SIZE)
             victim.start()
         consume_all(cluster.wait_until_whole(), "jobs", range(3), SIZE)
-        cluster.close()
+        stop_in_order(cluster)

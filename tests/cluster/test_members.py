@@ -37,7 +37,7 @@ def test_a_single_broker_becomes_a_cluster_with_its_data(make_cluster: Start) ->
     store(a, "jobs", BULK, BULK_BYTES)
     a.configure(cluster=section)
     cluster.etcd.start()
-    assert "in use" in a.command("cluster", "bootstrap", status=1)
+    assert "is locked" in a.command("cluster", "bootstrap", status=1)
     assert cluster.etcd.contents() == {}
     a.kill()
 

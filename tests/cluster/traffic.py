@@ -29,6 +29,7 @@ ARGUMENTS = {
 }
 LAST = Mark(0, 0)
 PREFETCH = 200
+USUAL_BATCH, BURST, BURST_SHARE = 8, 400, 0.01
 RECONNECT_S = 0.02
 LONGEST_REST_S = 0.04
 CONNECTION_FORCED = 320
@@ -162,7 +163,8 @@ class Traffic:
             try:
                 while not self._stop_publishing.is_set():
                     sent_s = time.monotonic()
-                    chosen = dice.choices(own, k=dice.randint(1, 8))
+                    most = BURST if dice.random() < BURST_SHARE else USUAL_BATCH
+                    chosen = dice.choices(own, k=dice.randint(1, most))
                     batch = [(each, body_of(each.next_mark(), each.destination)) for each in chosen]
                     for series in send(batch):
                         series.confirmed += 1

@@ -50,6 +50,13 @@ class Node(StoatMQ):
 
     def view(self) -> View:
         """Its own answer to GET /api/cluster."""
+        try:
+            return self._ask_for_view()
+        except ConnectionError:
+            # A node that stops leading closes every connection.
+            return self._ask_for_view()
+
+    def _ask_for_view(self) -> View:
         self.require_running()
         client = http.client.HTTPConnection(self.host, self.http_port, timeout=PATIENCE_S)
         with contextlib.closing(client):

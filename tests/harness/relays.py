@@ -3,6 +3,7 @@
 import contextlib
 import math
 import socket
+import struct
 import threading
 from pathlib import Path
 
@@ -11,6 +12,10 @@ from .networks import Host
 from .ports import LOOPBACK
 
 CHUNK_BYTES = 256 * 1024
+NETLINK_SOCK_DIAG = 4
+SOCK_DIAG_BY_FAMILY = 20
+NLM_F_REQUEST = 1
+ALL_BITS = 0xFFFFFFFF
 
 Pair = frozenset[str | None]
 
@@ -61,7 +66,7 @@ class Relays:
         with dialer, socket.socket() as target, contextlib.suppress(OSError):
             self._sockets |= {dialer, target}
             try:
-                pair = frozenset({name, self._owner_of(dialer.getpeername()[1])})
+                pair = frozenset({name, self._owner_of(dialer)})
                 self._pass(pair, 0)
                 target.connect((LOOPBACK, port))
                 back = threading.Thread(target=self._copy, args=[pair, target, dialer], daemon=True)
@@ -88,12 +93,26 @@ class Relays:
             if pair in self._allowances:
                 self._allowances[pair] -= size
 
-    def _owner_of(self, port: int) -> str | None:
+    def _owner_of(self, dialer: socket.socket) -> str | None:
         """All dial from one address, so only the kernel knows whose connection this is."""
-        rows = map(str.split, Path("/proc/net/tcp").read_text().splitlines())
-        sockets = {f"socket:[{row[9]}]" for row in rows if row[1].endswith(f":{port:04X}")}
-        owners = (name for name, each in list(self._servers.items()) if sockets & _files_of(each))
+        file = f"socket:[{_inode_of_far_end(dialer)}]"
+        owners = (name for name, each in list(self._servers.items()) if file in _files_of(each))
         return next(owners, None)
+
+
+def _inode_of_far_end(near: socket.socket) -> int:
+    """By sock_diag(7). Reading /proc/net/tcp can take a tenth of a second."""
+    address = socket.inet_aton(LOOPBACK)
+    ports = near.getpeername()[1], near.getsockname()[1]
+    request = struct.pack("=BBxxI", socket.AF_INET, socket.IPPROTO_TCP, ALL_BITS)
+    request += struct.pack(">HH16s16s4xII", *ports, address, address, ALL_BITS, ALL_BITS)
+    header = struct.pack("=IHH8x", 16 + len(request), SOCK_DIAG_BY_FAMILY, NLM_F_REQUEST)
+    with socket.socket(socket.AF_NETLINK, socket.SOCK_DGRAM, NETLINK_SOCK_DIAG) as kernel:
+        kernel.send(header + request)
+        kind, inode = struct.unpack_from("=4xH78xI", kernel.recv(4096))
+    if kind != SOCK_DIAG_BY_FAMILY:
+        raise ConnectionError("the dialer has gone")
+    return int(inode)
 
 
 def _files_of(server: Server) -> set[str]:
