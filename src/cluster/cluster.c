@@ -150,8 +150,8 @@ static void lead(struct cluster *cluster, bool has_broker)
         begin_leaving(cluster, "the node is stopping", HANDOVER_MS);
     if (is_of_epoch)
         leader_run(leader, view, has_broker && !cluster->is_leaving);
-    if (leader->is_cut_off) {
-        begin_leaving(cluster, "it reaches none of the other nodes, although they run", 0);
+    if (leader->unfitness) {
+        begin_leaving(cluster, leader->unfitness, 0);
         cluster->stands_at_ms = now_ms(cluster) + ABSTENTION_MS;
     }
     if (cluster->is_leaving && !has_broker && has_said_last_words(cluster))
@@ -221,7 +221,7 @@ static void deal_with_etcd(struct cluster *cluster)
     election_run(
         &cluster->election,
         &(struct wishes){
-            .takes_part = cluster->has_counted_run && (is_settled || has_role),
+            .takes_part = cluster->has_counted_run && !home_is_changing(home),
             .badge = cluster_badge(cluster),
             .run = home->member.run,
             .stands = is_settled && home->store && now_ms(cluster) >= cluster->stands_at_ms,

@@ -89,6 +89,11 @@ static void finish_step(struct job *job)
     home->is_running = false;
 }
 
+bool home_is_changing(const struct home *home)
+{
+    return home->step == save || home->step == install;
+}
+
 void home_run(struct home *home)
 {
     if (!home->step || home->is_running)

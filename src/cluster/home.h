@@ -50,6 +50,9 @@ static inline bool home_is_busy(const struct home *home)
     return home->step != NULL;
 }
 
+/* Whether `member` is about to be replaced. */
+bool home_is_changing(const struct home *home);
+
 /* For all of these, it must not be busy. Nothing else may be using a store that is closed. */
 
 /* Closes the store, unless `member` is sound. */

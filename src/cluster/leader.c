@@ -13,6 +13,8 @@ enum {
     CONNECTED_KEEP_MIN_BYTES = 256 * MIB,
     /* After its lease, by when a view no longer shows a dead node as alive. */
     OBITUARY_MS = 1500,
+    /* Its own disk gets longer than a follower's, since every client pays for a handover. */
+    TIMEOUTS_PER_STALL = 5,
 };
 
 #define for_each_replica(each, leader)                 \
@@ -177,14 +179,29 @@ static void choose_set(struct leader *leader, const struct view *view)
 
     if (drops && wished->count < leader->config->min_in_sync) {
         bool has_waited = has_waited_for_obituaries(leader);
-        leader->is_cut_off = has_waited && is_cut_off(leader, view);
-        if (!has_waited || leader->is_cut_off) {
+        if (has_waited && is_cut_off(leader, view))
+            leader->unfitness = "it reaches none of the other nodes, although they run";
+        if (!has_waited || leader->unfitness) {
             leader->has_wish = false;
             return;
         }
     }
     /* Even writing the same set again settles what became of a proposal. */
     leader->has_wish = !badges_equal(wished, &leader->in_sync) || leader->proposed.count > 0;
+}
+
+static void watch_own_disk(struct leader *leader)
+{
+    log_position synced = store_synced(leader->source.store);
+    bool is_outrun = false;
+    for_each_replica(replica, leader) is_outrun |=
+        replica->acked > synced && badges_have(&leader->in_sync, &replica->badge);
+    if (!is_outrun || synced > leader->synced)
+        leader->synced_ms = now_ms(leader);
+    leader->synced = synced;
+    if (now_ms(leader) >=
+        leader->synced_ms + TIMEOUTS_PER_STALL * leader->config->follower_timeout_ms)
+        leader->unfitness = "its disk has stopped syncing, and a follower's has not";
 }
 
 static void take_view(struct leader *leader, const struct view *view)
@@ -260,6 +277,7 @@ void leader_run(struct leader *leader, const struct view *view, bool is_serving)
     }
     advance_commit(leader);
     choose_set(leader, view);
+    watch_own_disk(leader);
     if (has_news || now_ms(leader) >= leader->beat_at_ms) {
         keep_log(leader);
         beat(leader);

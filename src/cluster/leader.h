@@ -23,7 +23,9 @@ struct leader {
     struct badges proposed; /* additions, at that revision */
     struct badges wished;
     bool has_wish;
-    bool is_cut_off; /* from all followers, who would do better without it */
+    const char *unfitness; /* why the others would do better without it, or NULL */
+    log_position synced;
+    uint64_t synced_ms; /* when that last rose, or no follower was ahead of it */
 
     bool is_serving;
     uint64_t beat_at_ms;

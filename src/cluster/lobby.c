@@ -114,7 +114,6 @@ static void free_near(struct session *session)
 static void free_far(struct session *session)
 {
     struct guest *guest = CONTAINER_OF(session, struct guest, far_session);
-    guest->far->twin = NULL;
     guest->far = NULL;
     end_tunnel(guest, guest->near);
 }

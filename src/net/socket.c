@@ -354,7 +354,8 @@ static void watch(struct socket *socket)
 static void pass_ends_on(struct socket *socket)
 {
     struct transport *transport = &socket->transport;
-    if (socket->has_input_ended && !socket->was_paused && !transport->twin->is_output_over) {
+    if (transport->twin && socket->has_input_ended && !socket->was_paused &&
+        !transport->twin->is_output_over) {
         transport->twin->is_output_over = true;
         transport_touch(transport->twin);
     }
@@ -379,7 +380,7 @@ void socket_flush(struct transport *transport)
     if (socket->session && (transport->is_closing || (socket->has_input_ended && !has_work_left)))
         start_lingering(socket);
     send_output(socket);
-    if (transport->twin)
+    if (transport->twin || transport->is_output_over)
         pass_ends_on(socket);
     /* A write may meet a reset before we have read the words that explain it. */
     if (socket->is_broken && socket->is_dialed && socket->session) {
