@@ -68,6 +68,25 @@ def test_a_leader_that_is_alone_says_so_and_stays(start_cluster: Start) -> None:
     assert cli.json("cluster", "status")["role"] == "leader"
 
 
+def test_a_halted_node_says_so(start_cluster: Start) -> None:
+    cluster = start_cluster("a")
+    node = cluster["a"]
+    cluster.etcd.call("kv/deleterange", key=b"/", range_end=b"0")
+    reason = node.wait_for_view(halted=True)["reason"]
+    text = locally(node)("cluster", "status")
+    assert text.startswith("This node has halted")
+    assert reason in text
+
+
+def test_reload_is_for_the_node_whose_socket_is_used(start_cluster: Start) -> None:
+    a, b = start_cluster("ab")
+    b.configure(cluster={"min_in_sync": 1})
+    b.write_config()
+    assert locally(b)("reload") == "Needs a restart: cluster.min_in_sync\nReloaded.\n"
+    assert locally(a)("reload") == by_url(b)("reload") == "Reloaded.\n"
+    assert b.view()["min_in_sync"] == 2
+
+
 def test_a_node_without_service_says_why(make_cluster: Start) -> None:
     cluster = make_cluster("a")
     node = cluster["a"]
