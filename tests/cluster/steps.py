@@ -6,6 +6,7 @@ import time
 from collections.abc import Callable
 
 from tests.harness.admin_api import Api
+from tests.harness.certificates import Authority, Identity
 from tests.harness.client import Connection
 from tests.harness.cluster import Cluster, Node, View
 from tests.harness.stomp_client import StompClient
@@ -20,6 +21,11 @@ PATIENT = {"follower_timeout_ms": 600_000}
 # How long to watch for what must not happen, where it would take a few milliseconds.
 WATCH_S = 0.4
 IN_SERVICE = "/api/health/checks/is-in-service"
+
+
+def node_tls(trusted: Authority, own: Identity) -> dict[str, object]:
+    paths = {"ca_path": trusted.cert, "cert_path": own.cert, "key_path": own.key}
+    return {"tls": {name: str(path) for name, path in paths.items()}}
 
 
 def member(view: View, node: Node) -> View:
@@ -75,7 +81,7 @@ def require_silence(*clients: Connection | StompClient) -> None:
 def require_no_leader(*nodes: Node) -> None:
     """Watches from when the last leader's lease has ended."""
     for node in nodes:
-        node.wait_for_view(lambda view: view["in_sync"], leader=None)
+        node.wait_for_view(lambda view: "there is no leader" in (view["reason"] or ""))
     deadline = time.monotonic() + 3 * WATCH_S
     while time.monotonic() < deadline:
         for node in nodes:

@@ -3,16 +3,17 @@
 import contextlib
 import http.client
 import json
+import socket
 import time
 from collections.abc import Callable
 
 import pytest
 
-from tests.cluster.steps import IN_SERVICE, Start, require_silence, wait_for_outage
+from tests.cluster.steps import IN_SERVICE, Start, node_tls, require_silence, wait_for_outage
 from tests.configuration.steps import PASSWORD, may_log_in, reload, user
 from tests.harness import frames
 from tests.harness.admin_api import Api
-from tests.harness.bodies import MIB, check_body, sized_body
+from tests.harness.bodies import MIB, check_body, numbered, sized_body
 from tests.harness.certificates import Authority
 from tests.harness.channel import PERSISTENT
 from tests.harness.client import Connection
@@ -85,6 +86,31 @@ def test_a_follower_passes_on_the_address_and_the_certificate(
     with pytest.raises(ConnectionClosed):
         b.connect(mechanism="EXTERNAL", response=b"")
     Api(b, "till", PASSWORD).wait_for("/api/connections", lambda listed: listed == [])
+
+
+@pytest.mark.parametrize("between_nodes", ["tcp", "tls"])
+def test_a_follower_passes_on_a_hang_up(
+    start_cluster: Start, authority: Authority, between_nodes: str
+) -> None:
+    settings = node_tls(authority, authority.server) if between_nodes == "tls" else {}
+    a, b = start_cluster("ab", cluster=settings)
+    sender = b.connect_stomp()
+    sender.write_all(
+        sender.encode("SEND", None, body, destination="/queue/jobs", receipt=body.decode())
+        for body in numbered(3)
+    )
+    sender.socket.shutdown(socket.SHUT_WR)
+    assert [sender.receipt().encode() for _ in range(3)] == numbered(3)
+    assert sender.read_to_end() == b""
+
+    for hang_up in (b.drop_connections, b.reset_connections):
+        assert b.connect().channel().get("jobs").body == b"0"
+        client = b.connect_stomp()
+        client.subscribe("/queue/jobs", ack="client")
+        assert client.bodies(2) == [b"1", b"2"]
+        hang_up()
+        Api(a).wait_for("/api/connections", lambda listed: listed == [])
+        Api(a).wait_for_fields("/api/queues/%2F/jobs", messages_ready=3)
 
 
 def test_a_follower_serves_https(make_cluster: Start, authority: Authority) -> None:

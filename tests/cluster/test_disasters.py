@@ -1,12 +1,22 @@
 """What halts a node, and the way out by forced promotion."""
 
 import shutil
+import time
 from pathlib import Path
 
 import pytest
 
-from tests.cluster.steps import HASTY, Start, kill_at_once, require_no_leader, wait_for_halt
-from tests.harness.cluster import Node
+from tests.cluster.steps import (
+    HASTY,
+    LEASE_S,
+    PATIENT,
+    Start,
+    kill_at_once,
+    require_no_leader,
+    wait_for_halt,
+)
+from tests.harness.cluster import ETCD, Node
+from tests.harness.relays import Relays
 from tests.store.steps import consume_all, store
 from tests.store.test_damage import contents_of
 
@@ -86,6 +96,36 @@ def test_a_lost_or_restored_etcd_halts_every_node(
     b.restart()
     assert cluster.wait_until_whole() is a
     consume_all(cluster.step_down(), "jobs", [0], SIZE)
+
+
+def test_nodes_halt_before_they_cut_what_is_committed(
+    start_cluster: Start, relays: Relays, tmp_path: Path
+) -> None:
+    cluster = start_cluster(through=relays, cluster=HASTY | PATIENT)
+    a, b, c = cluster
+    store(a, "jobs", [0], SIZE)
+    c.pause()
+    shutil.copytree(c.data_dir, tmp_path / "snapshot", ignore=shutil.ignore_patterns("*.sock"))
+    c.resume()
+    store(a, "jobs", [1], SIZE)
+    time.sleep(LEASE_S)  # for b to hear of the commit, with the leader's next heartbeat
+
+    relays.cut("b", ETCD)
+    for node in (a, c):
+        node.kill()
+    c.wipe()
+    shutil.copytree(tmp_path / "snapshot", c.data_dir)
+    c.start()
+    c.wait_for_view(role="leader")
+    relays.heal()
+    assert "committed" in wait_for_halt(b)
+
+    for node in (b, c):
+        node.stop()
+    b.command("cluster", "promote", "--force")
+    cluster.start_nodes(a, b, c)
+    cluster.wait_until_whole()
+    consume_all(c, "jobs", range(2), SIZE)
 
 
 def test_data_from_elsewhere_halts_a_node(start_cluster: Start) -> None:

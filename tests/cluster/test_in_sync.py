@@ -1,7 +1,10 @@
 """Who is in the set, and what happens when too few are."""
 
 import signal
+import subprocess
 import time
+from collections.abc import Iterator
+from contextlib import contextmanager
 
 import pytest
 
@@ -17,14 +20,31 @@ from tests.cluster.steps import (
 )
 from tests.harness.admin_api import Api
 from tests.harness.channel import PERSISTENT
-from tests.harness.cluster import ETCD
+from tests.harness.cluster import ETCD, Node
 from tests.harness.errors import ConnectionClosed, Disconnected
+from tests.harness.installing import require_tool
 from tests.harness.relays import Relays
 from tests.store.steps import consume_all, open_publisher, store
 
 pytestmark = pytest.mark.stoatmq_only
 
 QUORUM_CRITICAL = "/api/health/checks/node-is-quorum-critical"
+
+
+@contextmanager
+def hanging_disk(node: Node) -> Iterator[None]:
+    """Its syncs don't return, while the rest of it runs on."""
+    require_tool("strace")
+    tampering = ["--trace=fdatasync", "--inject=fdatasync:delay_enter=100s", "--output=/dev/null"]
+    command = ["strace", "--follow-forks", f"--attach={node.pid}", *tampering]
+    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as tracer:
+        try:
+            assert tracer.stderr
+            if "attached" not in (words := tracer.stderr.readline()):
+                pytest.skip(f"this system lets no tracer attach: {words}")
+            yield
+        finally:
+            tracer.kill()
 
 
 def test_a_closed_follower_is_dropped_at_once_but_in_etcd_first(start_cluster: Start) -> None:
@@ -44,6 +64,25 @@ def test_a_closed_follower_is_dropped_at_once_but_in_etcd_first(start_cluster: S
     channel.wait_for_confirms()
     assert a.view()["in_sync"] == ["a", "b"]
     assert Api(b).status("GET", QUORUM_CRITICAL) == 503
+
+
+def test_a_returning_follower_is_waited_for_before_etcd_has_it(
+    start_cluster: Start, relays: Relays
+) -> None:
+    cluster = start_cluster(through=relays, cluster=PATIENT | {"lease_seconds": 60})
+    a, _, c = cluster
+    c.stop()
+    store(a, "jobs", [0], 100)
+    channel = open_publisher(a)
+    relays.cut("a", ETCD)
+    c.start()
+    assert not wait_for_state(a, c, "following")["in_sync"]
+    relays.cut("a", "c")
+    channel.publish("", "jobs", b"waits", delivery_mode=PERSISTENT)
+    require_silence(channel.connection)
+    relays.heal()
+    channel.wait_for_confirms()
+    assert cluster.wait_until_whole() is a
 
 
 def test_a_silent_follower_is_dropped_and_comes_back(start_cluster: Start, relays: Relays) -> None:
@@ -68,8 +107,9 @@ def test_too_few_block_persistent_messages_and_nothing_else(start_cluster: Start
     a, b, c = cluster
     store(a, "jobs", range(3), 100)
     publisher, other = open_publisher(b, "later"), open_publisher(b, "fleeting")
-    sender = b.connect_stomp()
+    sender, early = b.connect_stomp(), open_publisher(b, "early")
     c.kill()
+    early.publish("", "early", b"before the alarm", delivery_mode=PERSISTENT)
     a.wait_for_alarm("in_sync")
     assert a.view()["in_sync"] == ["a", "b"]
 
@@ -78,12 +118,13 @@ def test_too_few_block_persistent_messages_and_nothing_else(start_cluster: Start
     publisher.connection.control.receive("connection.blocked")
     assert other.offer("", "fleeting", b"transient")
     consume_all(b, "jobs", range(3), 100)
-    require_silence(sender)
+    require_silence(sender, early.connection)
     assert other.inspect("later").message_count == 0
 
     c.start()
     publisher.connection.control.receive("connection.unblocked")
     publisher.wait_for_confirms()
+    early.wait_for_confirms()
     assert sender.receipt() == "sent"
     assert a.view()["in_sync"] == [*"abc"]
     a.wait_for_alarm("in_sync", is_on=False)
@@ -122,3 +163,22 @@ def test_a_leader_without_etcd_stops_before_another_starts(
     relays.heal()
     assert cluster.wait_until_whole() is not a
     consume_all(a, "jobs", [0], 100)
+
+
+def test_a_node_whose_disk_hangs_is_left_behind(start_cluster: Start) -> None:
+    cluster = start_cluster(cluster={"follower_timeout_ms": 600})
+    a, b, c = cluster
+    with hanging_disk(c):
+        store(a, "jobs", [0], 100)
+        assert a.view()["in_sync"] == ["a", "b"]
+    epoch = cluster.wait_until_whole().view()["epoch"]
+
+    channel = open_publisher(a)
+    with hanging_disk(a):
+        channel.send("queue.declare", queue="never confirmed", durable=True)
+        assert cluster.leader(after_epoch=epoch) is not a
+        store(b, "jobs", [1], 100)
+        with pytest.raises((ConnectionClosed, Disconnected)):
+            channel.receive("queue.declare-ok")
+    cluster.wait_until_whole()
+    consume_all(a, "jobs", range(2), 100)

@@ -9,11 +9,13 @@ from tests.cluster.steps import (
     HASTY,
     Start,
     hand_to,
+    has_on_disk,
     kill_at_once,
     member,
     require_no_leader,
     stop_in_order,
     stored_messages,
+    wait_for_outage,
     wait_for_state,
 )
 from tests.cluster.traffic import Traffic
@@ -152,3 +154,15 @@ def test_after_all_have_stopped_they_come_back_in_any_order(start_cluster: Start
             cluster[name].start()
         cluster.wait_until_whole()
     consume_all(cluster.leader(), "jobs", range(len(rounds)), SIZE)
+
+
+def test_a_second_node_of_one_name_stays_out(start_cluster: Start) -> None:
+    cluster = start_cluster("ab")
+    b = cluster["b"]
+    twin = cluster.add_node("twin")
+    twin.configure(cluster={"node": "b"})
+    twin.start()
+    wait_for_outage(twin, "another node named 'b'")
+    store(b, "jobs", [0], SIZE)
+    assert has_on_disk(b, sized_body(0, SIZE))
+    assert twin.segments() == []

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from tests.cluster.steps import Start, require_silence, wait_for_outage
+from tests.cluster.steps import Start, node_tls, require_silence, wait_for_outage
 from tests.configuration.steps import hang_up
 from tests.harness import frames
-from tests.harness.certificates import Authority, Identity
+from tests.harness.certificates import Authority
 from tests.harness.cluster import SECRET, Cluster, Node
 from tests.harness.waiting import PATIENCE_S
 from tests.store.steps import consume_all, store
@@ -23,11 +23,6 @@ pytestmark = pytest.mark.stoatmq_only
 SIZE = 100
 # A loopback address that the test certificates don't name.
 UNNAMED = "127.0.0.2"
-
-
-def tls(trusted: Authority, own: Identity) -> dict[str, object]:
-    paths = {"ca_path": trusted.cert, "cert_path": own.cert, "key_path": own.key}
-    return {"tls": {name: str(path) for name, path in paths.items()}}
 
 
 def require_shut_out(node: Node, leader: Node, cause: str) -> None:
@@ -63,14 +58,14 @@ def test_nodes_meet_over_mutual_tls(
     start_cluster: Start, authority: Authority, tmp_path: Path
 ) -> None:
     own = authority.issue("before")
-    cluster = start_cluster("ab", cluster=tls(authority, own))
+    cluster = start_cluster("ab", cluster=node_tls(authority, own))
     a, b = cluster
     store(b, "private", range(3), 500_000)
     assert cluster.step_down() is b
     cluster.wait_until_whole()
 
     foreign = Authority(tmp_path, "Another CA").server
-    require_shut_out(cluster.add_node("foreign", cluster=tls(authority, foreign)), b, "TLS")
+    require_shut_out(cluster.add_node("foreign", cluster=node_tls(authority, foreign)), b, "TLS")
     plain = cluster.add_node("plain")
     del plain.settings["cluster"]["tls"]
     require_shut_out(plain, b, f"{b.host}:{b.cluster_port}")
@@ -90,7 +85,7 @@ def test_nodes_meet_over_mutual_tls(
 def test_the_leaders_certificate_must_name_its_host(
     make_cluster: Start, authority: Authority
 ) -> None:
-    cluster = make_cluster("a", cluster=tls(authority, authority.server) | {"min_in_sync": 1})
+    cluster = make_cluster("a", cluster=node_tls(authority, authority.server) | {"min_in_sync": 1})
     a = cluster["a"]
     a.configure(cluster={"listen": f"{UNNAMED}:{a.cluster_port}"})
     cluster.start()
