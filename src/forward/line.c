@@ -213,34 +213,27 @@ static bool names_cause(const char *words)
     return strcmp(words, "Processing error") != 0;
 }
 
-static bool would_hide_cause(const struct line *line, const char *words)
+/* Words that name no cause don't replace those of a refusal. */
+static void report_words(const struct line *line, uint32_t kind, const char *what,
+                         const char *words)
 {
-    return !names_cause(words) && (line->pool->trouble->kinds & LINE_REFUSED);
+    if (!names_cause(words) && (line->pool->trouble->kinds & LINE_REFUSED))
+        return;
+    char *text = memory_format("%s:%" PRIu64 " %s: %s", remote_of(line)->host,
+                               remote_of(line)->port, what, words);
+    trouble_report(line->pool->trouble, kind, text);
+    free(text);
 }
 
 static void refuse(struct line *line, struct shipment *shipment, const char *words)
 {
     struct track *track = shipment->track;
-    char *text =
-        memory_format("%s:%" PRIu64 " refuses a message for %.*s: %s", remote_of(line)->host,
-                      remote_of(line)->port, SLICE_ARGS(track->destination), words);
-    if (!would_hide_cause(line, words))
-        trouble_report(line->pool->trouble, LINE_REFUSED, text);
-    free(text);
+    char *what = memory_format("refuses a message for %.*s", SLICE_ARGS(track->destination));
+    report_words(line, LINE_REFUSED, what, words);
+    free(what);
     backoff_reset(&line->backoff); /* the track does the waiting */
     shipment_refuse(take_sent(line, shipment), words);
     wake_by(line, MAX(track->resumes_ms, now_ms(line)));
-}
-
-static void report_error(const struct line *line, const char *words, bool may_be_refusal)
-{
-    char *text = memory_format("%s:%" PRIu64 " reports an error: %s", remote_of(line)->host,
-                               remote_of(line)->port, words);
-    /* The next try gets the cause, which must not pass for a repeat. */
-    uint32_t kind = may_be_refusal && names_cause(words) ? LINE_REFUSED : LINK_LOST;
-    if (!would_hide_cause(line, words))
-        trouble_report(line->pool->trouble, kind, text);
-    free(text);
 }
 
 static void on_error(struct link *link, uint64_t receipt, const char *words)
@@ -257,7 +250,9 @@ static void on_error(struct link *link, uint64_t receipt, const char *words)
     if (oldest && oldest->is_suspect) {
         refuse(line, oldest, words);
     } else {
-        report_error(line, words, oldest || !has_receipts);
+        /* The next try gets the cause, which must not pass for a repeat. */
+        bool may_be_refusal = (oldest || !has_receipts) && names_cause(words);
+        report_words(line, may_be_refusal ? LINE_REFUSED : LINK_LOST, "reports an error", words);
         if (has_receipts && oldest)
             list_for_each(each, &line->sent)
                 shipment_suspect(CONTAINER_OF(each, struct shipment, link));

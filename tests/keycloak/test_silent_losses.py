@@ -115,3 +115,21 @@ def test_an_error_without_a_cause_replaces_no_earlier_one(
     post_all(server, event("first"))
     wait_until(lambda: len(scripted.sends) > clear_count + 1, "a try after the last error")
     assert wait_for_route(server, failing=True)["last_error"].endswith(": no exchange")
+
+
+def test_an_error_about_no_message_and_without_a_cause_replaces_no_refusal(
+    scripted: ScriptedBroker, start_route: Start
+) -> None:
+    def refuse(send: Send) -> None:
+        send.refuse("no exchange")
+        send.peer.post("ERROR", {"message": "Processing error"})
+
+    scripted.on_send = refuse
+    server = start_route({"retry": {"wait_duration": "1h"}})
+    post_all(server, event("first"))
+    (send,) = scripted.wait_for_sends(1)
+    wait_until(lambda: send.peer.has_ended, "the second error to end the connection")
+    words = f"127.0.0.1:{scripted.port} refuses a message for /queue/out: no exchange"
+    assert wait_for_route(server, failing=True)["last_error"] == words
+    server.stop()
+    assert logged(server, "error") == [f"route 'r': {words}"]
