@@ -23,6 +23,14 @@ VERSION = "2.40.0"
 # It needs Subject.getSubject, which Java 23 turned off.
 JAVA_VERSIONS = range(17, 23)
 HOME = BUILD / "interop" / "artemis"
+# Addresses that start with this keep a message whose _AMQ_DUPL_ID they have had before.
+KEEPING_REPEATS = "repeats."
+# The default comes first, since Artemis takes the file's first id-cache-size for the global one.
+_ID_CACHES = (
+    "<id-cache-size>20000</id-cache-size><address-settings>"
+    f'<address-setting match="{KEEPING_REPEATS}#">'
+    "<id-cache-size>0</id-cache-size></address-setting>"
+)
 _ARTIFACT = f"org.apache.activemq:apache-artemis:{VERSION}:tar.gz:bin"
 _PERMISSIONS = (
     *("createAddress", "createDurableQueue", "createNonDurableQueue", "deleteNonDurableQueue"),
@@ -89,7 +97,7 @@ class Artemis(Broker):
             pattern = f"(?<=<{element}>).*(?=</{element}>)"
             text, count = re.subn(pattern, content, text, flags=re.DOTALL)
             assert count == 1, f"broker.xml has no {element}"
-        (etc / "broker.xml").write_text(text)
+        (etc / "broker.xml").write_text(text.replace("<address-settings>", _ID_CACHES))
 
     def _acceptors(self) -> str:
         prefixes = ";anycastPrefix=/queue/;multicastPrefix=/topic/"

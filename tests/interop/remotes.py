@@ -2,7 +2,8 @@
 
 import json
 import subprocess
-from collections.abc import Callable, Sequence
+from collections import Counter
+from collections.abc import Callable, Collection, Sequence
 from typing import Any
 
 from tests.harness.accounts import Account
@@ -14,6 +15,7 @@ from tests.harness.stomp_frames import Frame
 from tests.harness.waiting import wait_until
 
 from .realms import Event, type_of
+from .wiretap import Tap, stomp_heads
 
 REMOTES = ("rabbitmq", "activemq", "artemis", "stoatmq")
 FORWARDER = Account("forwarder", "forwarder-password")
@@ -97,7 +99,13 @@ class Reader:
         return self._frames
 
 
-def arrivals(server: StoatMQ, route: str, reader: Reader, events: Sequence[Event]) -> list[Frame]:
+def arrivals(
+    server: StoatMQ,
+    route: str,
+    reader: Reader,
+    events: Sequence[Event],
+    may_be_late: Collection[str] = (),
+) -> list[Frame]:
     """Requires `events` and no others, in order and in their right form. Some may be repeated."""
     reader.wait_for(events)
     wait_for_route(server, route, backlog=0, in_flight=0)
@@ -107,13 +115,44 @@ def arrivals(server: StoatMQ, route: str, reader: Reader, events: Sequence[Event
         assert frame["event-id"] in expected, frame.body
         _check_form(frame, expected[frame["event-id"]])
 
-    times_by_feed: dict[tuple[str, bool], list[int]] = {}
-    for name in dict.fromkeys(frame["event-id"] for frame in frames):
-        event = expected[name]
-        times_by_feed.setdefault((event["realmName"], "type" in event), []).append(event["time"])
-    for feed, times in times_by_feed.items():
-        assert times == sorted(times), f"{feed} is out of order through route {route}"
+    arrived = set(may_be_late)
+    for frame in frames:
+        overtaken = _predecessors(expected[frame["event-id"]], events) - arrived
+        assert not overtaken, f"through route {route}, {frame['event-id']} overtook {overtaken}"
+        arrived.add(frame["event-id"])
     return frames
+
+
+def check_sending(tap: Tap, events: Sequence[Event]) -> set[str]:
+    """Requires that all before an event had a receipt, or went ahead of it on its connection.
+
+    Returns the ids that were sent more than once.
+    """
+    by_id = {event["id"]: event for event in events}
+    counts: Counter[str] = Counter()
+    receipted: set[str] = set()
+    for number, talk in enumerate(tap.conversations):
+        sends = stomp_heads(talk.sent, "SEND")
+        ahead = set(receipted)
+        for name in (send["event-id"] for send in sends):
+            skipped = _predecessors(by_id[name], events) - ahead
+            assert not skipped, f"on connection {number}, {name} was sent ahead of {skipped}"
+            ahead.add(name)
+            counts[name] += 1
+        receipts = {frame["receipt-id"] for frame in stomp_heads(talk.answered, "RECEIPT")}
+        receipted |= {send["event-id"] for send in sends if send["receipt"] in receipts}
+    assert receipted == by_id.keys()
+    return {name for name, count in counts.items() if count > 1}
+
+
+def _predecessors(event: Event, events: Sequence[Event]) -> set[str]:
+    """The ids of those that are older, and of its realm and kind."""
+    return {
+        other["id"]
+        for other in events
+        if other["time"] < event["time"]
+        and (other["realmName"], "type" in other) == (event["realmName"], "type" in event)
+    }
 
 
 def _check_form(frame: Frame, event: Event) -> None:

@@ -8,6 +8,7 @@ from typing import Any
 import pytest
 
 from tests.harness.admin_api import get_json, route_status
+from tests.harness.artemis import KEEPING_REPEATS
 from tests.harness.broker import Broker
 from tests.harness.channel import unique_name
 from tests.harness.keycloak import ADMIN, ADMIN_PASSWORD, Keycloak
@@ -23,10 +24,12 @@ from .remotes import (
     Reader,
     arrivals,
     check,
+    check_sending,
     complaints,
     route_to,
     wait_for_route,
 )
+from .wiretap import wiretap
 
 # The first test installs the peers, and waits for them to start.
 pytestmark = [pytest.mark.xdist_group("keycloak"), pytest.mark.timeout(900)]
@@ -139,22 +142,32 @@ def test_a_remote_that_restarts_misses_nothing_and_holds_up_no_other(
 def test_being_killed_loses_nothing(
     forward: Forward, remotes: dict[str, Broker], realms: list[Realm], seed: int
 ) -> None:
-    chance, queue = random.Random(seed), unique_name()
+    chance, queue = random.Random(seed), unique_name(KEEPING_REPEATS + "queue")
     routes = {name: route_to(remote, f"/queue/{queue}") for name, remote in remotes.items()}
-    server = forward(polling(*realms), **routes)
-    with busy(realms):
-        for _ in range(KILLS):
-            wait_for_progress(server, chance.choice(REMOTES), "forwarded", chance.randint(1, 15))
-            server.restart(kill=True)
-    server.kill()
-    act_in(realms)
-    server.start()
+    artemis, once = remotes["artemis"], unique_name()
+    with wiretap(artemis.stomp_port) as tap:
+        routes["once"] = route_to(artemis, f"/queue/{once}", port=tap.port)
+        server = forward(polling(*realms), **routes)
+        with busy(realms):
+            for _ in range(KILLS):
+                route = chance.choice(list(routes))
+                wait_for_progress(server, route, "forwarded", chance.randint(1, 15))
+                server.restart(kill=True)
+        server.kill()
+        act_in(realms)
+        server.start()
 
-    events = events_of(realms)
-    for name, remote in remotes.items():
-        frames = arrivals(server, name, Reader(remote, "/queue/", queue), events)
-        if name == "artemis":
-            assert len(frames) == len(events), "it should drop repeats by _AMQ_DUPL_ID"
+        events = events_of(realms)
+        for name, remote in remotes.items():
+            arrivals(server, name, Reader(remote, "/queue/", queue), events)
+
+        # Artemis knows an id before its message is in the queue. So it may drop a repeat, and take
+        # what follows, while it still holds the original from a connection that has ended.
+        reader = Reader(artemis, "/queue/", once)
+        reader.wait_for(events)
+        wait_for_route(server, "once", backlog=0, in_flight=0)
+        frames = arrivals(server, "once", reader, events, may_be_late=check_sending(tap, events))
+        assert len(frames) == len(events), "it should drop repeats by _AMQ_DUPL_ID"
 
 
 def test_a_backlog_outlives_a_kill_even_if_keycloak_has_forgotten_it(
