@@ -393,7 +393,9 @@ bool client_is_held(const struct broker *broker, const struct client *client)
 static bool holds(const struct broker *broker, const struct client *client, log_position position)
 {
     return (client_is_held(broker, client) && position >= client->held_from) ||
-           store_is_thin_at(broker->store, position);
+           (broker->flow.alarms[ALARM_IN_SYNC] &&
+            (store_is_thin_at(broker->store, position) ||
+             store_is_thin_at(broker->store, client->vouched)));
 }
 
 bool client_has_committed(const struct broker *broker, const struct client *client,

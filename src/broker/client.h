@@ -15,6 +15,8 @@ struct client {
     uint64_t hold_serial;
     log_position held_from;
     uint64_t held_bytes;
+    /* Of its last stored message, if whatever it is told afterwards vouches for that too. */
+    log_position vouched;
 };
 
 struct binding_request {

@@ -83,8 +83,8 @@ static void update_member(struct cluster *cluster)
         return;
     }
     const struct enrolment *known = view_find_node(view, cluster->config->node);
-    if (!cluster->has_counted_run && known && known->badge.incarnation == member.incarnation &&
-        known->run > member.run) {
+    if (!cluster->has_counted_run && known && known->recorded.incarnation == member.incarnation &&
+        known->recorded_run > member.run) {
         log_warn(logger_of(cluster),
                  "%s is an old copy of this node's directory; it joins as a "
                  "new member",
@@ -148,10 +148,12 @@ static void lead(struct cluster *cluster, bool has_broker)
         begin_leaving(cluster, "its lease in etcd was not renewed in time, or is gone", 0);
     if (cluster->is_stopping)
         begin_leaving(cluster, "the node is stopping", HANDOVER_MS);
+    leader->is_last_resort = cluster->has_yielded;
     if (is_of_epoch)
         leader_run(leader, view, has_broker && !cluster->is_leaving);
     if (leader->unfitness) {
         begin_leaving(cluster, leader->unfitness, 0);
+        cluster->has_yielded = true;
         cluster->stands_at_ms = now_ms(cluster) + ABSTENTION_MS;
     }
     if (cluster->is_leaving && !has_broker && has_said_last_words(cluster))
@@ -173,6 +175,9 @@ static void follow(struct cluster *cluster)
     struct error error;
     bool is_current = takes_part(cluster) && view->leader_revision != 0 &&
                       view->state.epoch == follower->state.epoch;
+    cluster->has_yielded &= follower->stage <= FOLLOWER_GREETING;
+    if (follower_is_stranded(follower))
+        lobby_close_tunnels(&cluster->lobby);
     if (is_current && follower_run(follower, view, &badge, &error))
         return;
     if (is_current)

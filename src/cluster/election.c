@@ -18,11 +18,21 @@ static uint64_t lease_ms(const struct election *election)
     return election->etcd.config->lease_s * 1000;
 }
 
+/* Another directory under our name may be in the set, and its record guards against its old copies.
+ */
+static bool may_record(const struct election *election, const struct badge *badge)
+{
+    const struct enrolment *node = view_find_node(&election->view, badge->name);
+    return !node || badge_equals(&node->recorded, badge) ||
+           !badges_have(&election->view.state.in_sync, &node->recorded);
+}
+
 bool election_is_enrolled(const struct election *election, const struct badge *badge, uint64_t run)
 {
     const struct enrolment *node = view_find_node(&election->view, badge->name);
     return node && election->lease != 0 && node->lease == election->lease && node->run == run &&
-           badge_equals(&node->badge, badge);
+           badge_equals(&node->badge, badge) &&
+           (badge_equals(&node->recorded, badge) || !may_record(election, badge));
 }
 
 /* One with the same incarnation is our own last run, whose lease has yet to end. */
@@ -153,7 +163,10 @@ static void write_next(struct election *election, const struct wishes *wishes)
     if (election_has_namesake(election, badge))
         return;
     if (!election_is_enrolled(election, badge, wishes->run))
-        view_enrol(&election->etcd, &(struct enrolment){*badge, wishes->run, election->lease});
+        view_enrol(
+            &election->etcd,
+            &(struct enrolment){.badge = *badge, .run = wishes->run, .lease = election->lease},
+            may_record(election, badge));
     else if (has_left_leadership_behind(election, badge))
         view_remove_leader(&election->etcd, view);
     else if (wishes->in_sync && holds_leadership(election, badge))

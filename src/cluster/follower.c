@@ -7,7 +7,8 @@
 
 enum {
     RETRY_MS = 50,
-    RETRY_AFTER_FAULT_MS = 2000,
+    RETRY_AFTER_FAULT_MS = 1000,
+    FULL_DISK_PATIENCE_MS = 5000,
 };
 
 enum follower_fault {
@@ -20,12 +21,16 @@ static uint64_t now_ms(const struct follower *follower)
     return follower->terms->network->clock->now_ms;
 }
 
+bool follower_is_stranded(const struct follower *follower)
+{
+    return now_ms(follower) >= follower->heard_ms + follower->config->follower_timeout_ms;
+}
+
 /* A new leader may not know yet that it is one, so the first refusals are no trouble. */
 static void on_closed(void *owner, const char *cause)
 {
     struct follower *follower = owner;
-    bool is_news = follower->stage > FOLLOWER_GREETING ||
-                   now_ms(follower) >= follower->heard_ms + follower->config->follower_timeout_ms;
+    bool is_news = follower->stage > FOLLOWER_GREETING || follower_is_stranded(follower);
     if (cause[0] && is_news)
         trouble_report(&follower->trouble, FAULT_OF_CONNECTION, cause);
     follower->trunk = NULL;
@@ -85,10 +90,14 @@ static void take_beat(struct follower *follower, struct reader *fields)
     standings_read(fields, &follower->standings);
 }
 
-static void rest_after_fault(struct follower *follower, const char *cause)
+static void give_up_for_now(struct follower *follower, const char *cause)
 {
     trouble_report(&follower->trouble, FAULT_OF_DATA, cause);
-    follower->resumes_ms = now_ms(follower) + RETRY_AFTER_FAULT_MS;
+    follower->resumes_ms =
+        now_ms(follower) + RETRY_AFTER_FAULT_MS + backoff_next_ms(&follower->backoff);
+    if (follower->trunk)
+        trunk_close(follower->trunk, cause);
+    on_closed(follower, "");
 }
 
 static void take_batch(struct follower *follower, struct reader *fields)
@@ -106,8 +115,7 @@ static void take_batch(struct follower *follower, struct reader *fields)
         trouble_end(&follower->trouble, FAULT_OF_DATA);
         return;
     }
-    rest_after_fault(follower, error.message);
-    hang_up(follower, error.message);
+    give_up_for_now(follower, error.message);
 }
 
 static void take_manifest(struct follower *follower, struct reader *fields)
@@ -128,13 +136,19 @@ static void take_manifest(struct follower *follower, struct reader *fields)
     segment_parts_free(&manifest.segments);
 }
 
-static void install_copy(struct follower *follower)
+static struct member new_member(const struct follower *follower)
 {
     struct member member = follower->home->member;
     member.store = follower->state.store;
     member.cluster = follower->state.cluster;
     member.epoch = follower->state.epoch;
     member.incarnation = random_u64();
+    return member;
+}
+
+static void install_copy(struct follower *follower)
+{
+    struct member member = new_member(follower);
     log_info(follower->trouble.logger, "the copy is whole; joining as a new member");
     home_install_copy(follower->home, &member);
     follower->stage = FOLLOWER_COMPARING;
@@ -185,14 +199,25 @@ static bool on_frame(void *owner, enum frame_type type, struct reader *fields, s
     return true;
 }
 
+/* Its old data makes way only while enough others have all that is committed. */
+static void take_copy_failure(struct follower *follower, const struct view *view)
+{
+    struct home *home = follower->home;
+    const struct badges *in_sync = &view->state.in_sync;
+    home->has_copy_failed = false;
+    error_prefix(&home->error, "can't copy the leader's store");
+    give_up_for_now(follower, home->error.message);
+    if (!error_is_lack_of_space(&home->error) || !home->has_data ||
+        badges_have(in_sync, &follower->badge) || in_sync->count < follower->config->min_in_sync)
+        return;
+    struct member member = new_member(follower);
+    log_warn(follower->trouble.logger, "removing this node's old data, to make room for the copy");
+    home_clear(home, &member);
+}
+
 static void go_on_copying(struct follower *follower)
 {
     struct home *home = follower->home;
-    if (home->has_copy_failed) {
-        home->has_copy_failed = follower->has_manifest = false;
-        error_prefix(&home->error, "can't copy its store");
-        rest_after_fault(follower, home->error.message);
-    }
     if (follower->awaits_answer || now_ms(follower) < follower->resumes_ms)
         return;
     const struct copy *copy = &home->copy;
@@ -206,7 +231,8 @@ static void go_on_copying(struct follower *follower)
     follower->awaits_answer = true;
 }
 
-/* A leader from the set has all that is committed, unless its disk was put back behind our back. */
+/* An elected leader has all that is committed, unless its disk or etcd was put back. One that was
+ * promoted by force shares no epoch with us, and has only itself in its set. */
 static bool compare_logs(struct follower *follower, const struct view *view, struct error *error)
 {
     struct store *store = follower->home->store;
@@ -217,14 +243,14 @@ static bool compare_logs(struct follower *follower, const struct view *view, str
     log_position end = store_end(store);
     log_position common =
         epochs_common_end(store_epochs(store), end, &follower->leader_epochs, follower->leader_end);
-    bool can_cut = common != 0 && common >= store_checkpointed(store);
-    if ((!can_cut || common < store_committed(store)) &&
-        badges_have(&view->state.in_sync, &follower->badge))
-        return error_set(error,
-                         "the leader '%s' lacks messages that this node knows to be committed; "
-                         "was its data directory restored from a snapshot?",
-                         follower->leader.badge.name);
-    if (!can_cut) {
+    if (common < MAX(store_committed(store), store_checkpointed(store)) &&
+        (common != 0 || badges_have(&view->state.in_sync, &follower->badge)))
+        return error_set(
+            error,
+            "the leader '%s' lacks what this node knows to be committed; if its "
+            "data or etcd was restored, stop it and run `stoatmq cluster promote` here",
+            follower->leader.badge.name);
+    if (common == 0) {
         begin_copy(follower);
     } else if (common < end) {
         log_info(follower->trouble.logger,
@@ -235,6 +261,7 @@ static bool compare_logs(struct follower *follower, const struct view *view, str
         trunk_send(follower->trunk, FRAME_START, &end, 1);
         follower->stage = FOLLOWER_STREAMING;
         follower->acked = 0;
+        follower->synced_ms = now_ms(follower);
     }
     return true;
 }
@@ -257,6 +284,18 @@ static void acknowledge(struct follower *follower)
         transport->is_paused ? now_ms(follower) : MAX(follower->heard_ms, transport->last_read_ms);
 }
 
+/* It can't write the settlements that would free its space. */
+static bool is_stuck_on_full_disk(struct follower *follower)
+{
+    const struct store *store = follower->home->store;
+    if (follower->stage != FOLLOWER_STREAMING)
+        return false;
+    if (!store_space(store).is_full || store_synced(store) == store_end(store) ||
+        store_synced(store) > follower->acked)
+        follower->synced_ms = now_ms(follower);
+    return now_ms(follower) >= follower->synced_ms + FULL_DISK_PATIENCE_MS;
+}
+
 bool follower_run(struct follower *follower, const struct view *view, const struct badge *badge,
                   struct error *error)
 {
@@ -268,15 +307,19 @@ bool follower_run(struct follower *follower, const struct view *view, const stru
         follower->badge = *badge;
         follower->trunk = trunk_dial(follower->terms, follower->leader.address, &calls, follower);
     }
+    if (home->has_copy_failed && !home_is_busy(home))
+        take_copy_failure(follower, view);
     if (follower->stage <= FOLLOWER_GREETING)
         return true;
+    if (is_stuck_on_full_disk(follower) && !badges_have(&view->state.in_sync, badge))
+        begin_copy(follower);
     if (follower->stage == FOLLOWER_COMPARING && !home_is_busy(home) &&
         !compare_logs(follower, view, error))
         return false;
     if (follower->stage == FOLLOWER_COPYING && !home_is_busy(home))
         go_on_copying(follower);
     acknowledge(follower);
-    if (now_ms(follower) >= follower->heard_ms + follower->config->follower_timeout_ms)
+    if (follower_is_stranded(follower))
         hang_up(follower, "nothing was heard of it within cluster.follower_timeout_ms");
     return true;
 }

@@ -7,6 +7,7 @@
  */
 #pragma once
 
+#include "base/backoff.h"
 #include "base/trouble.h"
 #include "cluster/home.h"
 #include "cluster/standing.h"
@@ -31,6 +32,8 @@ struct follower {
         FOLLOWER_COPYING,
     } stage;
     uint64_t resumes_ms;
+    struct backoff backoff; /* after faults of its data */
+    uint64_t synced_ms;     /* when it last synced more, or had nothing left to */
     uint64_t heard_ms;
     uint64_t acked_ms;
     log_position acked;
@@ -48,6 +51,8 @@ struct follower *follower_new(const struct cluster_config *config, const struct 
                               struct home *home, const struct view *view);
 void follower_free(struct follower *follower);
 
+/* Whether it has heard nothing of the leader for too long. */
+bool follower_is_stranded(const struct follower *follower);
 /* Fails if following would undo what is committed, so that the node has to halt. */
 bool follower_run(struct follower *follower, const struct view *view, const struct badge *badge,
                   struct error *error);

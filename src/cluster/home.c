@@ -2,6 +2,7 @@
 
 #include "base/random.h"
 #include "store/recovery.h"
+#include "store/reserve.h"
 
 static bool write_member(struct home *home, enum member_phase phase)
 {
@@ -40,8 +41,19 @@ static bool install(struct home *home)
     return write_member(home, MEMBER_CLEARING) && swap_files(home) && open_store(home);
 }
 
+static bool clear(struct home *home)
+{
+    const struct directory *segments = &home->layout.segments;
+    directory_discard(segments, directory_spare_path(segments));
+    return write_member(home, MEMBER_STALE) && copy_clear_way(&home->layout, &home->error) &&
+           reserve_fill(segments, 0, &home->error);
+}
+
+/* What is finished is worth keeping for the next try, unless it fills the disk. */
 static bool give_copy_up(struct home *home)
 {
+    if (!error_is_lack_of_space(&home->error))
+        return false;
     struct error ignored; /* the next copy removes what is left */
     copy_forget(&home->copy);
     copy_discard(&home->layout, &ignored);
@@ -91,7 +103,7 @@ static void finish_step(struct job *job)
 
 bool home_is_changing(const struct home *home)
 {
-    return home->step == save || home->step == install;
+    return home->step == save || home->step == install || home->step == clear;
 }
 
 void home_run(struct home *home)
@@ -129,6 +141,13 @@ void home_reopen(struct home *home, log_position end)
     begin(home, reopen, true);
 }
 
+void home_clear(struct home *home, const struct member *member)
+{
+    home->next_member = *member;
+    home->has_data = false;
+    begin(home, clear, true);
+}
+
 void home_aim_copy(struct home *home, struct manifest *manifest, struct slice checkpoint)
 {
     home->manifest = *manifest;
@@ -146,6 +165,7 @@ void home_extend_copy(struct home *home, struct slice bytes)
 void home_install_copy(struct home *home, const struct member *member)
 {
     home->next_member = *member;
+    home->has_data = true;
     copy_forget(&home->copy);
     begin(home, install, true);
 }
@@ -187,9 +207,20 @@ bool home_lock(struct home *home, const struct store_options *options, struct er
     home->options.is_locked = true;
     layout_init(&home->layout, options->disk, options->data_dir, options->log_dir,
                 options->meta_dir);
-    return store_locks_take(&home->locks, options->data_dir, &home->layout, error) &&
-           member_read(options->disk, options->data_dir, &home->member, error) &&
-           finish_installing(home, error) && find_data(home, error);
+    struct member *member = &home->member;
+    if (!store_locks_take(&home->locks, options->data_dir, &home->layout, error) ||
+        !member_read(options->disk, options->data_dir, member, error))
+        return false;
+    home->is_copy = member_is_copy(options->disk, options->data_dir, member);
+    if (!finish_installing(home, error) || !find_data(home, error))
+        return false;
+    if (member->serial == 0 || home->is_copy ||
+        (member->phase == MEMBER_SOUND && !home->has_data)) {
+        member->phase = MEMBER_STALE;
+        member->incarnation = random_u64();
+    }
+    home->next_member = *member;
+    return true;
 }
 
 bool home_open(struct home *home, const struct store_options *options, struct executor *executor,
@@ -199,12 +230,9 @@ bool home_open(struct home *home, const struct store_options *options, struct ex
         return false;
     home->options.is_replica = true;
     home->executor = executor;
-    struct member *member = &home->member;
-    if (member->serial == 0 || (member->phase == MEMBER_SOUND && !home->has_data)) {
-        member->phase = MEMBER_STALE;
-        member->incarnation = random_u64();
-    }
-    home->next_member = *member;
+    if (home->is_copy)
+        log_warn(options->logger, "%s was copied or restored, so it is a new member",
+                 options->data_dir);
     return true;
 }
 

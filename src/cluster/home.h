@@ -12,7 +12,8 @@ struct home {
     struct executor *executor;
     struct layout layout;
     struct store_locks locks;
-    bool has_data;        /* at the start; its id is in `layout` */
+    bool has_data;        /* a store, sound or not; `layout` has its id as of the start */
+    bool is_copy;         /* of a member's directory; likewise */
     struct member member; /* without a file, only its incarnation counts */
     struct store *store;  /* NULL while it is closed, and unless the member is sound */
     bool has_failed;      /* for good; `error` says why */
@@ -60,7 +61,9 @@ void home_save(struct home *home, const struct member *member);
 /* Cuts the log at `end`, or with UINT64_MAX nowhere, and builds the store anew from what is left.
  */
 void home_reopen(struct home *home, log_position end);
-/* As copy_aim and copy_append. If one fails, the copy is discarded. */
+/* Removes the store, to make room for a copy. The directory is then that `member`, and stale. */
+void home_clear(struct home *home, const struct member *member);
+/* As copy_aim and copy_append. After a failure, the copy needs a new manifest. */
 void home_aim_copy(struct home *home, struct manifest *manifest, struct slice checkpoint);
 void home_extend_copy(struct home *home, struct slice bytes);
 /* Replaces the store with the copy, which makes the directory that `member`. */

@@ -13,6 +13,7 @@ enum {
     CONNECTED_KEEP_MIN_BYTES = 256 * MIB,
     /* After its lease, by when a view no longer shows a dead node as alive. */
     OBITUARY_MS = 1500,
+    PENALTY_MAX_MS = 60000,
     /* Its own disk gets longer than a follower's, since every client pays for a handover. */
     TIMEOUTS_PER_STALL = 5,
 };
@@ -42,7 +43,8 @@ static const struct replica *find_replica(const struct leader *leader, const str
 static bool is_present(const struct leader *leader, const struct badge *badge)
 {
     const struct replica *replica = find_replica(leader, badge);
-    return is_self(leader, badge) || (replica && replica->trunk && replica->state != NODE_COPYING);
+    return is_self(leader, badge) ||
+           (replica && replica->trunk && replica->lost_ms == 0 && replica->state != NODE_COPYING);
 }
 
 size_t leader_count_present(const struct leader *leader)
@@ -93,6 +95,24 @@ static void advance_commit(struct leader *leader)
                           });
 }
 
+/* A disk that hangs now and then must not hold the publishers up each time. */
+static void penalise(const struct leader *leader, struct replica *replica)
+{
+    bool is_relapse = now_ms(leader) < replica->stalled_ms + replica->penalty_ms + PENALTY_MAX_MS;
+    replica->penalty_ms =
+        MIN(MAX(is_relapse ? 2 * replica->penalty_ms : 0, leader->config->follower_timeout_ms),
+            (uint64_t)PENALTY_MAX_MS);
+    replica->stalled_ms = now_ms(leader);
+}
+
+static bool has_caught_up(const struct leader *leader, const struct replica *replica)
+{
+    bool is_needed = leader_count_present(leader) < leader->config->min_in_sync;
+    return replica->acked >= replica->missed &&
+           (is_needed || now_ms(leader) >= replica->stalled_ms + replica->penalty_ms) &&
+           store_bytes_after(leader->source.store, replica->acked) <= CANDIDATE_LAG_MAX_BYTES;
+}
+
 static void tend(struct leader *leader, struct replica *replica)
 {
     const struct store *store = leader->source.store;
@@ -104,12 +124,12 @@ static void tend(struct leader *leader, struct replica *replica)
         return;
     }
     if (now_ms(leader) >= replica->progress_ms + timeout_ms) {
+        penalise(leader, replica);
         replica_disconnect(replica, "it synced nothing within cluster.follower_timeout_ms");
         return;
     }
     replica_pump(replica);
-    if (replica->state == NODE_CATCHING_UP && replica->acked != 0 &&
-        store_bytes_after(store, replica->acked) <= CANDIDATE_LAG_MAX_BYTES) {
+    if (replica->state == NODE_CATCHING_UP && has_caught_up(leader, replica)) {
         replica->is_candidate = true;
         replica->state = NODE_FOLLOWING;
     }
@@ -120,7 +140,7 @@ static bool is_given_up(const struct leader *leader, const struct view *view,
                         const struct badge *badge)
 {
     const struct replica *replica = find_replica(leader, badge);
-    bool is_expected = replica && replica->state == NODE_ABSENT && !replica->is_lost &&
+    bool is_expected = replica && replica->state == NODE_ABSENT && replica->lost_ms == 0 &&
                        view_shows_alive(view, badge) &&
                        now_ms(leader) < leader->began_ms + leader->config->follower_timeout_ms;
     return !is_present(leader, badge) && !is_expected;
@@ -137,16 +157,19 @@ static bool has_waited_for_obituaries(const struct leader *leader)
     uint64_t heard_ms = leader->began_ms;
     for (size_t i = 0; i < leader->in_sync.count; i++) {
         const struct replica *replica = find_replica(leader, &leader->in_sync.items[i]);
-        if (replica && !replica->trunk)
-            heard_ms = MAX(heard_ms, replica->progress_ms);
+        if (replica)
+            heard_ms = MAX(heard_ms, replica->lost_ms);
     }
     return now_ms(leader) >= heard_ms + leader->config->lease_s * 1000 + OBITUARY_MS;
 }
 
-/* One that has never reached the others stays, or the leadership would go round for ever. */
-static bool is_cut_off(struct leader *leader, const struct view *view)
+/* One that nobody could connect to may still be able to follow, and so count for the next. */
+static bool is_cut_off(const struct leader *leader, const struct view *view)
 {
-    size_t alive_count = 0;
+    for (size_t i = 0; i < COUNT_OF(leader->replicas); i++)
+        if (leader->replicas[i].heard_ms + leader->config->follower_timeout_ms > now_ms(leader))
+            return false;
+    size_t alive_count = !leader_is_established(leader);
     bool has_successor = false;
     for (size_t i = 0; i < view->node_count; i++) {
         const struct badge *badge = &view->nodes[i].badge;
@@ -154,8 +177,7 @@ static bool is_cut_off(struct leader *leader, const struct view *view)
         alive_count += is_alive;
         has_successor |= is_alive && badges_have(&leader->in_sync, badge);
     }
-    for_each_replica(replica, leader) if (replica->trunk) return false;
-    return leader_is_established(leader) && has_successor &&
+    return (leader_is_established(leader) || !leader->is_last_resort) && has_successor &&
            alive_count >= leader->config->min_in_sync;
 }
 
@@ -180,7 +202,8 @@ static void choose_set(struct leader *leader, const struct view *view)
     if (drops && wished->count < leader->config->min_in_sync) {
         bool has_waited = has_waited_for_obituaries(leader);
         if (has_waited && is_cut_off(leader, view))
-            leader->unfitness = "it reaches none of the other nodes, although they run";
+            leader->unfitness = "it reaches none of the other nodes, although they run; can they "
+                                "reach its cluster.advertise?";
         if (!has_waited || leader->unfitness) {
             leader->has_wish = false;
             return;

@@ -24,6 +24,9 @@ struct leader {
     struct badges wished;
     bool has_wish;
     const char *unfitness; /* why the others would do better without it, or NULL */
+    /* The caller sets it, if this node has given up in vain before. It then stays although it
+     * reaches nobody, or the leadership would go round for ever. */
+    bool is_last_resort;
     log_position synced;
     uint64_t synced_ms; /* when that last rose, or no follower was ahead of it */
 

@@ -27,7 +27,8 @@ static void on_closed(void *owner, const char *cause)
     replica->state = NODE_ABSENT;
     replica->sent = replica->acked = 0;
     replica->is_candidate = false;
-    replica->is_lost = true;
+    if (replica->lost_ms == 0)
+        replica->lost_ms = MIN(replica->heard_ms, replica->progress_ms);
 }
 
 void replica_disconnect(struct replica *replica, const char *cause)
@@ -144,6 +145,8 @@ static bool take_ack(struct replica *replica, struct reader *fields, struct erro
         replica->acked = synced;
         replica->kept_from = MAX(replica->kept_from, synced);
         replica->progress_ms = replica->heard_ms;
+        if (synced >= replica->missed)
+            replica->lost_ms = 0;
     }
     return true;
 }
@@ -226,7 +229,7 @@ void replica_connect(struct replica *replica, struct trunk *trunk, const struct 
     replica->trunk = trunk;
     replica->badge = *badge;
     replica->state = NODE_WAITING;
-    replica->is_lost = false;
+    replica->missed = store_end(replica->source->store);
     replica->heard_ms = replica->progress_ms = replica->source->clock->now_ms;
     replica->reader.on_excerpt = on_excerpt;
     send_history(replica);

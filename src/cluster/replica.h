@@ -28,7 +28,10 @@ struct replica {
     log_position acked;
     uint64_t heard_ms;
     uint64_t progress_ms; /* when it last acknowledged more, or had nothing left to */
-    bool is_lost;         /* it was connected in this epoch, and is not now */
+    log_position missed;  /* where the log ended when it connected */
+    uint64_t lost_ms;     /* since when it fails to keep up, over any new connections; or 0 */
+    uint64_t stalled_ms;  /* when it last held commits up until the time-out */
+    uint64_t penalty_ms;  /* for which it is then not trusted with them */
     bool is_candidate;    /* for the in-sync set; commits wait for it already */
 
     struct excerpt_reader reader;

@@ -61,9 +61,18 @@ static bool read_node(struct view *view, const json_t *value, uint64_t lease)
     struct badge badge;
     if (!read_badge(value, &badge))
         return false;
-    if (!view_find_node(view, badge.name) && view->node_count < COUNT_OF(view->nodes))
+    uint64_t run = etcd_number_of(value, "run");
+    const struct enrolment *known = view_find_node(view, badge.name);
+    size_t index = known ? (size_t)(known - view->nodes) : view->node_count;
+    if (index == COUNT_OF(view->nodes))
+        return true;
+    if (!known)
         view->nodes[view->node_count++] =
-            (struct enrolment){badge, etcd_number_of(value, "run"), lease};
+            (struct enrolment){.badge = badge, .run = run, .lease = lease};
+    if (lease == 0) {
+        view->nodes[index].recorded = badge;
+        view->nodes[index].recorded_run = run;
+    }
     return true;
 }
 
@@ -250,7 +259,7 @@ void view_ask(struct etcd *etcd)
     submit(&(struct transaction){.etcd = etcd});
 }
 
-void view_enrol(struct etcd *etcd, const struct enrolment *node)
+void view_enrol(struct etcd *etcd, const struct enrolment *node, bool records)
 {
     struct transaction transaction = {.etcd = etcd};
     struct buffer json = {0};
@@ -259,7 +268,8 @@ void view_enrol(struct etcd *etcd, const struct enrolment *node)
     put_badge(&json, &node->badge);
     etcd_put_number(&json, "run", node->run);
     put_u8(&json, '}');
-    store(&transaction, lasting_key, &json, 0);
+    if (records)
+        store(&transaction, lasting_key, &json, 0);
     store(&transaction, leased_key, &json, node->lease);
     submit(&transaction);
     free(leased_key);

@@ -33,6 +33,9 @@ struct enrolment {
     struct badge badge;
     uint64_t run;
     uint64_t lease; /* 0 unless it is alive */
+    /* As nodes/NAME has them. */
+    struct badge recorded;
+    uint64_t recorded_run;
 };
 
 /* A revision is 0 for a key that is not there. */
@@ -55,7 +58,8 @@ bool view_read(struct view *view, const struct cluster_config *config, const jso
 bool view_was_changed(const json_t *answer);
 
 void view_ask(struct etcd *etcd);
-void view_enrol(struct etcd *etcd, const struct enrolment *node);
+/* Writes the badge and the run to alive/NAME, and if it `records` them, to nodes/NAME too. */
+void view_enrol(struct etcd *etcd, const struct enrolment *node, bool records);
 /* These two take effect only if the state and the leader are still as in `seen`. The first also
  * makes a `leader`, unless that is NULL. */
 void view_change_state(struct etcd *etcd, const struct view *seen,

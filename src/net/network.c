@@ -23,23 +23,28 @@ static size_t raise_descriptor_limit(void)
     return limit.rlim_cur;
 }
 
+static void set_limit(struct network *network, size_t max_connections, size_t descriptors_each)
+{
+    size_t descriptors = MAX(raise_descriptor_limit(), RESERVED_DESCRIPTORS + descriptors_each);
+    size_t ceiling = (descriptors - RESERVED_DESCRIPTORS) / descriptors_each;
+    bool is_chosen = max_connections > 0 && max_connections <= ceiling;
+    network->connection_limit = is_chosen ? max_connections : ceiling;
+    network->counts_dialed = !is_chosen && descriptors_each == 1;
+    snprintf(network->refusal, sizeof network->refusal,
+             "the broker has %zu connections, and %s allows no more", network->connection_limit,
+             is_chosen ? "network.max_connections" : "the limit on open files (ulimit -n)");
+}
+
+void network_leave_room_for_tunnels(struct network *network, size_t max_connections)
+{
+    set_limit(network, max_connections, 2);
+}
+
 void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
                   const struct logger *logger, size_t max_connections)
 {
-    size_t descriptors = raise_descriptor_limit();
-    *network = (struct network){
-        .loop = loop,
-        .clock = clock,
-        .logger = logger,
-        .connection_limit = MAX(descriptors, RESERVED_DESCRIPTORS + 1) - RESERVED_DESCRIPTORS,
-    };
-    network->is_limit_chosen = max_connections > 0 && max_connections <= network->connection_limit;
-    if (network->is_limit_chosen)
-        network->connection_limit = max_connections;
-    snprintf(network->refusal, sizeof network->refusal,
-             "the broker has %zu connections, and %s allows no more", network->connection_limit,
-             network->is_limit_chosen ? "network.max_connections"
-                                      : "the limit on open files (ulimit -n)");
+    *network = (struct network){.loop = loop, .clock = clock, .logger = logger};
+    set_limit(network, max_connections, 1);
     list_init(&network->listeners);
     list_init(&network->connections);
     list_init(&network->touched);

@@ -21,7 +21,7 @@ struct network {
     char refusal[128];      /* for those beyond the limit */
     size_t refused_count;   /* among the connections */
     size_t dialed_count;    /* likewise, those that we opened */
-    bool is_limit_chosen;   /* then it is on clients, and otherwise on descriptors */
+    bool counts_dialed;     /* the limit is on descriptors, and not on clients */
     size_t handshake_count; /* steps of TLS handshakes in this turn */
     size_t spare_reads;     /* beyond one for each socket, left in this turn */
     bool has_paused_accepting;
@@ -38,6 +38,8 @@ struct network {
 /* With a `max_connections` of 0, only the limit on open files counts. */
 void network_init(struct network *network, uv_loop_t *loop, struct clock *clock,
                   const struct logger *logger, size_t max_connections);
+/* For a node of a cluster, on which each client may come to take two descriptors. */
+void network_leave_room_for_tunnels(struct network *network, size_t max_connections);
 /* Binds now, and serves once the loop runs. Appends the bound address to `address`.
  * `tls` is NULL for plain TCP, and otherwise must last until network_close. */
 bool network_listen(struct network *network, const char *host, uint16_t port,
@@ -58,7 +60,7 @@ bool network_listen_to_nodes(struct network *network, const char *host, uint16_t
 static inline size_t network_counted(const struct network *network)
 {
     return network->connection_count - network->refused_count -
-           (network->is_limit_chosen ? network->dialed_count : 0);
+           (network->counts_dialed ? 0 : network->dialed_count);
 }
 
 /* Ends a turn: acts on what sessions have changed, with one write for each connection. */

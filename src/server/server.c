@@ -344,8 +344,10 @@ bool server_run(struct setup *setup, const struct config_sources *sources, struc
     open_loop(&server);
     memory_gauge_open(&server.memory_gauge, &server.logger);
 
-    if (cluster_is_configured(&config->cluster))
+    if (cluster_is_configured(&config->cluster)) {
         server.cluster = memory_alloc(sizeof *server.cluster);
+        network_leave_room_for_tunnels(&server.network, config->network.max_connections);
+    }
     wire(&server, sources);
 
     bool has_started = start(&server, error);

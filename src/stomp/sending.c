@@ -132,6 +132,7 @@ bool outgoing_send(struct stomp_connection *connection, const struct clearance *
                                                    outgoing->message, NULL, &publication, &error);
         assert(is_published);
         stomp_require_commit(connection, publication.position);
+        connection->client.vouched = MAX(connection->client.vouched, publication.position);
         if (publication.waiters)
             waiter_join(&connection->relief, publication.waiters);
     }

@@ -120,6 +120,13 @@ static bool apply_epoch(struct catalog *catalog, struct slice payload)
     return reader_is_done(&reader);
 }
 
+static bool apply_commit(struct catalog *catalog, struct slice payload)
+{
+    struct reader reader = reader_of(payload);
+    catalog->committed = read_varint(&reader);
+    return reader_is_done(&reader);
+}
+
 /* The body may have had no chunk in the log yet. */
 static bool apply_drop_body(struct catalog *catalog, struct slice payload)
 {
@@ -168,6 +175,9 @@ bool record_apply(struct catalog *catalog, struct segment *segment, const struct
         break;
     case RECORD_EPOCH:
         ok = apply_epoch(catalog, record->payload);
+        break;
+    case RECORD_COMMIT:
+        ok = apply_commit(catalog, record->payload);
         break;
     case RECORD_DROP_BODY:
         ok = apply_drop_body(catalog, record->payload);

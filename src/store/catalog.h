@@ -82,6 +82,7 @@ struct catalog {
     bool notes_dropped_bodies;
     struct numbers dropped_bodies;
     struct epochs epochs;
+    log_position committed; /* in a cluster, the highest that a record calls so */
 };
 
 void catalog_free(struct catalog *catalog);

@@ -146,6 +146,14 @@ static bool system_is_same(UNUSED struct disk *disk, const char *path, const cha
            first.st_ino == second.st_ino;
 }
 
+static uint64_t system_birth(UNUSED struct disk *disk, const char *path)
+{
+    struct statx status;
+    if (statx(AT_FDCWD, path, 0, STATX_BTIME, &status) < 0 || !(status.stx_mask & STATX_BTIME))
+        return 0;
+    return (uint64_t)status.stx_btime.tv_sec * 1000000000 + status.stx_btime.tv_nsec;
+}
+
 static int64_t system_free_space(UNUSED struct disk *disk, const char *directory)
 {
     struct statvfs status;
@@ -170,6 +178,7 @@ struct disk disk_of_system(void)
         .sync_directory = system_sync_directory,
         .list = system_list,
         .is_same = system_is_same,
+        .birth = system_birth,
         .free_space = system_free_space,
     };
 }

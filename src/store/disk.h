@@ -32,6 +32,8 @@ struct disk {
     int (*list)(struct disk *disk, const char *directory, struct buffer *names);
     /* Whether two paths that exist lead to one thing. */
     bool (*is_same)(struct disk *disk, const char *path, const char *other);
+    /* When it was made, in nanoseconds, which tells it from a copy. 0 if that is not known. */
+    uint64_t (*birth)(struct disk *disk, const char *path);
     /* The bytes that files in that directory can still take. */
     int64_t (*free_space)(struct disk *disk, const char *directory);
 };

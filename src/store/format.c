@@ -196,6 +196,16 @@ struct slice batch_first_of(struct slice batches)
     return slice_of(batches.data, is_whole ? header.size : 0);
 }
 
+bool batch_is_marker(struct slice batch)
+{
+    struct record_cursor cursor = record_cursor_of(batch, 0, 0);
+    for (struct record record; record_next_unchecked(&cursor, &record);)
+        if (record.type != RECORD_BATCH && record.type != RECORD_COMMIT &&
+            record.type != RECORD_PADDING)
+            return false;
+    return true;
+}
+
 bool batch_is_well_formed(struct slice batch)
 {
     struct record_cursor cursor = record_cursor_of(batch, 0, 0);

@@ -57,6 +57,7 @@ enum record_type {
     RECORD_NOTE = 10,
     RECORD_EPOCH = 11,
     RECORD_DROP_BODY = 12,
+    RECORD_COMMIT = 13,
     /* In checkpoints only, but that a compacted segment describes itself. */
     RECORD_COUNTERS = 64,
     RECORD_SEGMENT = 65,
@@ -144,5 +145,7 @@ bool batch_header_next(struct record_cursor *cursor, struct batch_header *header
 bool batch_header_read(const struct record *record, struct batch_header *header);
 /* The first of some whole batches. Empty if there is none. */
 struct slice batch_first_of(struct slice batches);
+/* Whether it changes nothing. Ignores checksums. */
+bool batch_is_marker(struct slice batch);
 /* Whether it is one batch of a kind that we know, filled with whole records. Ignores checksums. */
 bool batch_is_well_formed(struct slice batch);

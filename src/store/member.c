@@ -30,6 +30,7 @@ static bool read_slot(struct slice slot, struct member *member, struct error *er
     member->run = read_varint(&fields);
     member->epoch = read_varint(&fields);
     uint64_t phase = read_varint(&fields);
+    member->birth = read_varint(&fields);
     member->phase = (enum member_phase)MIN(phase, (uint64_t)MEMBER_MOVING);
     return (!fields.failed && phase <= MEMBER_MOVING) ||
            error_set(error, "this release can't read it; run a newer StoatMQ");
@@ -64,6 +65,7 @@ static void put_slot(struct buffer *slot, const struct member *member)
     put_varint(slot, member->run);
     put_varint(slot, member->epoch);
     put_varint(slot, member->phase);
+    put_varint(slot, member->birth);
     record_end(slot, start);
     file_seal(slot, FILE_MEMBER, &(struct file_header){member->store, member->serial, 0, 0});
     size_t padding = BLOCK_BYTES - slot->size;
@@ -75,32 +77,52 @@ static struct directory directory_of(struct disk *disk, const char *data_dir)
     return (struct directory){disk, memory_strdup(data_dir), ".member"};
 }
 
-static bool create(struct disk *disk, const char *data_dir, struct buffer *slot,
+static bool create(struct disk *disk, const char *data_dir, struct member *member,
                    struct error *error)
 {
     struct directory directory = directory_of(disk, data_dir);
-    uint8_t *second = buffer_extend(slot, BLOCK_BYTES);
-    memcpy(second, slot->data, BLOCK_BYTES);
-    bool ok = file_create_whole(&directory, path_of(data_dir), buffer_slice(slot), error);
+    struct buffer slots = {0};
+    member->serial = 1;
+    put_slot(&slots, member);
+    uint8_t *second = buffer_extend(&slots, BLOCK_BYTES);
+    memcpy(second, slots.data, BLOCK_BYTES);
+    bool ok = file_create_whole(&directory, path_of(data_dir), buffer_slice(&slots), error);
+    buffer_free(&slots);
     free(directory.path);
     return ok;
+}
+
+static uint64_t birth_of_file(struct disk *disk, const char *data_dir)
+{
+    char *path = path_of(data_dir);
+    uint64_t birth = disk->birth(disk, path);
+    free(path);
+    return birth;
 }
 
 bool member_write(struct disk *disk, const char *data_dir, struct member *member,
                   struct error *error)
 {
+    if (member->serial == 0 && !create(disk, data_dir, member, error))
+        return false;
     struct buffer slot = {0};
-    struct file file = {0};
+    struct file file;
     member->serial++;
+    member->birth = birth_of_file(disk, data_dir);
     put_slot(&slot, member);
-    bool ok = member->serial == 1 ? create(disk, data_dir, &slot, error)
-                                  : file_open(&file, disk, path_of(data_dir), DISK_WRITE, error) &&
-                                        file_write(&file, member->serial % SLOT_COUNT * BLOCK_BYTES,
-                                                   buffer_slice(&slot), error) &&
-                                        file_sync(&file, error);
+    bool ok =
+        file_open(&file, disk, path_of(data_dir), DISK_WRITE, error) &&
+        file_write(&file, member->serial % SLOT_COUNT * BLOCK_BYTES, buffer_slice(&slot), error) &&
+        file_sync(&file, error);
     file_close(&file);
     buffer_free(&slot);
     return ok;
+}
+
+bool member_is_copy(struct disk *disk, const char *data_dir, const struct member *member)
+{
+    uint64_t birth = birth_of_file(disk, data_dir);
+    return member->birth != 0 && birth != 0 && birth != member->birth;
 }
 
 bool member_remove(struct disk *disk, const char *data_dir, struct error *error)

@@ -23,6 +23,7 @@ struct member {
     uint64_t run;   /* counts its starts. etcd has it too, which gives an old copy away. */
     uint64_t epoch; /* the highest that it has seen */
     enum member_phase phase;
+    uint64_t birth; /* of the file that it was written to, or 0 */
 };
 
 /* Leaves it all zeros if there is no file. */
@@ -30,5 +31,7 @@ bool member_read(struct disk *disk, const char *data_dir, struct member *member,
                  struct error *error);
 bool member_write(struct disk *disk, const char *data_dir, struct member *member,
                   struct error *error);
+/* Whether the file is no longer the one that it was written to, as far as can be told. */
+bool member_is_copy(struct disk *disk, const char *data_dir, const struct member *member);
 /* Harmless if there is none. */
 bool member_remove(struct disk *disk, const char *data_dir, struct error *error);

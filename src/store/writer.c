@@ -213,7 +213,7 @@ void writer_init(struct writer *writer, struct catalog *catalog, const struct la
         .end = end,
         .written = end,
         .synced = end,
-        .replicated = follows ? 0 : UINT64_MAX,
+        .replicated = follows ? catalog->committed : UINT64_MAX,
         .job = {.job = {.run = run_job, .finish = finish_job}, .written = end, .synced = end},
     };
     if (follows)
@@ -283,6 +283,15 @@ log_position writer_want_write(struct writer *writer)
     return writer->write_wanted = writer_position(writer);
 }
 
+/* Safety doesn't rest on it. It lets a node refuse a leader whose disk or etcd was put back. */
+static void note_commit(struct writer *writer, struct buffer *out)
+{
+    writer->catalog->committed = writer->replicated;
+    size_t start = record_begin(out, RECORD_COMMIT);
+    put_varint(out, writer->replicated);
+    record_end(out, start);
+}
+
 static void open_batch(struct writer *writer)
 {
     struct batch *batch = list_is_empty(&writer->unused)
@@ -294,6 +303,8 @@ static void open_batch(struct writer *writer)
     batch->promise_count = 0;
     batch->is_marker = false;
     batch_begin(&batch->bytes, writer->epoch);
+    if (writer->tap && writer->replicated > writer->catalog->committed)
+        note_commit(writer, &batch->bytes);
     writer->open = batch;
 }
 
@@ -411,8 +422,7 @@ struct segment *writer_follow(struct writer *writer, const struct log_batch *bat
     open_batch(writer);
     writer->open->bytes.size = 0;
     put_bytes(&writer->open->bytes, batch->bytes);
-    writer->open->is_marker =
-        record_type_of(batch->bytes.data + BATCH_HEADER_BYTES) == RECORD_PADDING;
+    writer->open->is_marker = batch_is_marker(batch->bytes);
     writer_close_batch(writer);
     writer_want_sync(writer);
     return writer->segment;

@@ -410,6 +410,12 @@ static int sim_list(struct disk *disk, const char *directory, struct buffer *nam
     return 0;
 }
 
+static uint64_t sim_birth(struct disk *disk, const char *path)
+{
+    (void)disk, (void)path;
+    return 0;
+}
+
 static bool sim_is_same(struct disk *disk, const char *path, const char *other)
 {
     (void)disk;
@@ -429,7 +435,7 @@ void sim_disk_init(struct sim_disk *sim, uint64_t seed)
     *sim = (struct sim_disk){
         .disk = {sim_open, sim_lock, sim_close, sim_size, sim_is_nameless, sim_read, sim_write,
                  sim_resize, sim_sync, sim_rename, sim_remove, sim_make_directory,
-                 sim_sync_directory, sim_list, sim_is_same, sim_free_space},
+                 sim_sync_directory, sim_list, sim_is_same, sim_birth, sim_free_space},
         .seed = seed,
         .steps_left = -1,
         .capacity_bytes = INT64_MAX / 2,
