@@ -10,7 +10,7 @@ from dataclasses import dataclass
 from tests.harness.broker import Broker
 from tests.harness.stoatmq import StoatMQ
 
-from . import footprint, forwarding, scale, watching
+from . import footprint, forwarding, replication, scale, watching
 from .lab import Lab
 from .load import LoadFailed, LoadTool
 from .plan import WARMUP_S, Plan
@@ -20,6 +20,7 @@ from .scenarios import (
     FOOTPRINT,
     FORWARD,
     RABBITMQ_BACKLOG_DIVISOR,
+    REPLICATED,
     SCALE,
     TRAFFIC,
     Load,
@@ -65,6 +66,7 @@ class Runner:
                 self._sample_limit(group)
                 for traffic in group:
                     self._sample_stoatmq(traffic)
+        self._measure_replication(STOATMQ)
         for name in self._footprint:
             self._measure_footprint(name, STOATMQ, 1 if name == "backlog" else self._plan.runs)
         for name in self._plan.scenarios:
@@ -86,6 +88,7 @@ class Runner:
             else:
                 series.append(Series(traffic, RABBITMQ))
         self._measure_peer(RABBITMQ, series)
+        self._measure_replication(RABBITMQ)
         for name in self._footprint:
             self._measure_footprint(name, RABBITMQ, runs=1)
         if "forward" in self._plan.scenarios:
@@ -103,6 +106,14 @@ class Runner:
                     for row, figure in zip(study.rows, figures, strict=True):
                         if figure is not None:
                             self._record(row, subject, figure)
+
+    def _measure_replication(self, subject: str) -> None:
+        if "replicated" not in self._plan.scenarios:
+            return
+        rows = [REPLICATED.row]
+        with self._attempt(subject, rows), replication.new_cluster(Lab(subject, self._plan)) as aim:
+            for _ in range(self._plan.runs):
+                self._sample(rows, subject, REPLICATED.load, aim())
 
     def _measure_forwarding(self, queue_type: str, row: Row) -> None:
         """The route and the load tool take turns on one node, which a first fill has warmed up."""

@@ -139,6 +139,17 @@ TRAFFIC = {
     ),
 }
 
+REPLICAS = 3
+REPLICATED = Traffic(
+    Row(
+        f"durable on {REPLICAS} nodes, 1000 in flight",
+        kibibytes_per_second,
+        Target(Bound.AT_LEAST, 5, RABBITMQ),
+        "quorum",
+    ),
+    TRAFFIC["durable"].load,
+)
+
 FORWARD_MESSAGES = 100_000
 FORWARD_BODY_BYTES = KIB
 # A route's default.
@@ -211,6 +222,7 @@ SCALE = {
 
 ROWS: dict[str, tuple[Row, ...]] = {
     **{name: (traffic.row,) for name, traffic in TRAFFIC.items()},
+    "replicated": (REPLICATED.row,),
     "forward": tuple(FORWARD.values()),
     **FOOTPRINT,
     **SCALE,

@@ -3,7 +3,7 @@
 import fcntl
 import shutil
 import subprocess
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 
 
@@ -25,10 +25,16 @@ def require_tool(name: str | Path) -> None:
         raise RuntimeError(f"{name} is needed but is not on PATH")
 
 
-def run_tool(command: Sequence[str | Path], cwd: Path | None = None) -> str:
+def run_tool(
+    command: Sequence[str | Path],
+    cwd: Path | None = None,
+    environment: Mapping[str, str] | None = None,
+) -> str:
     """Returns the command's output, or raises an error that shows it."""
     require_tool(command[0])
-    result = subprocess.run(command, cwd=cwd, capture_output=True, text=True, check=False)
+    result = subprocess.run(
+        command, cwd=cwd, env=environment, capture_output=True, text=True, check=False
+    )
     if result.returncode != 0:
         line = " ".join(map(str, command))
         raise RuntimeError(f"{line} exited {result.returncode}:\n{result.stdout}{result.stderr}")

@@ -56,6 +56,8 @@ class RabbitMQ(Broker):
 
     Among `plugins`, STOMP_PLUGIN listens on `stomp_port` and either WEB_STOMP_PLUGIN or
     MANAGEMENT_PLUGIN on `http_port`.
+
+    A node can join only the one that it is `beside`, which must be running whenever it starts.
     """
 
     product = "RabbitMQ"
@@ -68,12 +70,18 @@ class RabbitMQ(Broker):
         plugins: Sequence[str] = (),
         accounts: Sequence[Account] = (),
         directory: Path | None = None,
+        beside: "RabbitMQ | None" = None,
     ) -> None:
         self.prefix = find_or_install()
         super().__init__(directory)
         self._epmd: subprocess.Popen[bytes] | None = None
-        self._epmd_port = self.reserve_port()
+        self._owns_epmd = beside is None
+        self.epmd_port: int = beside.epmd_port if beside else self.reserve_port()
+        # Erlang keeps its cookie there.
+        self.home: Path = beside.home if beside else self.directory
+        self.node_name = f"rabbit{self.port}@localhost"
         self._distribution_port = self.reserve_port()
+        self._tool_port = self.reserve_port()
         self.stomp_tls_port = self.reserve_port()
         self._vhosts = vhosts
         self._accounts = accounts
@@ -130,6 +138,11 @@ class RabbitMQ(Broker):
         client.expects_close_after_error = False
         return client
 
+    def run_tool(self, name: str, *arguments: str) -> str:
+        """One of RabbitMQ's commands, such as rabbitmqctl, on this node."""
+        script = _server_script(self.prefix).with_name(name)
+        return run_tool([script, *arguments], environment=self._environment())
+
     def _plugin_listeners(self) -> dict[str, object]:
         listeners: dict[str, object] = {}
         # The plugin for WebSocket starts the other one too.
@@ -148,13 +161,13 @@ class RabbitMQ(Broker):
 
     def _start_epmd(self) -> None:
         """Erlang would start one as a daemon, which nobody would stop."""
-        if self._epmd is None:
-            port = str(self._epmd_port)
+        if self._owns_epmd and self._epmd is None:
+            port = str(self.epmd_port)
             command = [str(self.prefix / "bin/epmd"), "-address", self.host, "-port", port]
             self._epmd = subprocess.Popen(
                 command, stdin=subprocess.DEVNULL, stderr=subprocess.DEVNULL
             )
-            wait_until(lambda: is_listening(self._epmd_port), "epmd to listen")
+            wait_until(lambda: is_listening(self.epmd_port), "epmd to listen")
 
     def _write_configuration(self) -> None:
         everything = {"configure": ".*", "write": ".*", "read": ".*"}
@@ -177,16 +190,18 @@ class RabbitMQ(Broker):
     def _environment(self) -> dict[str, str]:
         return {
             "PATH": f"{self.prefix / 'bin'}:{os.defpath}",
-            "HOME": str(self.directory),
+            "HOME": str(self.home),
             "LANG": "C.UTF-8",
             "ERL_EPMD_ADDRESS": self.host,
-            "ERL_EPMD_PORT": str(self._epmd_port),
+            "ERL_EPMD_PORT": str(self.epmd_port),
+            # For the tools too.
+            "ERL_AFLAGS": "-start_epmd false -kernel inet_dist_use_interface {127,0,0,1}",
             # Makes the script exec Erlang, so that our child is the broker and not a shell.
             "RABBITMQ_ALLOW_INPUT": "1",
-            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": (
-                "-noinput +Bd -start_epmd false -kernel inet_dist_use_interface {127,0,0,1}"
-            ),
-            "RABBITMQ_NODENAME": f"rabbit{self.port}@localhost",
+            "RABBITMQ_SERVER_ADDITIONAL_ERL_ARGS": "-noinput +Bd",
+            "RABBITMQ_CTL_DIST_PORT_MIN": str(self._tool_port),
+            "RABBITMQ_CTL_DIST_PORT_MAX": str(self._tool_port),
+            "RABBITMQ_NODENAME": self.node_name,
             "RABBITMQ_DIST_PORT": str(self._distribution_port),
             "RABBITMQ_CONFIG_FILE": str(self.directory / "rabbitmq.conf"),
             "RABBITMQ_ENABLED_PLUGINS_FILE": str(self.directory / "enabled_plugins"),
