@@ -205,6 +205,19 @@ static void take_role(struct cluster *cluster)
         cluster->follower = follower_new(cluster->config, &cluster->terms, home, view);
 }
 
+/* Its disk may hang while it saves the epoch. */
+static void watch_accession(struct cluster *cluster)
+{
+    struct badge badge = cluster_badge(cluster);
+    if (cluster->leader || !election_is_won(&cluster->election, &badge)) {
+        cluster->accedes_by_ms = now_ms(cluster) + 2 * cluster->config->follower_timeout_ms;
+    } else if (now_ms(cluster) >= cluster->accedes_by_ms) {
+        log_warn(logger_of(cluster), "giving the leadership up: its disk doesn't take the epoch");
+        cluster->election.spent_epoch = cluster->election.view.state.epoch;
+        cluster->stands_at_ms = now_ms(cluster) + ABSTENTION_MS;
+    }
+}
+
 static void tend_home(struct cluster *cluster)
 {
     struct home *home = &cluster->home;
@@ -226,7 +239,8 @@ static void deal_with_etcd(struct cluster *cluster)
     election_run(
         &cluster->election,
         &(struct wishes){
-            .takes_part = cluster->has_counted_run && !home_is_changing(home),
+            .takes_part = cluster->has_counted_run,
+            .is_changing = home_is_changing(home),
             .badge = cluster_badge(cluster),
             .run = home->member.run,
             .stands = is_settled && home->store && now_ms(cluster) >= cluster->stands_at_ms,
@@ -249,6 +263,7 @@ void cluster_run(struct cluster *cluster, bool has_broker)
     if (takes_part(cluster) && !cluster->leader && !cluster->follower &&
         !home_is_busy(&cluster->home) && !cluster->home.has_failed)
         take_role(cluster);
+    watch_accession(cluster);
     deal_with_etcd(cluster);
 
     const struct follower *follower = cluster->follower;

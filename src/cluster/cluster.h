@@ -43,6 +43,7 @@ struct cluster {
     log_position last_words; /* what is to be committed first; 0 until the broker has gone */
     uint64_t leaves_by_ms;
     uint64_t stands_at_ms;
+    uint64_t accedes_by_ms;
     bool has_yielded; /* the leadership, and has not followed since */
 
     char *halt_cause; /* NULL unless it has halted */

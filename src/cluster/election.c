@@ -13,6 +13,11 @@ enum {
     RETRY_MS = 100,
 };
 
+enum etcd_fault {
+    FAULT_IN_READING = 1,
+    FAULT_IN_WRITING = 2,
+};
+
 static uint64_t lease_ms(const struct election *election)
 {
     return election->etcd.config->lease_s * 1000;
@@ -68,11 +73,14 @@ static void take_lease(struct election *election, const json_t *answer)
 
 static bool take_answer(struct election *election, const json_t *answer, struct error *error)
 {
-    if (election->request == ELECTION_VIEW) {
+    if (election->request == ELECTION_VIEW || election->request == ELECTION_WRITE) {
         if (!view_read(&election->view, election->etcd.config, answer, error))
             return false;
         election->has_view = true;
+        election->doubts_view = false;
         election->viewed_ms = election->clock->now_ms;
+        trouble_end(&election->trouble,
+                    election->request == ELECTION_WRITE ? TROUBLE_ALL : FAULT_IN_READING);
     } else if (election->request != ELECTION_REVOCATION) {
         const json_t *result = json_object_get(answer, "result");
         take_lease(election, result ? result : answer);
@@ -84,15 +92,17 @@ static void on_answer(struct etcd *etcd, const json_t *answer, const struct erro
 {
     struct election *election = CONTAINER_OF(etcd, struct election, etcd);
     struct error error;
-    if (answer && take_answer(election, answer, &error)) {
-        if (election->request == ELECTION_VIEW)
-            trouble_end(&election->trouble, TROUBLE_ALL);
-    } else if (failure && failure->code == ETCD_NOT_FOUND) {
+    if (answer && take_answer(election, answer, &error))
+        return;
+    if (failure && failure->code == ETCD_NOT_FOUND) {
         election->lease = 0;
-    } else {
-        trouble_report(&election->trouble, 1, failure ? failure->message : error.message);
-        election->retry_at_ms = election->clock->now_ms + RETRY_MS;
+        return;
     }
+    bool was_writing = election->request == ELECTION_WRITE || election->request == ELECTION_GRANT;
+    trouble_report(&election->trouble, was_writing ? FAULT_IN_WRITING : FAULT_IN_READING,
+                   failure ? failure->message : error.message);
+    election->doubts_view = true;
+    election->retry_at_ms = election->clock->now_ms + RETRY_MS;
 }
 
 void election_init(struct election *election, const struct cluster_config *config,
@@ -160,20 +170,23 @@ static void write_next(struct election *election, const struct wishes *wishes)
 {
     const struct view *view = &election->view;
     const struct badge *badge = &wishes->badge;
+    struct enrolment enrolment = {.badge = *badge, .run = wishes->run, .lease = election->lease};
+    election->request = ELECTION_WRITE;
     if (election_has_namesake(election, badge))
         return;
-    if (!election_is_enrolled(election, badge, wishes->run))
-        view_enrol(
-            &election->etcd,
-            &(struct enrolment){.badge = *badge, .run = wishes->run, .lease = election->lease},
-            may_record(election, badge));
-    else if (has_left_leadership_behind(election, badge))
+    if (has_left_leadership_behind(election, badge))
         view_remove_leader(&election->etcd, view);
+    else if (wishes->is_changing)
+        return;
+    else if (!election_is_enrolled(election, badge, wishes->run))
+        view_enrol(&election->etcd, &enrolment, may_record(election, badge));
     else if (wishes->in_sync && holds_leadership(election, badge))
         change_set(election, wishes->in_sync);
     else if (wishes->stands && view->leader_revision == 0 &&
              badges_have(&view->state.in_sync, badge))
         stand(election, badge);
+    else
+        trouble_end(&election->trouble, FAULT_IN_WRITING);
 }
 
 /* It is tried once, since the lease ends by itself. */
@@ -186,28 +199,36 @@ static void leave(struct election *election)
     election->lease = 0;
 }
 
+/* A leader that can renew but not read could change no set, and must not stay one. */
+static bool is_renewal_due(const struct election *election)
+{
+    return election->lease != 0 &&
+           election->clock->now_ms >=
+               election->renewed_ms + lease_ms(election) / RENEWALS_PER_LEASE &&
+           election->viewed_ms + lease_ms(election) > election->renewed_ms;
+}
+
 void election_run(struct election *election, const struct wishes *wishes)
 {
     uint64_t now_ms = election->clock->now_ms;
     if (etcd_is_busy(&election->etcd) || now_ms < election->retry_at_ms)
         return;
     election->sent_ms = now_ms;
-    election->request = ELECTION_VIEW;
-    /* After a failure, etcd may no longer be the one that the view is of. */
-    bool is_view_sound = election->trouble.kinds == 0;
-    if (wishes->leaves)
+    bool may_write = wishes->takes_part && !election->doubts_view;
+    if (wishes->leaves) {
         leave(election);
-    /* A leader that can renew but not read could change no set, and must not stay one. */
-    else if (election->lease != 0 &&
-             now_ms >= election->renewed_ms + lease_ms(election) / RENEWALS_PER_LEASE &&
-             election->viewed_ms + lease_ms(election) > election->renewed_ms)
+        return;
+    }
+    if (is_renewal_due(election))
         ask_about_lease(election, ELECTION_RENEWAL);
-    else if (wishes->takes_part && is_view_sound && election->lease == 0)
+    else if (may_write && election->lease == 0)
         ask_about_lease(election, ELECTION_GRANT);
-    else if (wishes->takes_part && is_view_sound)
+    else if (may_write)
         write_next(election, wishes);
     uint64_t interval_ms = wishes->is_impatient ? IMPATIENT_INTERVAL_MS : VIEW_INTERVAL_MS;
-    if (!wishes->leaves && !etcd_is_busy(&election->etcd) &&
-        (!is_view_sound || now_ms >= election->viewed_ms + interval_ms))
+    if (!etcd_is_busy(&election->etcd) &&
+        (election->doubts_view || now_ms >= election->viewed_ms + interval_ms)) {
+        election->request = ELECTION_VIEW;
         view_ask(&election->etcd);
+    }
 }

@@ -7,7 +7,8 @@
 #include "cluster/view.h"
 
 struct wishes {
-    bool takes_part; /* otherwise it only looks */
+    bool takes_part;  /* otherwise it only looks */
+    bool is_changing; /* its badge or its run, so it doesn't enrol yet */
     struct badge badge;
     uint64_t run;
     bool stands;
@@ -21,6 +22,7 @@ enum election_request {
     ELECTION_RENEWAL,
     ELECTION_REVOCATION,
     ELECTION_VIEW,
+    ELECTION_WRITE,
 };
 
 struct election {
@@ -29,6 +31,7 @@ struct election {
     struct trouble trouble;
     struct view view;
     bool has_view;
+    bool doubts_view; /* after a failure, etcd may no longer be the one that it is of */
     uint64_t viewed_ms;
     uint64_t spent_epoch; /* the caller sets it: a leadership up to this one is given up */
 

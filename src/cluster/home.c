@@ -84,6 +84,7 @@ static void take_results(struct home *home)
     home->member = home->next_member;
     if (home->next_store)
         home->store = home->next_store;
+    home->has_data |= home->store != NULL;
     home->next_store = NULL;
 }
 
@@ -165,7 +166,6 @@ void home_extend_copy(struct home *home, struct slice bytes)
 void home_install_copy(struct home *home, const struct member *member)
 {
     home->next_member = *member;
-    home->has_data = true;
     copy_forget(&home->copy);
     begin(home, install, true);
 }
@@ -220,7 +220,11 @@ bool home_lock(struct home *home, const struct store_options *options, struct er
         member->incarnation = random_u64();
     }
     home->next_member = *member;
-    return true;
+    return member->phase != MEMBER_SOUND ||
+           memcmp(&member->store, &home->layout.id, sizeof member->store) == 0 ||
+           error_set(error,
+                     "%s holds another store than the one that %s/" MEMBER_FILE_NAME " is of",
+                     home->layout.segments.path, options->data_dir);
 }
 
 bool home_open(struct home *home, const struct store_options *options, struct executor *executor,

@@ -5,7 +5,7 @@
 #include "cluster/copy.h"
 #include "store/locks.h"
 #include "store/member.h"
-#include "store/replica.h"
+#include "store/replication.h"
 
 struct home {
     struct store_options options;

@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "store/replica.h"
+#include "store/replication.h"
 
 enum {
     UNCOMMITTED_MAX_BYTES = 16 * MIB, /* with more, publishers are not read from */
@@ -79,8 +79,7 @@ static void advance_commit(struct leader *leader)
         MIN(store_synced(source->store),
             MIN(least_acked(leader, &leader->in_sync), least_acked(leader, &leader->proposed)));
     log_position sent = UINT64_MAX;
-    for_each_replica(replica, leader)
-    {
+    for_each_replica(replica, leader) {
         committed = replica->is_candidate ? MIN(committed, replica->acked) : committed;
         sent = replica->sent != 0 ? MIN(sent, replica->sent) : sent;
     }
@@ -194,10 +193,10 @@ static void choose_set(struct leader *leader, const struct view *view)
         else
             badges_add(wished, &leader->in_sync.items[i]);
     }
-    for_each_replica(replica, leader) if (holds_all_committed(leader, replica) &&
-                                          !badges_have(wished, &replica->badge) &&
-                                          badges_add(&leader->proposed, &replica->badge))
-        badges_add(wished, &replica->badge);
+    for_each_replica(replica, leader)
+        if (holds_all_committed(leader, replica) && !badges_have(wished, &replica->badge) &&
+            badges_add(&leader->proposed, &replica->badge))
+            badges_add(wished, &replica->badge);
 
     if (drops && wished->count < leader->config->min_in_sync) {
         bool has_waited = has_waited_for_obituaries(leader);
@@ -217,8 +216,8 @@ static void watch_own_disk(struct leader *leader)
 {
     log_position synced = store_synced(leader->source.store);
     bool is_outrun = false;
-    for_each_replica(replica, leader) is_outrun |=
-        replica->acked > synced && badges_have(&leader->in_sync, &replica->badge);
+    for_each_replica(replica, leader)
+        is_outrun |= replica->acked > synced && badges_have(&leader->in_sync, &replica->badge);
     if (!is_outrun || synced > leader->synced)
         leader->synced_ms = now_ms(leader);
     leader->synced = synced;
@@ -247,8 +246,7 @@ static void keep_log(struct leader *leader)
 {
     struct store *store = leader->source.store;
     log_position kept_from = UINT64_MAX;
-    for_each_replica(replica, leader)
-    {
+    for_each_replica(replica, leader) {
         uint64_t limit_bytes = MAX(leader->config->keep_bytes,
                                    replica->trunk ? (uint64_t)CONNECTED_KEEP_MIN_BYTES : 0);
         if (replica->kept_from != 0 && store_bytes_after(store, replica->kept_from) > limit_bytes)
@@ -263,12 +261,13 @@ static void beat(struct leader *leader)
 {
     struct standings *standings = &leader->standings;
     *standings = (struct standings){1, {{leader->badge, NODE_LEADING, 0}}};
-    for_each_replica(replica, leader) if (replica->trunk) standings->items[standings->count++] =
-        (struct standing){replica->badge, replica->state,
-                          replica->acked ? store_bytes_after(leader->source.store, replica->acked)
-                                         : LAG_UNKNOWN};
     for_each_replica(replica, leader)
-    {
+        if (replica->trunk)
+            standings->items[standings->count++] = (struct standing){
+                replica->badge, replica->state,
+                replica->acked ? store_bytes_after(leader->source.store, replica->acked)
+                               : LAG_UNKNOWN};
+    for_each_replica(replica, leader) {
         if (!replica->trunk)
             continue;
         struct buffer *out = trunk_output(replica->trunk);
@@ -292,8 +291,7 @@ void leader_run(struct leader *leader, const struct view *view, bool is_serving)
     bool has_news = is_serving != leader->is_serving;
     leader->is_serving = is_serving;
     take_view(leader, view);
-    for_each_replica(replica, leader)
-    {
+    for_each_replica(replica, leader) {
         if (replica->trunk)
             tend(leader, replica);
         has_news |= has_new_state(leader, replica);
@@ -310,8 +308,7 @@ void leader_run(struct leader *leader, const struct view *view, bool is_serving)
 static struct replica *find_place(struct leader *leader, const char *name)
 {
     struct replica *spare = NULL;
-    for_each_replica(replica, leader)
-    {
+    for_each_replica(replica, leader) {
         if (strcmp(replica->badge.name, name) == 0)
             return replica;
         bool is_spare = !replica->trunk && !badges_have(&leader->in_sync, &replica->badge);
@@ -338,7 +335,9 @@ static void on_batch(struct log_tap *tap, const struct log_batch *batch)
 {
     struct leader *leader = CONTAINER_OF(tap, struct leader, tap);
     recent_add(&leader->source.recent, batch, leader->source.committed);
-    for_each_replica(replica, leader) if (replica->trunk) replica_pump(replica);
+    for_each_replica(replica, leader)
+        if (replica->trunk)
+            replica_pump(replica);
 }
 
 struct leader *leader_new(const struct cluster_config *config, const struct network *network,
@@ -370,7 +369,8 @@ struct leader *leader_new(const struct cluster_config *config, const struct netw
 
 void leader_free(struct leader *leader)
 {
-    for_each_replica(replica, leader) replica_disconnect(replica, "");
+    for_each_replica(replica, leader)
+        replica_disconnect(replica, "");
     recent_free(&leader->source.recent);
     free(leader);
 }

@@ -3,7 +3,7 @@
 #include <errno.h>
 
 #include "store/format.h"
-#include "store/replica.h"
+#include "store/replication.h"
 
 enum {
     UNSENT_MAX_BYTES = 2 * MIB

@@ -247,7 +247,8 @@ static void on_sent(struct session *session)
 static void on_timer(struct session *session)
 {
     fail(CONTAINER_OF(session, struct trunk, session),
-         "the handshake took too long; is cluster.tls set on only one side?", false);
+         "no answer came in time; the peer may be cut off, or have cluster.tls while we don't",
+         false);
 }
 
 static void free_trunk(struct session *session)

@@ -1,6 +1,6 @@
 /* The end of a turn: deciding what is written, synced and checkpointed now, and what can wait. */
 #include "store/internal.h"
-#include "store/replica.h"
+#include "store/replication.h"
 
 enum {
     /* Settlements and volatile messages wait this long for a batch that is needed anyway. */

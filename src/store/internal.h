@@ -1,5 +1,5 @@
-/* The parts of a store, for store.c, which sets them up, changes.c and replica.c, which feed them,
- * and flush.c, which runs them. */
+/* The parts of a store, for store.c, which sets them up, changes.c and replication.c, which feed
+ * them, and flush.c, which runs them. */
 #pragma once
 
 #include "store/fetch.h"

@@ -37,7 +37,7 @@ struct store_options {
     uint64_t disk_free_bytes; /* with less free than this, the disk counts as short */
     uint64_t quota_bytes;     /* 0 for none */
     bool is_locked;           /* by the caller */
-    bool is_replica;          /* see replica.h; it must exist */
+    bool is_replica;          /* see replication.h; it must exist */
     /* Separate, so that neither a backlog nor a checkpoint delays a confirm. */
     struct executor *writing;
     struct executor *reading;

@@ -152,8 +152,7 @@ static void ignore_batch(struct log_tap *tap, const struct log_batch *batch)
 
 static void elect(struct world *world, struct node *node)
 {
-    for_each_node(each, world)
-    {
+    for_each_node(each, world) {
         disconnect(each);
         each->rig.disk.steps_left = -1;
         settle_down(each);
@@ -259,14 +258,14 @@ static log_position acked_by(const struct world *world, const struct node *node)
 static void commit(struct world *world)
 {
     log_position least = UINT64_MAX;
-    for_each_node(node, world)
-    {
+    for_each_node(node, world) {
         node->is_in_sync |= acked_by(world, node) >= MAX(world->committed, world->first_commit);
         least = node->is_in_sync ? MIN(least, acked_by(world, node)) : least;
     }
     world->committed = MAX(world->committed, least);
-    for_each_node(node, world) if (acked_by(world, node) > 0)
-        store_set_replication(node->home.store, (struct replication){.committed = least});
+    for_each_node(node, world)
+        if (acked_by(world, node) > 0)
+            store_set_replication(node->home.store, (struct replication){.committed = least});
     for (uint64_t i = 0; i < world->sample_count; i++) {
         seen.confirms += !world->samples[i].is_confirmed && world->samples[i].position <= least;
         world->samples[i].is_confirmed |= world->samples[i].position <= least;
@@ -315,7 +314,8 @@ static void restart(struct world *world, struct node *node)
 {
     bool was_leader = node == world->leader;
     if (was_leader) {
-        for_each_node(each, world) disconnect(each);
+        for_each_node(each, world)
+            disconnect(each);
         world->leader = NULL;
     }
     cut_power(node);
@@ -334,8 +334,7 @@ static void take_step(struct world *world)
     if (world->sample_count < MESSAGES_MAX && chance(world, 3))
         publish(world);
     consume(world);
-    for_each_node(node, world)
-    {
+    for_each_node(node, world) {
         node->rig.clock.now_ms += 20;
         if (node != world->leader && (node->is_in_sync || world->sample_count / 50 % 3 > 0))
             follow(world, node);
@@ -365,8 +364,7 @@ static void submit(struct executor *executor, struct job *job)
 
 static void found(struct world *world)
 {
-    for_each_node(node, world)
-    {
+    for_each_node(node, world) {
         rig_init(&node->rig, unit_random(&world->seed, UINT64_MAX), SEGMENT_BYTES);
         node->rig.options.compaction.interval_s = 1;
         node->homework.executor.submit = submit;
@@ -379,7 +377,8 @@ static void found(struct world *world)
     struct member member = {.store = store_id(first->store)};
     rig_stop(first);
     assert_true(member_write(&first->disk.disk, "data", &member, &first->error));
-    for_each_node(node, world) start(node);
+    for_each_node(node, world)
+        start(node);
     world->nodes[0].is_in_sync = true;
     fail_over(world);
 }
@@ -394,8 +393,7 @@ TEST(nothing_that_was_committed_is_lost)
         for (int i = 0; i < STEP_COUNT; i++)
             take_step(world);
         fail_over(world);
-        for_each_node(node, world)
-        {
+        for_each_node(node, world) {
             seen.compactions += strstr(rig_log(&node->rig), "compacted") != NULL;
             cut_power(node);
             rig_free(&node->rig);

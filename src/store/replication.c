@@ -1,4 +1,4 @@
-#include "store/replica.h"
+#include "store/replication.h"
 
 #include <inttypes.h>
 
