@@ -2,6 +2,7 @@
 
 #include "config/changes.h"
 #include "config/file.h"
+#include "server/supervisor.h"
 
 enum {
     WATCH_INTERVAL_MS = 250
@@ -108,6 +109,8 @@ static void finish_reload(struct job *job)
         audit(reloader, LOGGER_ERROR, "reload_refused",
               "the reload failed, and nothing has changed");
     buffer_free(&unapplied);
+    if (!reloader->is_stopping)
+        supervisor_tell_ready(reloader->logger);
     rest(reloader);
 }
 
@@ -116,6 +119,7 @@ void reloader_request(struct reloader *reloader)
     reloader->is_wanted = reloader->is_busy;
     if (reloader->is_busy || reloader->is_stopping)
         return;
+    supervisor_tell_reloading(reloader->logger);
     reload_calls_begin(&reloader->calls);
     submit(reloader, run_reload, finish_reload);
 }

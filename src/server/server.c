@@ -9,6 +9,7 @@
 #include "server/memory_gauge.h"
 #include "server/ports.h"
 #include "server/reloader.h"
+#include "server/supervisor.h"
 #include "server/worker.h"
 
 enum {
@@ -246,6 +247,7 @@ static bool start(struct server *server, struct error *error)
     log_info(&server->logger, "StoatMQ %s, with its data in %s", STOATMQ_VERSION,
              server->config->database.data_dir);
     ports_announce(&server->ports);
+    supervisor_tell_ready(&server->logger);
     return true;
 }
 
@@ -253,6 +255,7 @@ static bool start(struct server *server, struct error *error)
 static void dismiss_clients(struct server *server)
 {
     log_info(&server->logger, "stopping");
+    supervisor_tell_stopping(&server->logger);
     server->reloader.is_stopping = true;
     if (server->cluster) {
         cluster_stop(server->cluster);
