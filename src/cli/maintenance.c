@@ -7,12 +7,12 @@
 #include "config/config.h"
 #include "maintenance/tools.h"
 
-#define OPTIONS_HELP                                                                        \
-    "Options:\n"                                                                            \
-    "  -c, --config FILE   find the store through the broker's settings; may be repeated\n" \
-    "                      (default: stoatmq.yaml or cometmq.yaml, and the environment)\n"  \
-    "  -d, --data-dir DIR  use the store whose wal/ and meta/ are in DIR instead\n"         \
-    "  -h, --help          show this text\n"                                                \
+#define OPTIONS_HELP                                                                           \
+    "Options:\n"                                                                               \
+    "  -c, --config FILE   find the store through the broker's settings; may be repeated\n"    \
+    "                      (default: the file that a start would read, and the environment)\n" \
+    "  -d, --data-dir DIR  use the store whose wal/ and meta/ are in DIR instead\n"            \
+    "  -h, --help          show this text\n"                                                   \
     "\n"
 
 #define STATUS_HELP "2 for bad options,\nand 78 for bad settings.\n"

@@ -16,7 +16,8 @@ static const struct management_command *const commands[] = {
 static const char closing_help[] =
     "\n"
     "Without those, it finds the broker as the broker finds its data: through stoatmq.yaml or\n"
-    "cometmq.yaml, and the environment. On this machine it needs no password.\n"
+    "cometmq.yaml here or the installed file, and the environment. On this machine it needs\n"
+    "no password.\n"
     "\n"
     "Exits with 0, or with 2 for bad options, 3 if no broker answers, 4 if it refuses, 5 if\n"
     "there is no such thing, 74 if a file can't be read or written, and 78 for bad settings.\n";

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "cli/commands.h"
+#include "config/usual_file.h"
 
 enum {
     GO_ON = -1
@@ -73,11 +74,12 @@ int run_with_sources(int argc, char **argv, void (*print_help)(void),
     struct config_sources sources = {.paths = paths, .assignments = assignments};
     int status = read_options(argc, argv, print_help, paths, assignments, &sources);
     /* Once, so that a reload that misses the file fails instead of applying the defaults. */
-    const char *const *usual = sources.path_count == 0 ? config_find_usual_path() : NULL;
+    char *usual = sources.path_count == 0 ? config_find_usual_file() : NULL;
     if (usual)
-        paths[sources.path_count++] = *usual;
+        paths[sources.path_count++] = usual;
     if (status == GO_ON)
         status = run(&sources);
+    free(usual);
     free(assignments);
     free(paths);
     return status;

@@ -3,11 +3,11 @@
 
 #include "server/setup.h"
 
-#define SETTINGS_OPTIONS_HELP                                                                 \
-    "  -c, --config FILE    read settings from FILE; a later file overrides an earlier one\n" \
-    "                       (default: stoatmq.yaml or cometmq.yaml, if one is here)\n"        \
-    "      --set KEY=VALUE  override one setting, such as logs.level=debug\n"                 \
-    "  -h, --help           show this text\n"                                                 \
+#define SETTINGS_OPTIONS_HELP                                                                      \
+    "  -c, --config FILE    read settings from FILE; a later file overrides an earlier one\n"      \
+    "                       (default: stoatmq.yaml or cometmq.yaml here, or the installed file)\n" \
+    "      --set KEY=VALUE  override one setting, such as logs.level=debug\n"                      \
+    "  -h, --help           show this text\n"                                                      \
     "      --version        show the version\n"
 
 /* Reads those options, and then calls `run` unless they end the command. Returns the exit status.

@@ -1,9 +1,7 @@
 #include "config/config.h"
 
-#include <errno.h>
 #include <stdlib.h>
 #include <strings.h>
-#include <sys/stat.h>
 #include <unistd.h>
 
 #include "base/memory.h"
@@ -21,6 +19,7 @@
 #include "config/settings.h"
 #include "config/toml_reader.h"
 #include "config/users.h"
+#include "config/usual_file.h"
 #include "config/yaml_reader.h"
 
 struct format {
@@ -36,8 +35,6 @@ static const struct format formats[] = {
     {".toml", config_toml_read},
     {".properties", NULL},
 };
-
-static const char *const usual_paths[] = {"stoatmq.yaml", "cometmq.yaml"};
 
 static const struct format *find_format(const char *path, struct buffer *problems)
 {
@@ -157,17 +154,6 @@ static void apply_assignment(struct config_draft *draft, const char *assignment)
     dotted_source_free(&source);
 }
 
-/* A dangling link counts as found: running on the defaults instead would hide the mistake. */
-const char *const *config_find_usual_path(void)
-{
-    for (size_t i = 0; i < COUNT_OF(usual_paths); i++) {
-        struct stat status;
-        if (lstat(usual_paths[i], &status) == 0 || errno != ENOENT)
-            return &usual_paths[i];
-    }
-    return NULL;
-}
-
 static void end_source(struct config_draft *draft, size_t *first_origin)
 {
     config_forms_settle(draft);
@@ -175,13 +161,13 @@ static void end_source(struct config_draft *draft, size_t *first_origin)
     *first_origin = config_origins_count(&draft->origins);
 }
 
-static bool apply_sources(struct config_draft *draft, const struct config_sources *sources)
+static bool apply_sources(struct config_draft *draft, const struct config_sources *sources,
+                          const char *usual)
 {
-    const char *const *paths = sources->path_count > 0 ? sources->paths : config_find_usual_path();
     size_t first_origin = config_origins_count(&draft->origins);
     bool is_complete = true;
-    for (size_t i = 0; paths && i < MAX(sources->path_count, 1); i++) {
-        is_complete &= apply_file(draft, paths[i]);
+    for (size_t i = 0; i < (usual ? 1 : sources->path_count); i++) {
+        is_complete &= apply_file(draft, usual ? usual : sources->paths[i]);
         end_source(draft, &first_origin);
     }
     if (environ)
@@ -218,7 +204,8 @@ struct config *config_load_sources(const struct config_sources *sources, struct 
     size_t size_before = problems->size;
     struct config_draft draft;
     config_draft_init(&draft, memory_zalloc(sizeof *draft.config), problems);
-    bool is_complete = apply_sources(&draft, sources);
+    char *usual = sources->path_count == 0 ? config_find_usual_file() : NULL;
+    bool is_complete = apply_sources(&draft, sources, usual);
     config_rules_derive_marks(&draft, cgroup_memory_limit_bytes(""));
     if (draft.config->stomp.enable)
         put_bytes(problems, buffer_slice(&draft.stomp_problems));
@@ -228,7 +215,9 @@ struct config *config_load_sources(const struct config_sources *sources, struct 
         config_rules_check(&draft);
     if (is_complete && knows_users)
         config_users_check(&draft, problems->size > size_before);
-    return conclude(&draft, size_before, listing);
+    struct config *config = conclude(&draft, size_before, listing);
+    free(usual); /* the draft's places point to it */
+    return config;
 }
 
 struct config *config_load(const char *const *paths, size_t path_count, struct buffer *problems)

@@ -253,14 +253,11 @@ struct config {
 };
 
 struct config_sources {
-    const char *const *paths; /* with none: stoatmq.yaml or else cometmq.yaml, if one is here */
+    const char *const *paths; /* with none: that of config_find_usual_file */
     size_t path_count;
     const char *const *assignments; /* KEY=VALUE, from the command line */
     size_t assignment_count;
 };
-
-/* The file that is read if none is named, as a list of one; or NULL. */
-const char *const *config_find_usual_path(void);
 
 /* Applies the defaults, each file, the environment and then the assignments, and reads the files
  * that name users. Appends one line to `problems` for each error and then for each warning, and
