@@ -110,6 +110,8 @@ if(is_optimised)
     set_source_files_properties(${cold_sources} PROPERTIES COMPILE_OPTIONS "-O2;-fno-lto")
 endif()
 
+include(packaging/install.cmake)
+
 if(STOATMQ_TESTS)
     if(is_optimised)
         # Link-time optimisation would compile the whole broker again for each test program.

@@ -22,6 +22,11 @@ build   libjansson-dev        pkg-config --exists jansson
 build   libssl-dev            pkg-config --exists openssl
 build   libwslay-dev          cc -E -include wslay/wslay.h -x c /dev/null
 build   node-llhttp           has_llhttp
+package dpkg-dev              command -v dpkg-shlibdeps
+roots   debootstrap           has_debootstrap
+roots   systemd-container     command -v systemd-nspawn
+roots   procps                command -v pgrep
+roots   git                   command -v git
 units   libcmocka-dev         pkg-config --exists cmocka
 server  iproute2              command -v ip
 server  openssl               command -v openssl
@@ -55,6 +60,10 @@ die() {
 
 has_llhttp() {
     pkg-config --exists libllhttp || [[ -f /usr/share/llhttp/llhttp.c ]]
+}
+
+has_debootstrap() {
+    PATH=$PATH:/usr/sbin command -v debootstrap
 }
 
 has_nftables() {
@@ -93,6 +102,9 @@ need_packages() {
     fi
     # One unreachable source fails the update, but may have nothing that we need.
     "${apt[@]}" update >&2 || say "apt-get update failed; trying the package lists as they are"
+    # Debian 13 has llhttp as a library, which gets its fixes without a new build.
+    ! apt-cache show libllhttp-dev 2>/dev/null | grep -c '^Version' >/dev/null ||
+        missing=("${missing[@]/#node-llhttp/libllhttp-dev}")
     "${apt[@]}" install -y --no-install-recommends "${missing[@]}" >/dev/null ||
         die "could not install: ${missing[*]}"
 }

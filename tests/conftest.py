@@ -18,7 +18,7 @@ from tests.harness.stoatmq import StoatMQ, merge_settings
 
 INTEROP_TESTS = Path(__file__).parent / "interop"
 # The promises that the binary as it ships must keep, and what a sanitizer's run skips.
-FOR_THE_RELEASE = ("store", "clients", "admin/test_dashboard.py", "test_hardening.py")
+FOR_THE_RELEASE = ("store", "clients", "admin/test_dashboard.py", "test_hardening.py", "packaging")
 VHOSTS = ("/", "other")
 # Every test starts a broker of its own, and small segments keep that cheap.
 SMALL_SEGMENTS = {"database": {"wal_segment_size": "4MiB"}}

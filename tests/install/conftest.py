@@ -1,0 +1,50 @@
+"""A fresh clone in a clean root of each Debian release, and the package that it builds."""
+
+import socket
+from dataclasses import dataclass
+from pathlib import Path
+
+import pytest
+
+from tests.harness.ports import LOOPBACK
+
+from . import readme
+from .roots import APT_INSTALL, SUITES, Root
+
+IN_CLONE = "cd /root/stoatmq\n"
+
+
+@dataclass
+class Clone:
+    release: str
+    root: Root
+    log: str  # of `./dev run`
+    first_message: str  # what the README's example printed
+
+
+def pytest_addoption(parser: pytest.Parser) -> None:
+    parser.addoption("--whole", action="store_true", help="let ./dev test run to its end")
+
+
+@pytest.fixture(scope="session", params=SUITES, ids=lambda release: f"debian{release}")
+def clone(request: pytest.FixtureRequest) -> Clone:
+    # `./dev run` needs apt, so it is on the machine's network, with the README's ports.
+    for port in 5672, 61613, 15672:
+        socket.create_server((LOOPBACK, port)).close()
+    root = Root(request.param, "clone")
+    with root.running():
+        root.run(f"apt-get -qq update; {APT_INSTALL} git; rm -r /var/lib/apt/lists/*")
+        root.run("git config --global safe.directory '*'; git clone file:///origin /root/stoatmq")
+        broker = root.start("run", ["sh", "-c", f"{IN_CLONE}exec {readme.RUN}"])
+        broker.wait_for_log("ready: connect to")
+        first_message = root.run(IN_CLONE + readme.FIRST_MESSAGE)
+        broker.stop()
+    return Clone(request.param, root, broker.log, first_message)
+
+
+@pytest.fixture(scope="session")
+def package(clone: Clone) -> Path:
+    with clone.root.running():
+        clone.root.run(IN_CLONE + "./dev package")
+    (path,) = (clone.root / "root/stoatmq/build").glob("stoatmq_*.deb")
+    return path
