@@ -30,7 +30,6 @@ strip --remove-section=.comment --remove-section=.note $root/usr/bin/stoatmq
 mv $root/usr/share/zsh/{site-functions,vendor-completions}
 install -m 644 "$here"/{changelog,copyright} $doc
 gzip -9n $doc/changelog $root/usr/share/man/man1/stoatmq.1
-install -D -m 644 "$here/lintian-overrides" $root/usr/share/lintian/overrides/stoatmq
 
 install -m 755 "$here"/{postinst,prerm,postrm} $root/DEBIAN
 install -m 644 "$here/conffiles" $root/DEBIAN

@@ -7,10 +7,11 @@ output=$2
 
 # print_help [WORD]...: the help of that command, and then of each one below it.
 print_help() {
-    local text word
+    local text word words
     text=$(printf '@@ %s\n' "$*" && "$program" "$@" --help)
     echo "$text"
-    for word in $(awk -f "$here/help.awk" -f "$here/words.awk" <<<"$text"); do
+    words=$(awk -f "$here/help.awk" -f "$here/words.awk" <<<"$text")
+    for word in $words; do
         print_help "$@" "$word"
     done
 }

@@ -1,0 +1,1 @@
+"""Installing in clean systems. By their names, only `./dev clean-install` runs these files."""

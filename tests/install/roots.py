@@ -61,7 +61,7 @@ class Root:
         shutil.rmtree(self.path, ignore_errors=True)
         _output("cp", "--archive", _base(release), self.path)
         rules = re.findall(
-            r"^Acquire::(?:Check-|https?::).*\n", _output("apt-config", "dump"), re.M
+            r"^Acquire::(?:Check-|https?::).*\n", _output("apt-config", "dump"), re.MULTILINE
         )
         (self / "etc/apt/apt.conf.d/50host").write_text("".join(rules))
         if (authorities := Path("/usr/local/share/ca-certificates")).is_dir():

@@ -63,7 +63,9 @@ def test_completion_follows_the_line(build: Path, line: str, expected: str) -> N
 
 def test_the_man_page_has_every_command_and_option(build: Path, helps: dict[str, str]) -> None:
     page = (build / "manuals/stoatmq.1").read_text().replace(r"\-", "-")
-    sections = dict(re.findall(r'\.SS "stoatmq (.*?)"\n(.*?)(?=^\.S[SH])', page, re.S | re.M))
+    sections = dict(
+        re.findall(r'\.SS "stoatmq (.*?)"\n(.*?)(?=^\.S[SH])', page, re.DOTALL | re.MULTILINE)
+    )
     assert sections.keys() >= helps.keys() | {"cluster promote"}
     for name, text in helps.items():
         shared = re.findall(r"as for \\fBstoatmq (.*)\\fR", sections[name])
