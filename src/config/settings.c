@@ -517,7 +517,7 @@ static const struct setting sections[] = {
     {"keycloak", "Where Keycloak's events come from: polling, the webhook or both.",
      SECTION(keycloak_rows), .stands_apart = true},
     {"routes",
-     "Each [route](configuration.md#routes) forwards Keycloak's events, or a local queue, to a "
+     "Each [route](routes.md) forwards Keycloak's events, or a local queue, to a "
      "STOMP broker.",
      ROUTES, .stands_apart = true},
     {"kete", "KETE's names. Its `metrics` and `support-the-project-message` are a warning each.",
