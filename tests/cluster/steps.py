@@ -2,8 +2,10 @@
 
 import re
 import select
+import shutil
 import time
 from collections.abc import Callable
+from pathlib import Path
 
 from tests.harness.admin_api import Api
 from tests.harness.certificates import Authority, Identity
@@ -20,6 +22,7 @@ HASTY = {"lease_seconds": LEASE_S, "follower_timeout_ms": 1000}
 PATIENT = {"follower_timeout_ms": 600_000}
 # How long to watch for what must not happen, where it would take a few milliseconds.
 WATCH_S = 0.4
+MEMBER_FILE = "cluster.member"
 IN_SERVICE = "/api/health/checks/is-in-service"
 
 
@@ -106,3 +109,22 @@ def wait_for_halt(node: Node) -> str:
     reason = wait_for_outage(node)
     wait_until(lambda: '"level":"error"' in node.log, f"{node} to log why it has halted")
     return reason
+
+
+def copy_data(source: Path, target: Path, *, as_snapshot: bool) -> None:
+    """A volume's snapshot keeps a file's identity, as the link does."""
+    shutil.copytree(source, target, ignore=shutil.ignore_patterns("*.sock"))
+    if as_snapshot:
+        (target / MEMBER_FILE).unlink()
+        (target / MEMBER_FILE).hardlink_to(source / MEMBER_FILE)
+
+
+def save_data(node: Node, *, as_snapshot: bool = False) -> None:
+    node.pause()
+    copy_data(node.data_dir, node.directory / "saved", as_snapshot=as_snapshot)
+    node.resume()
+
+
+def restore_data(node: Node, *, as_snapshot: bool = False) -> None:
+    node.wipe()
+    copy_data(node.directory / "saved", node.data_dir, as_snapshot=as_snapshot)

@@ -9,7 +9,14 @@ from collections.abc import Callable
 
 import pytest
 
-from tests.cluster.steps import IN_SERVICE, Start, node_tls, require_silence, wait_for_outage
+from tests.cluster.steps import (
+    IN_SERVICE,
+    PATIENT,
+    Start,
+    node_tls,
+    require_silence,
+    wait_for_outage,
+)
 from tests.configuration.steps import PASSWORD, may_log_in, reload, user
 from tests.harness import frames
 from tests.harness.admin_api import Api
@@ -19,6 +26,7 @@ from tests.harness.channel import PERSISTENT
 from tests.harness.client import Connection
 from tests.harness.cluster import Cluster
 from tests.harness.errors import ConnectionClosed, Disconnected
+from tests.harness.relays import Relays
 from tests.harness.stoatmq import StoatMQ
 from tests.harness.stomp_client import StompClient, StompError
 from tests.harness.waiting import PATIENCE_S, wait_until
@@ -211,6 +219,27 @@ def test_clients_wait_ten_seconds_for_a_leader(make_cluster: Start) -> None:
     connection.control.receive("connection.start")
     client.connected()
     assert cluster.wait_until_whole() is a
+
+
+def test_tunnels_leave_the_store_its_descriptors(make_cluster: Start, relays: Relays) -> None:
+    cluster = make_cluster("ab", through=relays, cluster=PATIENT)
+    a, b = cluster
+    b.wrapper = ("prlimit", "--nofile=256:256")
+    cluster.start()
+    relays.cut("a", "b")
+    crowd = [b.dial_stomp() for _ in range(190)]
+    for client in crowd:
+        client.post("CONNECT", accept_version="1.2")
+    relays.heal()
+    served = 0
+    for client in crowd:
+        with contextlib.suppress(StompError, Disconnected):
+            client.connected()
+            served += 1
+    assert 50 < served < 128
+    store(a, "jobs", range(3), MIB)
+    assert cluster.step_down() is b
+    assert "open files" not in b.log.replace("the limit on open files", "")
 
 
 def test_a_single_broker_says_so(start_stomp: Callable[[], StoatMQ]) -> None:

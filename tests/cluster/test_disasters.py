@@ -8,21 +8,35 @@ import pytest
 
 from tests.cluster.steps import (
     HASTY,
-    LEASE_S,
-    PATIENT,
     Start,
     kill_at_once,
     require_no_leader,
+    restore_data,
+    save_data,
     wait_for_halt,
 )
-from tests.harness.cluster import ETCD, Node
-from tests.harness.relays import Relays
+from tests.harness.cluster import Node
+from tests.harness.etcd import Etcd
 from tests.store.steps import consume_all, store
 from tests.store.test_damage import contents_of
 
 pytestmark = pytest.mark.stoatmq_only
 
 SIZE = 100
+
+
+def save_etcd(etcd: Etcd, backup: Path) -> None:
+    etcd.kill()
+    shutil.copytree(etcd.data_dir, backup, ignore=shutil.ignore_patterns("*.tmp"))
+    etcd.start()
+
+
+def replace_etcd(etcd: Etcd, backup: Path | None) -> None:
+    etcd.kill()
+    shutil.rmtree(etcd.data_dir)
+    if backup:
+        shutil.move(backup, etcd.data_dir)
+    etcd.start()
 
 
 def start_into_halt(node: Node) -> str:
@@ -69,18 +83,12 @@ def test_a_lost_or_restored_etcd_halts_every_node(
 ) -> None:
     cluster = start_cluster("ab", cluster=HASTY)
     (a, b), etcd = cluster, cluster.etcd
-    etcd.kill()
-    shutil.copytree(etcd.data_dir, tmp_path / "etcd", ignore=shutil.ignore_patterns("*.tmp"))
-    etcd.start()
+    save_etcd(etcd, tmp_path / "etcd")
     cluster.wait_until_whole()
     store(cluster.step_down(), "jobs", [0], SIZE)
     epoch = cluster.wait_until_whole().view()["epoch"]
 
-    etcd.kill()
-    shutil.rmtree(etcd.data_dir)
-    if fate == "restored":
-        shutil.copytree(tmp_path / "etcd", etcd.data_dir)
-    etcd.start()
+    replace_etcd(etcd, tmp_path / "etcd" if fate == "restored" else None)
     cause = "epoch" if fate == "restored" else "etcd"
     for node in cluster:
         assert cause in wait_for_halt(node)
@@ -98,26 +106,34 @@ def test_a_lost_or_restored_etcd_halts_every_node(
     consume_all(cluster.step_down(), "jobs", [0], SIZE)
 
 
+@pytest.mark.parametrize("put_back", ["volume", "etcd"])
 def test_nodes_halt_before_they_cut_what_is_committed(
-    start_cluster: Start, relays: Relays, tmp_path: Path
+    start_cluster: Start, tmp_path: Path, put_back: str
 ) -> None:
-    cluster = start_cluster(through=relays, cluster=HASTY | PATIENT)
-    a, b, c = cluster
+    cluster = start_cluster(cluster=HASTY)
+    (a, b, c), etcd = cluster, cluster.etcd
     store(a, "jobs", [0], SIZE)
-    c.pause()
-    shutil.copytree(c.data_dir, tmp_path / "snapshot", ignore=shutil.ignore_patterns("*.sock"))
-    c.resume()
-    store(a, "jobs", [1], SIZE)
-    time.sleep(LEASE_S)  # for b to hear of the commit, with the leader's next heartbeat
+    if put_back == "volume":
+        save_data(c, as_snapshot=True)
+    else:
+        save_etcd(etcd, tmp_path / "etcd")
+        cluster.wait_until_whole()
+        c.stop()
+    store(cluster.leader(), "jobs", [1], SIZE)
+    time.sleep(1)  # the log notes its last commit after a quarter of a second of quiet
+    kill_at_once(cluster)
+    if put_back == "volume":
+        restore_data(c, as_snapshot=True)
+    else:
+        replace_etcd(etcd, tmp_path / "etcd")
 
-    relays.cut("b", ETCD)
-    for node in (a, c):
-        node.kill()
-    c.wipe()
-    shutil.copytree(tmp_path / "snapshot", c.data_dir)
+    # Nothing tells c that it is behind.
     c.start()
     c.wait_for_view(role="leader")
-    relays.heal()
+    b.start()
+    assert "committed" in wait_for_halt(b)
+    c.wait_for_view(in_sync=["c"])
+    b.restart()
     assert "committed" in wait_for_halt(b)
 
     for node in (b, c):

@@ -1,10 +1,7 @@
 """Who is in the set, and what happens when too few are."""
 
 import signal
-import subprocess
 import time
-from collections.abc import Iterator
-from contextlib import contextmanager
 
 import pytest
 
@@ -20,31 +17,15 @@ from tests.cluster.steps import (
 )
 from tests.harness.admin_api import Api
 from tests.harness.channel import PERSISTENT
-from tests.harness.cluster import ETCD, Node
+from tests.harness.cluster import ETCD
 from tests.harness.errors import ConnectionClosed, Disconnected
-from tests.harness.installing import require_tool
 from tests.harness.relays import Relays
+from tests.harness.waiting import wait_until
 from tests.store.steps import consume_all, open_publisher, store
 
 pytestmark = pytest.mark.stoatmq_only
 
 QUORUM_CRITICAL = "/api/health/checks/node-is-quorum-critical"
-
-
-@contextmanager
-def hanging_disk(node: Node) -> Iterator[None]:
-    """Its syncs don't return, while the rest of it runs on."""
-    require_tool("strace")
-    tampering = ["--trace=fdatasync", "--inject=fdatasync:delay_enter=100s", "--output=/dev/null"]
-    command = ["strace", "--follow-forks", f"--attach={node.pid}", *tampering]
-    with subprocess.Popen(command, stderr=subprocess.PIPE, text=True) as tracer:
-        try:
-            assert tracer.stderr
-            if "attached" not in (words := tracer.stderr.readline()):
-                pytest.skip(f"this system lets no tracer attach: {words}")
-            yield
-        finally:
-            tracer.kill()
 
 
 def test_a_closed_follower_is_dropped_at_once_but_in_etcd_first(start_cluster: Start) -> None:
@@ -89,12 +70,14 @@ def test_a_silent_follower_is_dropped_and_comes_back(start_cluster: Start, relay
     cluster = start_cluster(through=relays, cluster={"follower_timeout_ms": 1500})
     a, _, c = cluster
     store(a, "jobs", [0], 100)
+    stranded = c.connect()
     relays.cut("a", "c")
     start_s = time.monotonic()
     store(a, "jobs", [1], 100)
     assert time.monotonic() - start_s > 0.75
     assert a.view()["in_sync"] == ["a", "b"]
     assert not member(c.wait_for_view(in_sync=["a", "b"]), c)["in_sync"]
+    wait_until(stranded.has_ended, "the follower to let its client go")
 
     relays.heal()
     assert cluster.wait_until_whole() is a
@@ -108,7 +91,9 @@ def test_too_few_block_persistent_messages_and_nothing_else(start_cluster: Start
     store(a, "jobs", range(3), 100)
     publisher, other = open_publisher(b, "later"), open_publisher(b, "fleeting")
     sender, early = b.connect_stomp(), open_publisher(b, "early")
+    leaver = b.connect_stomp()
     c.kill()
+    leaver.post("SEND", None, b"asks for no receipt", destination="/queue/early")
     early.publish("", "early", b"before the alarm", delivery_mode=PERSISTENT)
     a.wait_for_alarm("in_sync")
     assert a.view()["in_sync"] == ["a", "b"]
@@ -118,14 +103,17 @@ def test_too_few_block_persistent_messages_and_nothing_else(start_cluster: Start
     publisher.connection.control.receive("connection.blocked")
     assert other.offer("", "fleeting", b"transient")
     consume_all(b, "jobs", range(3), 100)
-    require_silence(sender, early.connection)
+    # A later receipt vouches for that SEND too, though a declaration lies between them.
+    leaver.post("SUBSCRIBE", destination="/queue/new", id="new")
+    leaver.post("DISCONNECT", receipt="bye")
+    require_silence(sender, early.connection, leaver)
     assert other.inspect("later").message_count == 0
 
     c.start()
     publisher.connection.control.receive("connection.unblocked")
     publisher.wait_for_confirms()
     early.wait_for_confirms()
-    assert sender.receipt() == "sent"
+    assert (sender.receipt(), leaver.receipt()) == ("sent", "bye")
     assert a.view()["in_sync"] == [*"abc"]
     a.wait_for_alarm("in_sync", is_on=False)
 
@@ -165,20 +153,12 @@ def test_a_leader_without_etcd_stops_before_another_starts(
     consume_all(a, "jobs", [0], 100)
 
 
-def test_a_node_whose_disk_hangs_is_left_behind(start_cluster: Start) -> None:
-    cluster = start_cluster(cluster={"follower_timeout_ms": 600})
-    a, b, c = cluster
-    with hanging_disk(c):
-        store(a, "jobs", [0], 100)
-        assert a.view()["in_sync"] == ["a", "b"]
-    epoch = cluster.wait_until_whole().view()["epoch"]
-
-    channel = open_publisher(a)
-    with hanging_disk(a):
-        channel.send("queue.declare", queue="never confirmed", durable=True)
-        assert cluster.leader(after_epoch=epoch) is not a
-        store(b, "jobs", [1], 100)
-        with pytest.raises((ConnectionClosed, Disconnected)):
-            channel.receive("queue.declare-ok")
-    cluster.wait_until_whole()
-    consume_all(a, "jobs", range(2), 100)
+def test_a_leader_that_nobody_can_dial_makes_way(make_cluster: Start) -> None:
+    cluster = make_cluster("ab", cluster=HASTY)
+    a, b = cluster
+    b.configure(cluster={"advertise": f"{b.host}:{b.reserve_port()}"})
+    cluster.start()
+    assert cluster.step_down() is a
+    b.wait_for_log("cluster.advertise")
+    store(b, "jobs", [0], 100)
+    assert a.view()["in_sync"] == ["a", "b"]

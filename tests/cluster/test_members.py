@@ -1,18 +1,19 @@
 """How a node becomes a member: by bootstrap, or by copying."""
 
-import shutil
-from pathlib import Path
-
 import pytest
 
 from tests.cluster.steps import (
     HASTY,
+    MEMBER_FILE,
+    PATIENT,
     Start,
     hand_to,
     has_on_disk,
     kill_at_once,
     member,
     require_no_leader,
+    restore_data,
+    save_data,
     stop_in_order,
     stored_messages,
     wait_for_outage,
@@ -51,7 +52,7 @@ def test_a_single_broker_becomes_a_cluster_with_its_data(make_cluster: Start) ->
     assert cluster.wait_until_whole(b, c) is not a
     consume_all(c, "jobs", BULK, BULK_BYTES)
 
-    assert (a.data_dir / "cluster.member").exists()
+    assert (a.data_dir / MEMBER_FILE).exists()
     del a.settings["cluster"]
     refusal = a.run_to_exit()
     assert refusal.returncode != 0
@@ -110,37 +111,42 @@ def test_the_log_is_kept_for_an_absent_node_up_to_a_bound(
     consume_all(b, "bulk", BULK, BULK_BYTES)
 
 
-def test_a_wiped_restored_or_repaired_node_is_a_new_member(
-    start_cluster: Start, tmp_path: Path
-) -> None:
-    cluster = start_cluster(["a", "wiped", "restored", "copied", "repaired"], cluster=HASTY)
-    a, wiped, restored, copied, repaired = cluster
+def test_a_wiped_restored_or_repaired_node_is_a_new_member(start_cluster: Start) -> None:
+    names = ["a", "wiped", "restored", "copied", "snapshot", "repaired"]
+    cluster = start_cluster(names, cluster=HASTY | PATIENT)
+    a, wiped, restored, copied, snapshot, repaired = cluster
     store(a, "jobs", range(10), SIZE)
-    restored.command("backup", tmp_path / "restored")
-    copied.stop()
-    shutil.copytree(copied.data_dir, tmp_path / "copied")
-    copied.start()
+    restored.command("backup", restored.directory / "saved")
+    save_data(copied)
+    save_data(snapshot, as_snapshot=True)
+    snapshot.restart()
     cluster.wait_until_whole()
     for number in range(10, 20):
         store(a, "jobs", [number], SIZE)
     kill_at_once(cluster)
 
     # Each is still named in the set, and lacks a confirmed message.
-    for node in (wiped, restored, copied):
-        node.wipe()
-    for node in (restored, copied):
-        shutil.copytree(tmp_path / node.name, node.data_dir)
+    wiped.wipe()
+    restore_data(restored)
+    restore_data(copied)
     flip_byte(*middle_of_message(repaired, 12))
     repaired.command("store", "repair")
-    cluster.start_nodes(wiped, restored, copied, repaired)
-    require_no_leader(wiped, restored, copied, repaired)
+    # A start with an empty directory must not make etcd forget the last start of the real one.
+    snapshot.wipe()
+    cluster.etcd.wait_for_no_leases()
+    snapshot.start()
+    wait_until(lambda: cluster.etcd.contents("/stoatmq/alive/"), "the empty node to enrol")
+    snapshot.stop()
+    restore_data(snapshot, as_snapshot=True)
+    cluster.start_nodes(*cluster.nodes[1:])
+    require_no_leader(*cluster.nodes[1:])
 
     a.start()
     assert cluster.wait_until_whole() is a
     cluster.step_down()
     cluster.wait_until_whole()
     stop_in_order(cluster)
-    assert [stored_messages(node) for node in cluster] == [20] * 5
+    assert [stored_messages(node) for node in cluster] == [20] * len(names)
 
 
 def test_after_all_have_stopped_they_come_back_in_any_order(start_cluster: Start) -> None:
