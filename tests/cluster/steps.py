@@ -5,7 +5,6 @@ import select
 import shutil
 import time
 from collections.abc import Callable
-from pathlib import Path
 
 from tests.harness.admin_api import Api
 from tests.harness.certificates import Authority, Identity
@@ -111,20 +110,20 @@ def wait_for_halt(node: Node) -> str:
     return reason
 
 
-def copy_data(source: Path, target: Path, *, as_snapshot: bool) -> None:
-    """A volume's snapshot keeps a file's identity, as the link does."""
-    shutil.copytree(source, target, ignore=shutil.ignore_patterns("*.sock"))
-    if as_snapshot:
-        (target / MEMBER_FILE).unlink()
-        (target / MEMBER_FILE).hardlink_to(source / MEMBER_FILE)
-
-
-def save_data(node: Node, *, as_snapshot: bool = False) -> None:
+def save_data(node: Node) -> None:
+    """While it runs."""
     node.pause()
-    copy_data(node.data_dir, node.directory / "saved", as_snapshot=as_snapshot)
+    shutil.copytree(
+        node.data_dir, node.directory / "saved", ignore=shutil.ignore_patterns("*.sock")
+    )
+    (node.directory / MEMBER_FILE).hardlink_to(node.data_dir / MEMBER_FILE)
     node.resume()
 
 
 def restore_data(node: Node, *, as_snapshot: bool = False) -> None:
+    """A volume's snapshot brings back the very file that marks the member, and not a copy."""
     node.wipe()
-    copy_data(node.directory / "saved", node.data_dir, as_snapshot=as_snapshot)
+    node.data_dir.mkdir()
+    if as_snapshot:
+        (node.data_dir / MEMBER_FILE).hardlink_to(node.directory / MEMBER_FILE)
+    shutil.copytree(node.directory / "saved", node.data_dir, dirs_exist_ok=True)

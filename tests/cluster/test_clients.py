@@ -238,6 +238,8 @@ def test_tunnels_leave_the_store_its_descriptors(make_cluster: Start, relays: Re
             served += 1
     assert 50 < served < 128
     store(a, "jobs", range(3), MIB)
+    b.drop_connections()
+    wait_until(lambda: Api(b).status("GET", IN_SERVICE) == 200, "b to have room again")
     assert cluster.step_down() is b
     assert "open files" not in b.log.replace("the limit on open files", "")
 

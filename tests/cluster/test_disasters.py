@@ -1,6 +1,7 @@
 """What halts a node, and the way out by forced promotion."""
 
 import shutil
+import signal
 import time
 from pathlib import Path
 
@@ -17,6 +18,7 @@ from tests.cluster.steps import (
 )
 from tests.harness.cluster import Node
 from tests.harness.etcd import Etcd
+from tests.harness.installing import run_tool
 from tests.store.steps import consume_all, store
 from tests.store.test_damage import contents_of
 
@@ -26,9 +28,11 @@ SIZE = 100
 
 
 def save_etcd(etcd: Etcd, backup: Path) -> None:
-    etcd.kill()
-    shutil.copytree(etcd.data_dir, backup, ignore=shutil.ignore_patterns("*.tmp"))
-    etcd.start()
+    etcd.send_signal(signal.SIGSTOP)
+    try:
+        run_tool(["cp", "--recursive", "--sparse=always", etcd.data_dir, backup])
+    finally:
+        etcd.send_signal(signal.SIGCONT)
 
 
 def replace_etcd(etcd: Etcd, backup: Path | None) -> None:
@@ -84,7 +88,6 @@ def test_a_lost_or_restored_etcd_halts_every_node(
     cluster = start_cluster("ab", cluster=HASTY)
     (a, b), etcd = cluster, cluster.etcd
     save_etcd(etcd, tmp_path / "etcd")
-    cluster.wait_until_whole()
     store(cluster.step_down(), "jobs", [0], SIZE)
     epoch = cluster.wait_until_whole().view()["epoch"]
 
@@ -114,10 +117,9 @@ def test_nodes_halt_before_they_cut_what_is_committed(
     (a, b, c), etcd = cluster, cluster.etcd
     store(a, "jobs", [0], SIZE)
     if put_back == "volume":
-        save_data(c, as_snapshot=True)
+        save_data(c)
     else:
         save_etcd(etcd, tmp_path / "etcd")
-        cluster.wait_until_whole()
         c.stop()
     store(cluster.leader(), "jobs", [1], SIZE)
     time.sleep(1)  # the log notes its last commit after a quarter of a second of quiet

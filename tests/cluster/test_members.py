@@ -118,7 +118,7 @@ def test_a_wiped_restored_or_repaired_node_is_a_new_member(start_cluster: Start)
     store(a, "jobs", range(10), SIZE)
     restored.command("backup", restored.directory / "saved")
     save_data(copied)
-    save_data(snapshot, as_snapshot=True)
+    save_data(snapshot)
     snapshot.restart()
     cluster.wait_until_whole()
     for number in range(10, 20):

@@ -206,7 +206,7 @@ class Cluster:
         """Followers go first, so that nobody has to hand over."""
         with self._cleanup:
             leaders = []
-            with contextlib.suppress(OSError, http.client.HTTPException):
+            with contextlib.suppress(OSError, http.client.HTTPException, AssertionError):
                 alive = (node for node in self.running() if node.process.poll() is None)
                 leaders = [node for node in alive if node.view()["role"] == "leader"]
             for node in sorted(self, key=lambda node: node not in leaders):
