@@ -4,13 +4,15 @@
 readonly venv=build/venv/bin
 
 # A purpose, a Debian package, and a command that succeeds if it is not needed. Probing, and not
-# asking dpkg, accepts tools from elsewhere and works on other distributions.
+# asking dpkg, accepts tools from elsewhere and works on other distributions. GCC needs make to
+# optimise on several cores at link time.
 readonly package_table='
 build   gcc                   command -v cc
 build   g++                   command -v c++
 build   libc6-dev             cc -E -include stdio.h -x c /dev/null
 build   cmake                 command -v cmake
 build   ninja-build           command -v ninja
+build   make                  command -v make
 build   pkg-config            command -v pkg-config
 build   libuv1-dev            pkg-config --exists libuv
 build   libyaml-dev           pkg-config --exists yaml-0.1

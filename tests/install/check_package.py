@@ -10,7 +10,6 @@ import pytest
 from tests.harness.waiting import wait_until
 
 from . import readme
-from .conftest import Clone
 from .roots import APT_INSTALL, Root
 
 SETTINGS = "/etc/stoatmq/stoatmq.yaml"
@@ -28,9 +27,9 @@ routes:
 """
 
 
-def with_package(clone: Clone, package: Path, name: str, others: str) -> Root:
+def with_package(release: str, package: Path, name: str, others: str) -> Root:
     """Has `others` installed, and the package's dependencies only downloaded."""
-    root = Root(clone.release, name)
+    root = Root(release, name)
     shutil.copy(package, root / "stoatmq.deb")
     with root.running():
         root.run(f"apt-get -qq update; {APT_INSTALL} {others}")
@@ -39,8 +38,8 @@ def with_package(clone: Clone, package: Path, name: str, others: str) -> Root:
 
 
 @pytest.fixture
-def system(clone: Clone, package: Path) -> Iterator[Root]:
-    root = with_package(clone, package, "system", "systemd dbus openssl")
+def system(release: str, package: Path) -> Iterator[Root]:
+    root = with_package(release, package, "system", "systemd dbus openssl")
     with root.running("--boot", "--private-network"):
         root.run(f"{APT_INSTALL} /stoatmq.deb")
         yield root
@@ -48,8 +47,8 @@ def system(clone: Clone, package: Path) -> Iterator[Root]:
 
 
 @pytest.fixture(scope="session")
-def tools(clone: Clone, package: Path) -> Root:
-    root = with_package(clone, package, "tools", "lintian man-db zsh fish")
+def tools(release: str, package: Path) -> Root:
+    root = with_package(release, package, "tools", "lintian man-db zsh fish")
     with root.running():
         root.run(f"{APT_INSTALL} /stoatmq.deb")
     return root
