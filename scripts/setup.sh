@@ -45,6 +45,7 @@ faults  nftables              has_nftables
 fuzz    clang-14              command -v clang-14
 fuzz    libclang-rt-14-dev    has_libfuzzer
 fuzz    llvm-14               command -v llvm-symbolizer-14
+coverage gcovr                command -v gcovr
 format  clang-format          command -v clang-format
 lint    clang-tidy            command -v clang-tidy
 lint    shellcheck            command -v shellcheck
