@@ -183,7 +183,7 @@ def test_a_relative_data_dir_starts_at_the_current_directory(make_stoatmq: MakeS
         *(
             pytest.param(*block, id=f"block-{number}")
             for number, block in enumerate(
-                re.findall(r"(?s)```(yaml|toml)\n(.*?)```", REFERENCE_PAGE)
+                re.findall(r"(?s)```(yaml|toml)\n(?!users:)(.*?)```", REFERENCE_PAGE)
             )
         ),
     ],

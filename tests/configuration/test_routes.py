@@ -137,9 +137,9 @@ def test_so_do_variables_and_flags(show: Callable[[str, bytes], Keys], config: R
 
 
 def test_the_two_routes_of_the_manual_are_the_same(show: Callable[[str, bytes], Keys]) -> None:
-    page = (REPOSITORY / "docs/configuration.md").read_text(encoding="utf-8")
+    page = (REPOSITORY / "docs/routes.md").read_text(encoding="utf-8")
     (properties,) = re.findall(r"```properties\n(.*?)```", page, re.DOTALL)
-    (yaml,) = re.findall(r"```yaml\n(routes:.*?)```", page, re.DOTALL)
+    (yaml,) = re.findall(r"```yaml\n(routes:\n  audit:.*?)```", page, re.DOTALL)
     routes = [
         {key: value for key, value in show(name, text.encode()).items() if "routes." in key}
         for name, text in (("a.properties", properties), ("a.yaml", yaml))
