@@ -31,6 +31,8 @@ roots   procps                command -v pgrep
 roots   git                   command -v git
 units   libcmocka-dev         pkg-config --exists cmocka
 server  iproute2              command -v ip
+server  curl                  command -v curl
+server  jq                    command -v jq
 server  openssl               command -v openssl
 server  strace                command -v strace
 python  python3-venv          python3 -m ensurepip --version

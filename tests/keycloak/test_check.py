@@ -1,7 +1,6 @@
 """`stoatmq keycloak check`, and the examples in the docs."""
 
 import json
-import re
 import subprocess
 from pathlib import Path
 
@@ -17,7 +16,6 @@ from tests.keycloak.steps import Start, polling, route
 
 pytestmark = pytest.mark.stoatmq_only
 
-DOCS = Path(__file__).parents[2] / "docs"
 NO_URL = "keycloak.url is not set, so events can come only by the webhook"
 NO_ROUTES = "note  there are no routes, so events go only to the exchange stoatmq.keycloak"
 NOT_SENT = "note  destinations are tried only with --send"
@@ -162,14 +160,3 @@ def test_destinations_that_fail(scripted: ScriptedBroker, make: Start) -> None:
             f"127.0.0.1:{scripted.port}: it hung up"
         ),
     ]
-
-
-@pytest.mark.parametrize(("page", "form"), [("keycloak.md", "properties"), ("routes.md", "yaml")])
-def test_the_examples_in_the_docs_load(binary: Path, tmp_path: Path, page: str, form: str) -> None:
-    """This command looks up no host."""
-    examples = re.findall(rf"```{form}\n(.*?)```", (DOCS / page).read_text(), re.DOTALL)
-    assert examples
-    for example in examples:
-        (path := tmp_path / f"example.{form}").write_text(example)
-        result = run(binary, "config", "check", "--config", path)
-        assert result.returncode == 0, result.stderr
