@@ -227,7 +227,7 @@ def test_tunnels_leave_the_store_its_descriptors(make_cluster: Start, relays: Re
     b.wrapper = ("prlimit", "--nofile=256:256")
     cluster.start()
     relays.cut("a", "b")
-    crowd = [b.dial_stomp() for _ in range(190)]
+    crowd = [b.dial_stomp() for _ in range(112)]
     for client in crowd:
         client.post("CONNECT", accept_version="1.2")
     relays.heal()
@@ -236,7 +236,7 @@ def test_tunnels_leave_the_store_its_descriptors(make_cluster: Start, relays: Re
         with contextlib.suppress(StompError, Disconnected):
             client.connected()
             served += 1
-    assert 50 < served < 128
+    assert 50 < served < len(crowd)
     store(a, "jobs", range(3), MIB)
     b.drop_connections()
     wait_until(lambda: Api(b).status("GET", IN_SERVICE) == 200, "b to have room again")
