@@ -1,9 +1,9 @@
 #include "cluster/cluster.h"
 
-#include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/random.h"
+#include "cluster/in_sync.h"
+#include "cluster/membership.h"
 #include "cluster/pause.h"
 #include "cluster/reception.h"
 
@@ -41,63 +41,6 @@ static bool takes_part(const struct cluster *cluster)
            !cluster->is_stopping;
 }
 
-/* Membership */
-
-static bool check_view(const struct cluster *cluster, struct error *error)
-{
-    const struct view *view = &cluster->election.view;
-    const struct home *home = &cluster->home;
-    const struct member *member = &home->member;
-    const char *prefix = cluster->config->etcd_prefix;
-    bool has_file = member->serial != 0;
-    if (view->state_revision == 0)
-        return !has_file || error_set(error,
-                                      "etcd has no in-sync set under %s; if it is lost, run "
-                                      "`stoatmq cluster promote` on the node that led last",
-                                      prefix);
-    if (has_file && member->cluster != view->state.cluster)
-        return error_set(error, "%s belongs to another cluster than the one under %s in etcd",
-                         home->options.data_dir, prefix);
-    if (!has_file && home->has_data &&
-        memcmp(&home->layout.id, &view->state.store, sizeof view->state.store) != 0)
-        return error_set(error,
-                         "%s holds the data of a single broker or of another cluster, not that of "
-                         "the cluster under %s in "
-                         "etcd; a node joins with an empty directory",
-                         home->options.data_dir, prefix);
-    return view->state.epoch >= member->epoch ||
-           error_set(
-               error,
-               "the epoch in etcd went backwards, from %" PRIu64 " to %" PRIu64
-               "; if etcd was restored, run `stoatmq cluster promote` on the node that led last",
-               member->epoch, view->state.epoch);
-}
-
-/* The run is counted only once it has been compared, or an old copy could count its way up. */
-static void update_member(struct cluster *cluster)
-{
-    const struct view *view = &cluster->election.view;
-    struct member member = cluster->home.member;
-    if (member.serial == 0 || (cluster->has_counted_run && member.epoch == view->state.epoch)) {
-        cluster->has_counted_run = true;
-        return;
-    }
-    const struct enrolment *known = view_find_node(view, cluster->config->node);
-    if (!cluster->has_counted_run && known && known->recorded.incarnation == member.incarnation &&
-        known->recorded_run > member.run) {
-        log_warn(logger_of(cluster),
-                 "%s is an old copy of this node's directory; it joins as a "
-                 "new member",
-                 cluster->home.options.data_dir);
-        member.incarnation = random_u64();
-        member.phase = MEMBER_STALE;
-    }
-    member.run += !cluster->has_counted_run;
-    member.epoch = view->state.epoch;
-    cluster->has_counted_run = true;
-    home_save(&cluster->home, &member);
-}
-
 /* Leading */
 
 static void begin_leaving(struct cluster *cluster, const char *cause, uint64_t patience_ms)
@@ -113,7 +56,7 @@ static void begin_leaving(struct cluster *cluster, const char *cause, uint64_t p
 
 bool cluster_step_down(struct cluster *cluster, struct error *error)
 {
-    if (!cluster->leader || leader_count_present(cluster->leader) < 2)
+    if (!cluster->leader || in_sync_count_present(cluster->leader) < 2)
         return error_set(error, "no other node is in sync, so none could take over");
     begin_leaving(cluster, "an operator asked for it", HANDOVER_MS);
     cluster->stands_at_ms = now_ms(cluster) + ABSTENTION_MS;
@@ -193,7 +136,7 @@ static void take_role(struct cluster *cluster)
     struct home *home = &cluster->home;
     const struct view *view = &cluster->election.view;
     struct badge badge = cluster_badge(cluster);
-    update_member(cluster);
+    membership_update(home, view, cluster->config);
     if (!home_is_busy(home) && !home->store && home->member.phase == MEMBER_SOUND)
         home_reopen(home, UINT64_MAX);
     if (home_is_busy(home) || view->leader_revision == 0 ||
@@ -239,7 +182,7 @@ static void deal_with_etcd(struct cluster *cluster)
     election_run(
         &cluster->election,
         &(struct wishes){
-            .takes_part = cluster->has_counted_run,
+            .takes_part = home->has_counted_run,
             .is_changing = home_is_changing(home),
             .badge = cluster_badge(cluster),
             .run = home->member.run,
@@ -253,7 +196,8 @@ static void deal_with_etcd(struct cluster *cluster)
 void cluster_run(struct cluster *cluster, bool has_broker)
 {
     struct error error;
-    if (cluster->election.has_view && !cluster->halt_cause && !check_view(cluster, &error))
+    if (cluster->election.has_view && !cluster->halt_cause &&
+        !membership_check(&cluster->home, &cluster->election.view, cluster->config, &error))
         halt(cluster, &error);
     if (cluster->leader)
         lead(cluster, has_broker);

@@ -35,7 +35,6 @@ struct cluster {
     struct election election;
     struct home home;
     bool has_home;
-    bool has_counted_run;
 
     struct leader *leader; /* at most one of these two is not NULL */
     struct follower *follower;

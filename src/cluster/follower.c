@@ -3,7 +3,7 @@
 #include <inttypes.h>
 #include <stdlib.h>
 
-#include "base/random.h"
+#include "cluster/membership.h"
 
 enum {
     RETRY_MS = 50,
@@ -118,37 +118,9 @@ static void take_batch(struct follower *follower, struct reader *fields)
     give_up_for_now(follower, error.message);
 }
 
-static void take_manifest(struct follower *follower, struct reader *fields)
-{
-    struct manifest manifest = {0};
-    manifest.position = read_varint(fields);
-    manifest.checkpoint = read_varint(fields);
-    for (uint64_t left = read_varint(fields); left > 0 && !fields->failed; left--) {
-        struct segment_part part;
-        part.number = read_varint(fields);
-        part.salt = read_varint(fields);
-        part.size = read_varint(fields);
-        segment_parts_push(&manifest.segments, part);
-    }
-    follower->has_manifest = !fields->failed;
-    if (follower->has_manifest)
-        home_aim_copy(follower->home, &manifest, read_rest(fields));
-    segment_parts_free(&manifest.segments);
-}
-
-static struct member new_member(const struct follower *follower)
-{
-    struct member member = follower->home->member;
-    member.store = follower->state.store;
-    member.cluster = follower->state.cluster;
-    member.epoch = follower->state.epoch;
-    member.incarnation = random_u64();
-    return member;
-}
-
 static void install_copy(struct follower *follower)
 {
-    struct member member = new_member(follower);
+    struct member member = membership_anew(follower->home, &follower->state);
     log_info(follower->trouble.logger, "the copy is whole; joining as a new member");
     home_install_copy(follower->home, &member);
     follower->stage = FOLLOWER_COMPARING;
@@ -158,27 +130,7 @@ static void begin_copy(struct follower *follower)
 {
     log_info(follower->trouble.logger, "copying the store of '%s'", follower->leader.badge.name);
     follower->stage = FOLLOWER_COPYING;
-    follower->awaits_answer = follower->has_manifest = false;
-}
-
-static bool take_copy_answer(struct follower *follower, enum frame_type type, struct reader *fields,
-                             struct error *error)
-{
-    bool is_whole = follower->has_manifest && !copy_next_part(&follower->home->copy);
-    follower->awaits_answer = false;
-    if (type == FRAME_MANIFEST) {
-        take_manifest(follower, fields);
-    } else if (type == FRAME_BYTES && follower->has_manifest && !is_whole) {
-        home_extend_copy(follower->home, read_rest(fields));
-    } else if (type == FRAME_INSTALL && is_whole) {
-        install_copy(follower);
-    } else if (type == FRAME_GONE) {
-        follower->has_manifest = false;
-        follower->resumes_ms = now_ms(follower) + RETRY_MS;
-    } else {
-        return error_set(error, "it answers out of turn");
-    }
-    return true;
+    follower->copier = (struct copier){.home = follower->home, .trunk = follower->trunk};
 }
 
 static bool on_frame(void *owner, enum frame_type type, struct reader *fields, struct error *error)
@@ -193,9 +145,8 @@ static bool on_frame(void *owner, enum frame_type type, struct reader *fields, s
         take_batch(follower, fields);
     else if (type == FRAME_GONE && follower->stage == FOLLOWER_STREAMING)
         begin_copy(follower);
-    else if (type >= FRAME_MANIFEST && type <= FRAME_GONE && follower->stage == FOLLOWER_COPYING &&
-             follower->awaits_answer)
-        return take_copy_answer(follower, type, fields, error);
+    else if (follower->stage == FOLLOWER_COPYING)
+        return copier_take_frame(&follower->copier, type, fields, error);
     return true;
 }
 
@@ -210,25 +161,17 @@ static void take_copy_failure(struct follower *follower, const struct view *view
     if (!error_is_lack_of_space(&home->error) || !home->has_data ||
         badges_have(in_sync, &follower->badge) || in_sync->count < follower->config->min_in_sync)
         return;
-    struct member member = new_member(follower);
+    struct member member = membership_anew(follower->home, &follower->state);
     log_warn(follower->trouble.logger, "removing this node's old data, to make room for the copy");
     home_clear(home, &member);
 }
 
 static void go_on_copying(struct follower *follower)
 {
-    struct home *home = follower->home;
-    if (follower->awaits_answer || now_ms(follower) < follower->resumes_ms)
-        return;
-    const struct copy *copy = &home->copy;
-    const struct segment_part *part = follower->has_manifest ? copy_next_part(copy) : NULL;
-    if (part)
-        trunk_send(follower->trunk, FRAME_READ,
-                   (uint64_t[]){part->number, part->salt, part->size, copy->offset}, 4);
+    if (follower->copier.is_finished)
+        install_copy(follower);
     else
-        trunk_send(follower->trunk, FRAME_COPY,
-                   (uint64_t[]){follower->has_manifest ? copy->manifest.position : 0}, 1);
-    follower->awaits_answer = true;
+        copier_run(&follower->copier, now_ms(follower));
 }
 
 /* An elected leader has all that is committed, unless its disk or etcd was put back. One that was

@@ -3,13 +3,13 @@
  *   its log                                       it
  *   is a part of the leader's                     asks for the rest, and acknowledges what it syncs
  *   goes beyond where the two part                cuts it there first
- *   is too old, can't be cut, or is not its own   installs a copy, and so becomes a new member
+ *   is too old, or shares no epoch with it        installs a copy, and so becomes a new member
  */
 #pragma once
 
 #include "base/backoff.h"
 #include "base/trouble.h"
-#include "cluster/home.h"
+#include "cluster/copier.h"
 #include "cluster/standing.h"
 #include "cluster/trunk.h"
 #include "cluster/view.h"
@@ -39,8 +39,7 @@ struct follower {
     log_position acked;
     struct epochs leader_epochs;
     log_position leader_end;
-    bool awaits_answer; /* while it copies */
-    bool has_manifest;
+    struct copier copier;
 
     bool is_leader_serving;
     struct standings standings;

@@ -15,6 +15,7 @@ struct home {
     bool has_data;        /* a store, sound or not; `layout` has its id as of the start */
     bool is_copy;         /* of a member's directory; likewise */
     struct member member; /* without a file, only its incarnation counts */
+    bool has_counted_run; /* this process's, in `member` */
     struct store *store;  /* NULL while it is closed, and unless the member is sound */
     bool has_failed;      /* for good; `error` says why */
     bool has_copy_failed; /* the caller clears it */

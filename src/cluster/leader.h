@@ -1,9 +1,4 @@
-/* One epoch, on the node that leads in it: what is committed, and who belongs in the in-sync set.
- *
- * A commit waits for every badge that etcd may have in the set: those that the view shows, and
- * those that a write of ours may yet add. All our writes depend on the state's revision, so once
- * the view has a newer one, none of them can still take effect.
- */
+/* One epoch, on the node that leads in it: it feeds the followers, and says what is committed. */
 #pragma once
 
 #include "cluster/replica.h"
@@ -51,5 +46,11 @@ static inline bool leader_is_established(const struct leader *leader)
     return leader->source.committed >= leader->first_commit;
 }
 
-/* How many nodes are in the set and connected, with the leader. */
-size_t leader_count_present(const struct leader *leader);
+static inline uint64_t leader_now_ms(const struct leader *leader)
+{
+    return leader->source.clock->now_ms;
+}
+
+#define for_each_replica(each, leader)                 \
+    for (struct replica * (each) = (leader)->replicas; \
+         (each) < (leader)->replicas + COUNT_OF((leader)->replicas); (each)++)

@@ -4,6 +4,7 @@
 
 #include "base/json_text.h"
 #include "base/series.h"
+#include "cluster/in_sync.h"
 #include "cluster/pause.h"
 #include "http/response.h"
 
@@ -203,7 +204,7 @@ void status_put_metrics(struct buffer *text, const struct cluster *cluster)
 
 const char *status_quorum_fault(const struct cluster *cluster)
 {
-    return cluster->leader && leader_count_present(cluster->leader) > cluster->config->min_in_sync
+    return cluster->leader && in_sync_count_present(cluster->leader) > cluster->config->min_in_sync
                ? NULL
                : "without one more node, fewer than cluster.min_in_sync would be in sync";
 }
