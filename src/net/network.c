@@ -25,8 +25,8 @@ static size_t raise_descriptor_limit(void)
 
 static void set_limit(struct network *network, size_t max_connections, size_t descriptors_each)
 {
-    size_t descriptors = MAX(raise_descriptor_limit(), RESERVED_DESCRIPTORS + descriptors_each);
-    size_t ceiling = (descriptors - RESERVED_DESCRIPTORS) / descriptors_each;
+    size_t share = raise_descriptor_limit() / descriptors_each;
+    size_t ceiling = MAX(share, RESERVED_DESCRIPTORS + 1) - RESERVED_DESCRIPTORS;
     bool is_chosen = max_connections > 0 && max_connections <= ceiling;
     network->connection_limit = is_chosen ? max_connections : ceiling;
     network->counts_dialed = !is_chosen && descriptors_each == 1;
