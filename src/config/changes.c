@@ -1,5 +1,6 @@
 #include "config/changes.h"
 
+#include "config/settings.h"
 #include "config/value.h"
 
 struct comparison {

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "config/host.h"
+#include "config/origins.h"
 
 /* A port that the broker would listen on. */
 struct endpoint {

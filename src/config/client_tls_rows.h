@@ -22,7 +22,7 @@
          SETTING_PEM, offsetof(record, store.loader.text), .default_text = "", .max = MIB},        \
     };                                                                                             \
     static const struct setting name[] = {                                                         \
-        {"path", "The file of the [store](routes.md#trust-stores-and-key-stores).",         \
+        {"path", "The file of the [store](routes.md#trust-stores-and-key-stores).",                \
          SETTING_PATH, offsetof(record, store.path), OPTIONAL_PATH},                               \
         {"password", "Opens PKCS#12, or an encrypted PEM key.",                                    \
          SETTING_SECRET, offsetof(record, store.password), OPTIONAL_SECRET},                       \

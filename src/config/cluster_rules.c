@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "config/origins.h"
 #include "config/secret_file.h"
 #include "config/web_address.h"
 

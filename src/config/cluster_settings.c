@@ -11,19 +11,19 @@ static bool check_node(struct slice text, struct error *error)
     for (size_t i = 0; i < text.size; i++) {
         if (text.data[i] >= 0x80 ||
             !(isalnum(text.data[i]) || slice_has_byte(SLICE("._-"), text.data[i])))
-            return error_set(error, "%s", "");
+            return setting_refuse(error);
     }
     return true;
 }
 
 static bool check_url(struct slice text, struct error *error)
 {
-    return web_address_is_valid(text) || error_set(error, "%s", "");
+    return web_address_is_valid(text) || setting_refuse(error);
 }
 
 static bool check_prefix(struct slice text, struct error *error)
 {
-    return slice_trim(text, SLICE("/")).size > 0 || error_set(error, "%s", "");
+    return slice_trim(text, SLICE("/")).size > 0 || setting_refuse(error);
 }
 
 /* clang-format off */

@@ -1,5 +1,6 @@
 #include "config/complaints.h"
 
+#include "config/allowed.h"
 #include "config/secrets.h"
 #include "config/suggest.h"
 #include "config/text.h"

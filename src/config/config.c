@@ -13,6 +13,7 @@
 #include "config/forms.h"
 #include "config/listing.h"
 #include "config/network_form.h"
+#include "config/origins.h"
 #include "config/places.h"
 #include "config/properties.h"
 #include "config/rules.h"

@@ -9,6 +9,7 @@
 #include "base/deque.h"
 #include "base/logger.h"
 #include "config/cluster.h"
+#include "config/keycloak.h"
 #include "config/routes.h"
 
 struct listener_config {

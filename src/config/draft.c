@@ -6,6 +6,7 @@
 #include "base/map.h"
 #include "base/memory.h"
 #include "config/complaints.h"
+#include "config/origins.h"
 #include "config/value.h"
 
 static void apply_entry(struct config_draft *draft, const struct setting *setting,
@@ -292,35 +293,6 @@ void config_draft_set(struct config_draft *draft, const struct setting *setting,
     draft->key.size = outer_size;
 }
 
-const struct config_origin *config_draft_origin(const struct config_draft *draft, const void *field)
-{
-    size_t index = config_origins_count(&draft->origins) - 1;
-    while (config_origins_at(&draft->origins, index)->field != field)
-        index--;
-    return config_origins_at(&draft->origins, index);
-}
-
-const struct config_origin *config_draft_find_text(const struct config_draft *draft,
-                                                   char *const *field)
-{
-    const struct config_origin *origin = config_draft_origin(draft, field);
-    return origin->is_refused || (*field)[0] ? origin : NULL;
-}
-
-const struct config_origin *config_draft_find_given(const struct config_draft *draft,
-                                                    const struct setting *setting,
-                                                    const void *record)
-{
-    const struct config_origin *origin = NULL;
-    if (setting->type != SETTING_SECTION) {
-        origin = config_draft_origin(draft, (const uint8_t *)record + setting->offset);
-        return origin->key ? origin : NULL;
-    }
-    for (size_t i = 0; !origin && i < setting->child_count; i++)
-        origin = config_draft_find_given(draft, &setting->children[i], record);
-    return origin;
-}
-
 /* The items move, and their origins with them. */
 void *config_draft_add_item(struct config_draft *draft, const struct setting *list)
 {
@@ -340,25 +312,4 @@ void *config_draft_add_item(struct config_draft *draft, const struct setting *li
     setting_set_items(list, draft->config, items);
     set_defaults(draft, list, items.first + old_size, true);
     return items.first + old_size;
-}
-
-void config_report_rivals(const struct config_draft *draft, const struct config_origin *origin,
-                          const struct config_origin *rival)
-{
-    struct buffer other = {0};
-    config_put_origin(&other, rival, "", origin->place);
-    config_problem_add(draft->problems, origin->place,
-                       "%s is set, and so is %.*s; remove one of them", origin->key,
-                       SLICE_ARGS(buffer_slice(&other)));
-    buffer_free(&other);
-}
-
-void config_put_origin(struct buffer *line, const struct config_origin *origin,
-                       const char *default_name, struct config_place place)
-{
-    buffer_printf(line, "%s", origin->key ? origin->key : default_name);
-    if (origin->place.line > 0)
-        buffer_printf(line, " on line %zu", origin->place.line);
-    if (origin->place.line > 0 && origin->place.source != place.source)
-        buffer_printf(line, " of %s", origin->place.source);
 }

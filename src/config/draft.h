@@ -44,22 +44,3 @@ void config_draft_set(struct config_draft *draft, const struct setting *setting,
 
 /* Appends an item with its defaults to a list at the top level, which is not empty. */
 void *config_draft_add_item(struct config_draft *draft, const struct setting *list);
-
-/* `field` must be one of the draft's values, or the pointer to a list's items. */
-const struct config_origin *config_draft_origin(const struct config_draft *draft,
-                                                const void *field);
-
-/* Where the user has given the text a value, right or wrong; NULL if it is empty. */
-const struct config_origin *config_draft_find_text(const struct config_draft *draft,
-                                                   char *const *field);
-/* Where the user has given the setting, or the first below it; or NULL. */
-const struct config_origin *config_draft_find_given(const struct config_draft *draft,
-                                                    const struct setting *setting,
-                                                    const void *record);
-
-/* For two settings of which only one may be set. */
-void config_report_rivals(const struct config_draft *draft, const struct config_origin *origin,
-                          const struct config_origin *rival);
-/* Names the setting for a problem at `place`, with as much of its own place as differs. */
-void config_put_origin(struct buffer *line, const struct config_origin *origin,
-                       const char *default_name, struct config_place place);

@@ -3,6 +3,7 @@
 #include <strings.h>
 
 #include "base/memory.h"
+#include "config/origins.h"
 #include "config/secret_file.h"
 
 /* They choose among Java's classes, or guard a copy in its memory. */
@@ -20,7 +21,7 @@ bool key_store_check_kind(struct slice kind, struct error *error)
         if (slice_spells(kind, kinds[i]))
             return true;
     }
-    return kind.size == 0 || error_set(error, "%s", "");
+    return kind.size == 0 || setting_refuse(error);
 }
 
 struct source {

@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "config/key_stores.h"
+#include "config/origins.h"
 #include "config/secret_file.h"
 #include "config/web_address.h"
 

@@ -4,7 +4,7 @@
 
 static bool check_url(struct slice text, struct error *error)
 {
-    return text.size == 0 || web_address_is_valid(text) || error_set(error, "%s", "");
+    return text.size == 0 || web_address_is_valid(text) || setting_refuse(error);
 }
 
 /* clang-format off */

@@ -3,6 +3,7 @@
 #include <stdlib.h>
 
 #include "base/memory.h"
+#include "config/origins.h"
 #include "config/value.h"
 
 enum {

@@ -1,6 +1,7 @@
 #include "config/places.h"
 
 #include "base/memory.h"
+#include "config/origins.h"
 
 static void keep_place(struct config_draft *draft, char *const *field)
 {

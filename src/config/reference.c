@@ -4,8 +4,9 @@
 
 #include <inttypes.h>
 
+#include "config/allowed.h"
 #include "config/quantity.h"
-#include "config/value.h"
+#include "config/settings.h"
 
 static const char introduction[] =
     "# Settings\n"

@@ -2,8 +2,10 @@
 
 #include <inttypes.h>
 
+#include "config/allowed.h"
 #include "config/key_stores.h"
 #include "config/keycloak_rules.h"
+#include "config/origins.h"
 #include "config/rows.h"
 #include "config/secret_file.h"
 #include "config/value.h"

@@ -4,6 +4,7 @@
 
 #include "config/encoding.h"
 #include "config/file.h"
+#include "config/origins.h"
 #include "config/rows.h"
 #include "config/text.h"
 #include "config/value.h"

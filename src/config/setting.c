@@ -1,4 +1,4 @@
-#include "config/settings.h"
+#include "config/setting.h"
 
 #include <stdlib.h>
 

@@ -1,7 +1,7 @@
 #include "config/suggest.h"
 
+#include "config/allowed.h"
 #include "config/text.h"
-#include "config/value.h"
 
 struct guess {
     const struct setting *parent;

@@ -7,6 +7,7 @@
 #include "config/encoding.h"
 #include "config/file.h"
 #include "config/hash_form.h"
+#include "config/origins.h"
 #include "config/secrets.h"
 #include "config/text.h"
 
@@ -64,7 +65,8 @@ void config_users_read_hashes(struct config_draft *draft, const struct user_list
     }
 }
 
-static void collect(struct config_draft *draft, const struct user_list *users, struct map *by_name)
+static void index_by_name(struct config_draft *draft, const struct user_list *users,
+                          struct map *by_name)
 {
     for (size_t i = 0; i < users->count; i++) {
         struct user_config *user = &users->items[i];
@@ -76,7 +78,8 @@ static void collect(struct config_draft *draft, const struct user_list *users, s
         }
         const struct config_origin *origin = config_draft_origin(draft, &user->username);
         const struct user_config *winner = map_get(by_name, slice_of_text(user->username));
-        if (winner < users->items || winner > user)
+        bool is_in_other_list = winner < users->items || winner > user;
+        if (is_in_other_list)
             config_problem_add(
                 &draft->warnings, origin->place,
                 "warning: %s is \"%s\", who is in acl.file_path too; only that entry counts",
@@ -157,8 +160,8 @@ void config_users_check(struct config_draft *draft, bool has_errors)
     config->security.replaces_guest = listed->key || config->acl.file_path[0];
 
     struct map by_name = {0};
-    collect(draft, &config->acl.users, &by_name);
-    collect(draft, &config->security.users, &by_name);
+    index_by_name(draft, &config->acl.users, &by_name);
+    index_by_name(draft, &config->security.users, &by_name);
     if (!listed->is_refused)
         check_anonymous_user(draft, &by_name);
     if (!has_errors) {

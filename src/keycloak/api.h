@@ -1,7 +1,7 @@
 /* Asking Keycloak's Admin API one thing at a time, with a token that is fetched as needed. */
 #pragma once
 
-#include "config/routes.h"
+#include "config/keycloak.h"
 #include "config/web_address.h"
 #include "http/client.h"
 

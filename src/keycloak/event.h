@@ -1,7 +1,7 @@
 /* A Keycloak event as a message, whichever source it came from and in whichever shape. */
 #pragma once
 
-#include "config/routes.h"
+#include "config/keycloak.h"
 #include "keycloak/json.h"
 #include "message/message.h"
 

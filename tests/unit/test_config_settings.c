@@ -5,6 +5,7 @@
 #include "base/memory.h"
 #include "config/config.h"
 #include "config/reference.h"
+#include "config/settings.h"
 #include "config/value.h"
 #include "support/unit.h"
 
