@@ -1,5 +1,7 @@
 #include "admin/account_fields.h"
 
+#include "base/json_text.h"
+#include "base/json_tree.h"
 #include "base/reader.h"
 
 struct slice fields_plain_text(struct fields *fields, const char *name, const char *fallback,
@@ -23,7 +25,7 @@ static bool add_tags(struct buffer *tags, size_t *count, const json_t *text)
 {
     if (!json_is_string(text))
         return false;
-    struct reader rest = reader_of(slice_of(json_string_value(text), json_string_length(text)));
+    struct reader rest = reader_of(json_slice(text));
     while (rest.left > 0) {
         struct slice tag = slice_trim(read_past(&rest, SLICE(",")), SLICE(" \t"));
         if (tag.size == 0)
@@ -61,33 +63,4 @@ bool fields_end(const struct fields *fields, struct error *error)
     if (fields->failed)
         *error = fields->error;
     return !fields->failed;
-}
-
-bool api_move_name(struct api_call *call, size_t index, const char *member, struct error *error)
-{
-    struct slice name = call->names[index];
-    if (!slice_is_utf8(name))
-        return error_set(error, "'%s' in the path is not UTF-8", member);
-    json_object_set_new(call->body, member,
-                        json_stringn_nocheck((const char *)name.data, name.size));
-    return true;
-}
-
-bool api_check_heeded(const char *unheeded, struct error *error)
-{
-    return !unheeded || error_set(error, "%s", unheeded);
-}
-
-void api_conclude(struct api_call *call, bool is_done, bool is_new, const struct error *error)
-{
-    if (is_done)
-        api_confirm_put(call, is_new);
-    else
-        api_refuse_for(call, error);
-}
-
-bool api_shows_all(const struct login *login, void *const path[])
-{
-    (void)login, (void)path;
-    return true;
 }

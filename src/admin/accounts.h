@@ -19,6 +19,8 @@ const char *user_json_find_unheeded(json_t *object);
 bool user_json_hash_password(json_t *object, struct error *error);
 bool user_json_apply(struct admin *admin, json_t *object, struct error *error);
 void user_json_put(struct buffer *json, const struct user *user);
+/* The member `tags` of an open object. */
+void user_json_put_tags(struct buffer *json, const struct user_config *user);
 /* A first level, which leads to each `struct user`. */
 walk_level walk_users;
 

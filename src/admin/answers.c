@@ -99,15 +99,20 @@ static void on_committed(struct waiter *waiter)
     http_task_wake(&CONTAINER_OF(waiter, struct confirmation, waiter)->task);
 }
 
-static void audit(const struct api_call *call)
+static void audit(const struct api_call *call, const char *lead)
 {
     const struct http_request *request = call->http->request;
     bool is_routine = call->entrance->endpoint->flags & ENDPOINT_IS_ROUTINE;
     struct audit_event event = {is_routine ? "api_use" : "api", "HTTP", call->http->transport->peer,
                                 call->user, call->vhost ? call->names[0] : SLICE("")};
     if (strcmp(call->entrance->endpoint->method, "GET") != 0)
-        logger_audit(call->broker->logger, LOGGER_INFO, &event, "%.*s %.*s",
+        logger_audit(call->broker->logger, LOGGER_INFO, &event, "%s%.*s %.*s", lead,
                      SLICE_ARGS(request->method), SLICE_ARGS(request->path));
+}
+
+void api_audit_start(const struct api_call *call)
+{
+    audit(call, "begins to apply ");
 }
 
 static void confirm(struct api_call *call, struct confirmation model, log_position position)
@@ -118,7 +123,7 @@ static void confirm(struct api_call *call, struct confirmation model, log_positi
     confirmation->store = call->broker->store;
     confirmation->position = position;
     waiter_init(&confirmation->waiter, on_committed);
-    audit(call);
+    audit(call, "");
     position = MAX(position, call->broker->definitions_position);
     if (broker_has_committed(call->broker, position)) {
         finish(&confirmation->task, call->http);
@@ -144,4 +149,12 @@ void api_confirm_at(struct api_call *call, struct slice location)
     struct confirmation model = {.status = HTTP_CREATED};
     put_bytes(&model.location, location);
     confirm(call, model, 0);
+}
+
+void api_conclude(struct api_call *call, bool is_done, bool is_new, const struct error *error)
+{
+    if (is_done)
+        api_confirm_put(call, is_new);
+    else
+        api_refuse_for(call, error);
 }

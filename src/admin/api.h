@@ -31,6 +31,7 @@ struct endpoint {
     size_t body_max_bytes; /* 0 for the usual */
 };
 
+/* The context of an HTTP route: which row of which broker it stands for. */
 struct entrance {
     struct admin *admin;
     const struct endpoint *endpoint;
@@ -82,6 +83,11 @@ static inline void api_confirm_put(struct api_call *call, bool is_new)
 {
     api_confirm(call, is_new ? HTTP_CREATED : HTTP_NO_CONTENT, NULL, 0);
 }
+
+/* As api_confirm_put, or unless it `is_done`, as api_refuse_for. */
+void api_conclude(struct api_call *call, bool is_done, bool is_new, const struct error *error);
+/* For a change that takes several turns. It may never come to its answer, which is audited too. */
+void api_audit_start(const struct api_call *call);
 
 /* An answer that has to wait. A handler embeds one in its own struct, and sets the two calls. */
 struct api_task {

@@ -41,16 +41,10 @@ static void put_record(struct buffer *json, void *const path[])
     put_u8(json, '}');
 }
 
-static bool is_shown(const struct login *login, void *const path[])
-{
-    (void)login, (void)path;
-    return true;
-}
-
 static void list(struct api_call *call)
 {
     static const struct collection records = {
-        {walk_records}, label_of, put_record, .is_shown = is_shown};
+        {walk_records}, label_of, put_record, .is_shown = listing_shows_all};
     listing_answer_with(call, &records);
 }
 

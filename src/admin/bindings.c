@@ -185,6 +185,7 @@ static void put_order_of_incoming(struct buffer *key, void *const path[])
     put_order_of_declared(key, path + 1);
 }
 
+/* By whether the destination is a queue. */
 static const struct collection incoming[] = {
     {{walk_vhosts, walk_exchanges, walk_possible_sources, walk_bindings},
      .label = label_of_incoming,
@@ -382,12 +383,8 @@ static void delete_binding(struct api_call *call)
 {
     struct binding_request binding;
     struct error error;
-    if (!find_binding(call, &binding))
-        return;
-    if (client_unbind(&call->client, &binding, &error))
-        api_confirm(call, HTTP_NO_CONTENT, NULL, 0);
-    else
-        api_refuse_for(call, &error);
+    if (find_binding(call, &binding))
+        api_conclude(call, client_unbind(&call->client, &binding, &error), false, &error);
 }
 
 #define TO_QUEUE "/api/bindings/{vhost}/e/{source}/q/{destination}"

@@ -121,10 +121,8 @@ static void declare_exchange(struct api_call *call)
     fields_check_name(&fields, declaration.name);
     exchange_read(&fields, &declaration, &table);
     bool is_new = !find_exchange(call);
-    if (!fields.failed && client_declare_exchange(&call->client, &declaration, &fields.error))
-        api_confirm_put(call, is_new);
-    else
-        api_refuse_for(call, &fields.error);
+    bool ok = !fields.failed && client_declare_exchange(&call->client, &declaration, &fields.error);
+    api_conclude(call, ok, is_new, &fields.error);
     buffer_free(&table);
 }
 

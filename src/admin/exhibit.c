@@ -13,11 +13,8 @@ enum {
 
 bool exhibit_init(struct exhibit *exhibit, struct api_call *call)
 {
-    if (call->admin->listing_count == LISTINGS_MAX) {
-        api_refuse(call, HTTP_UNAVAILABLE, "%d lists are being sent already", LISTINGS_MAX);
+    if (!listing_take_slot(call))
         return false;
-    }
-    call->admin->listing_count++;
     *exhibit = (struct exhibit){.admin = call->admin, .body_max_bytes = SIZE_MAX};
     return true;
 }

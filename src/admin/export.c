@@ -12,10 +12,6 @@
 #include "config/hash_form.h"
 #include "http/response.h"
 
-enum {
-    PART_MAX_BYTES = 256 * KIB
-};
-
 struct exporter {
     struct http_stream stream;
     struct admin *admin;

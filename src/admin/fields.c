@@ -6,6 +6,7 @@
 
 #include "admin/table_json.h"
 #include "base/decimal.h"
+#include "base/json_tree.h"
 
 void fields_fail(struct fields *fields, const char *format, ...)
 {
@@ -33,12 +34,6 @@ json_t *fields_find(const struct fields *fields, const char *name)
     return json_is_null(value) ? NULL : value;
 }
 
-static struct slice text_of(const json_t *value)
-{
-    return json_is_string(value) ? slice_of(json_string_value(value), json_string_length(value))
-                                 : SLICE("");
-}
-
 struct slice fields_text(struct fields *fields, const char *name, const char *fallback,
                          size_t max_bytes)
 {
@@ -52,16 +47,16 @@ struct slice fields_text(struct fields *fields, const char *name, const char *fa
     else if (json_string_length(value) > max_bytes)
         fields_fail(fields, "'%s' is longer than %zu bytes", name, max_bytes);
     else
-        return text_of(value);
+        return json_slice(value);
     return SLICE("");
 }
 
 bool fields_flag(struct fields *fields, const char *name, bool fallback)
 {
     const json_t *value = fields_find(fields, name);
-    if (json_is_true(value) || slice_spells(text_of(value), "true"))
+    if (json_is_true(value) || slice_spells(json_slice(value), "true"))
         return true;
-    if (json_is_false(value) || slice_spells(text_of(value), "false"))
+    if (json_is_false(value) || slice_spells(json_slice(value), "false"))
         return false;
     if (value)
         fields_fail(fields, "'%s' must be true or false", name);
@@ -75,7 +70,7 @@ static bool read_integer(const json_t *value, int64_t *integer)
     *integer = json_integer_value(value);
     if (json_is_integer(value))
         return true;
-    if (!decimal_parse_signed(text_of(value), &magnitude, &is_negative) || magnitude > INT64_MAX)
+    if (!decimal_parse_signed(json_slice(value), &magnitude, &is_negative) || magnitude > INT64_MAX)
         return false;
     *integer = is_negative ? -(int64_t)magnitude : (int64_t)magnitude;
     return true;

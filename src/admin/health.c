@@ -2,6 +2,7 @@
 #include "admin/endpoints.h"
 #include "admin/nodes.h"
 #include "base/decimal.h"
+#include "base/reader.h"
 #include "http/response.h"
 #include "net/network.h"
 #include "net/tls_expiry.h"
@@ -152,11 +153,8 @@ static bool means_protocol(struct slice asked, const char *protocol)
 
 static void put_missing_protocols(struct buffer *json, const struct api_call *call)
 {
-    struct slice list = call->names[0];
-    for (size_t start = 0, end = 0; start <= list.size; start = ++end) {
-        while (end < list.size && list.data[end] != ',')
-            end++;
-        struct slice asked = slice_of(list.data + start, end - start);
+    for (struct reader list = reader_of(call->names[0]); !list.failed;) {
+        struct slice asked = read_past(&list, SLICE(","));
         bool is_served = false;
         for_each_listener(listener, call) is_served |= means_protocol(asked, listener->protocol);
         if (!is_served)

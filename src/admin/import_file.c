@@ -1,5 +1,6 @@
 #include "admin/import_file.h"
 
+#include "base/json_tree.h"
 #include "base/reader.h"
 
 struct scanner {
@@ -69,12 +70,6 @@ static const struct import_kind *find_kind(const struct import_file *file, const
     return NULL;
 }
 
-static int append(const char *text, size_t size, void *buffer)
-{
-    put_bytes(buffer, slice_of(text, size));
-    return 0;
-}
-
 static bool keep_item(struct import_file *file, const char *list, json_t *item, struct error *error)
 {
     const struct import_kind *kind = find_kind(file, list, item);
@@ -89,7 +84,7 @@ static bool keep_item(struct import_file *file, const char *list, json_t *item, 
     struct buffer *items = &file->items[kind - import_kinds];
     put_be32(items, 0);
     size_t start = items->size;
-    json_dump_callback(item, append, items, JSON_COMPACT);
+    json_tree_put(items, item);
     set_be32(items->data + start - sizeof(uint32_t), (uint32_t)(items->size - start));
     return true;
 }

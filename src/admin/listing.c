@@ -9,7 +9,6 @@
 enum {
     SOURCES_MAX = 2,
     READY_MADE = SOURCES_MAX, /* the source of a row that has its JSON */
-    PART_MAX_BYTES = 256 * KIB,
     LARGE_ITEM_BYTES = 4 * KIB,
 };
 
@@ -54,6 +53,12 @@ bool listing_may_see(const struct login *login, const struct vhost *vhost)
 bool listing_may_know_of(const struct login *login, const struct vhost *vhost)
 {
     return http_has_access(login, HTTP_FOR_MONITORS) || api_may_enter(login, vhost);
+}
+
+bool listing_shows_all(const struct login *login, void *const path[])
+{
+    (void)login, (void)path;
+    return true;
 }
 
 static struct row *row_at(const struct listing *listing, size_t offset)
@@ -130,7 +135,7 @@ static void add_row(struct listing *listing, size_t source, struct label label, 
     row.key_size = (uint32_t)(rows->size - key_offset);
     row.json_size = source == READY_MADE ? (uint32_t)json.size : 0;
     put_bytes(rows, slice_of(json.data, row.json_size));
-    buffer_extend(rows, -rows->size % _Alignof(struct row));
+    buffer_extend(rows, -rows->size % _Alignof(struct row)); /* so that the next is aligned */
     *row_at(listing, offset) = row;
     heap_push(listing, offset);
     listing->filtered_count++;
@@ -193,6 +198,7 @@ static void write_next(struct listing *listing, struct buffer *part)
     struct slice json = json_of(listing, row);
     if (json.size == 0)
         return;
+    /* Within a part, columns_put sees the item before, and puts the comma itself. */
     if (listing->written_count++ > 0 && part->size == 0)
         put_u8(part, ',');
     columns_put(part, json, buffer_slice(&query->columns));
@@ -275,17 +281,24 @@ static void free_listing(struct http_stream *stream)
     free(listing);
 }
 
-struct listing *listing_new(struct api_call *call)
+bool listing_take_slot(struct api_call *call)
 {
     if (call->admin->listing_count == LISTINGS_MAX) {
         api_refuse(call, HTTP_UNAVAILABLE, "%d lists are being sent already", LISTINGS_MAX);
-        return NULL;
+        return false;
     }
+    call->admin->listing_count++;
+    return true;
+}
+
+struct listing *listing_new(struct api_call *call)
+{
+    if (!listing_take_slot(call))
+        return NULL;
     struct listing *listing = memory_alloc(sizeof *listing);
     *listing =
         (struct listing){.stream = {produce, free_listing, HTTP_OK, "application/json", false},
                          .admin = call->admin};
-    call->admin->listing_count++;
     struct error error;
     if (listing_query_read(&listing->query, call, &error))
         return listing;

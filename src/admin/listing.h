@@ -49,3 +49,9 @@ void listing_answer_with(struct api_call *call, const struct collection *collect
 /* Administrators see into every virtual host. Monitors know of each, and of its totals. */
 bool listing_may_see(const struct login *login, const struct vhost *vhost);
 bool listing_may_know_of(const struct login *login, const struct vhost *vhost);
+
+/* For an `is_shown` where the route has decided already. */
+bool listing_shows_all(const struct login *login, void *const path[]);
+
+/* Counts one more long answer in `admin->listing_count`, or refuses the call at LISTINGS_MAX. */
+bool listing_take_slot(struct api_call *call);

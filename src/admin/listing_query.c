@@ -89,6 +89,7 @@ static void put_value(struct buffer *key, struct slice value)
         uint64_t bits;
         memcpy(&bits, &(double){strtod(digits, NULL)}, sizeof bits);
         put_u8(key, 1);
+        /* So changed, a double's bytes are in the order of its value. */
         put_be64(key, bits >> 63 ? ~bits : bits | 1ULL << 63);
     } else {
         put_u8(key, 2);

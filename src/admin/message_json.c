@@ -91,6 +91,7 @@ void properties_from_json(struct fields *fields, struct buffer *properties)
     set_be16(properties->data + start, flags);
 }
 
+/* ARRIVAL-LANE-NUMBER. Each priority has two lanes, of which the odd one is volatile. */
 void json_put_message_id(struct buffer *json, const char *name, const struct message_id *id)
 {
     json_put_opening(json, name, '"');
@@ -100,18 +101,13 @@ void json_put_message_id(struct buffer *json, const char *name, const struct mes
 
 bool message_id_read(struct slice text, struct message_id *id)
 {
-    uint64_t parts[3];
-    size_t start = 0;
-    for (size_t i = 0; i < COUNT_OF(parts); i++) {
-        size_t end = start;
-        while (end < text.size && (text.data[end] != '-' || i + 1 == COUNT_OF(parts)))
-            end++;
-        if (end == start ||
-            !decimal_parse_clamped(slice_of(text.data + start, end - start), &parts[i]))
-            return false;
-        start = end + 1;
-    }
-    *id = (struct message_id){parts[0], parts[2], (uint8_t)(parts[1] / 2),
-                              parts[1] % 2 ? LANE_KIND_VOLATILE : LANE_KIND_DURABLE};
-    return parts[1] / 2 <= UINT8_MAX;
+    struct reader parts = reader_of(text);
+    uint64_t lane;
+    if (!decimal_parse_clamped(read_past(&parts, SLICE("-")), &id->arrival_ms) ||
+        !decimal_parse_clamped(read_past(&parts, SLICE("-")), &lane) ||
+        !decimal_parse_clamped(read_rest(&parts), &id->number))
+        return false;
+    id->priority = (uint8_t)(lane / 2);
+    id->kind = lane % 2 ? LANE_KIND_VOLATILE : LANE_KIND_DURABLE;
+    return lane / 2 <= UINT8_MAX;
 }

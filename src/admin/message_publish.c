@@ -2,6 +2,7 @@
  * this one is told why. */
 #include <inttypes.h>
 
+#include "admin/exchanges.h"
 #include "admin/message_json.h"
 #include "admin/messages.h"
 #include "base/base64.h"
@@ -113,7 +114,8 @@ static void await(struct publish *publish, struct api_call *call, struct list *w
     api_wait(call, &publish->task);
 }
 
-/* Otherwise the call is answered, or waits. As with RabbitMQ, a missing right is a 400 here. */
+/* Returns whether it is published. Otherwise the call is answered, or waits. As with RabbitMQ, a
+ * missing right is a 400 here. */
 static bool attempt(struct publish *publish, struct api_call *call)
 {
     struct error error;
@@ -172,8 +174,7 @@ static void free_publish(struct api_task *task)
 
 void api_publish(struct api_call *call)
 {
-    struct slice exchange =
-        slice_equals(call->names[1], SLICE("amq.default")) ? SLICE("") : call->names[1];
+    struct slice exchange = exchange_name_in_path(call->names[1]);
     if (exchange.size > 0 && !map_get(&call->vhost->exchanges, exchange)) {
         api_not_found(call);
         return;

@@ -13,7 +13,6 @@ enum {
     /* Queues with series of their own. */
     NAMED_QUEUES_DEFAULT = 1000,
     NAMED_QUEUES_MAX = 10000,
-    PART_MAX_BYTES = 256 * KIB,
 };
 
 struct scrape {

@@ -4,9 +4,14 @@
 
 #include "admin/admin.h"
 
+enum {
+    /* A slice also ends once it has written this much. */
+    PART_MAX_BYTES = 256 * KIB
+};
+
 struct pace {
     struct admin *admin;
-    uint64_t ends_ms;
+    uint64_t ends_ms; /* 0 right after another slice */
     unsigned step_count;
 };
 

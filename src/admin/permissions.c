@@ -1,5 +1,5 @@
 /* Permissions and topic permissions. Each handler serves both, and tells them apart by its path. */
-#include "admin/account_fields.h"
+#include "admin/account_routes.h"
 #include "admin/accounts.h"
 #include "admin/endpoints.h"
 #include "admin/permission_json.h"
@@ -65,8 +65,10 @@ static void expand_seat_topics(struct listing *listing, void *const path[])
 
 /* Each by whether it is for topics. */
 static const struct collection of_stored_users[] = {
-    {.levels = {walk_users, walk_seats}, .is_shown = api_shows_all, .expand = expand_seat},
-    {.levels = {walk_users, walk_seats}, .is_shown = api_shows_all, .expand = expand_seat_topics},
+    {.levels = {walk_users, walk_seats}, .is_shown = listing_shows_all, .expand = expand_seat},
+    {.levels = {walk_users, walk_seats},
+     .is_shown = listing_shows_all,
+     .expand = expand_seat_topics},
 };
 static const struct collection of_other_users[] = {
     {.levels = {walk_vhosts, walk_unstored}, .expand = expand_pair},
@@ -176,13 +178,13 @@ const struct endpoint permissions_endpoints[] = {
     {"GET", "/api/vhosts/{vhost}/permissions", list_of_vhost, FOR_ADMINISTRATORS},
     {"GET", "/api/users/{user}/permissions", list_of_user, FOR_ADMINISTRATORS},
     {"GET", "/api/permissions/{vhost}/{user}", get_one, FOR_ADMINISTRATORS},
-    {"PUT", "/api/permissions/{name}/{user}", set_one, WITH_JSON},
+    {"PUT", "/api/permissions/{name}/{user}", set_one, FOR_ADMINISTRATORS_WITH_JSON},
     {"DELETE", "/api/permissions/{vhost}/{user}", delete_one, FOR_ADMINISTRATORS},
     {"GET", "/api/topic-permissions", list_all, FOR_ADMINISTRATORS},
     {"GET", "/api/vhosts/{vhost}/topic-permissions", list_of_vhost, FOR_ADMINISTRATORS},
     {"GET", "/api/users/{user}/topic-permissions", list_of_user, FOR_ADMINISTRATORS},
     {"GET", "/api/topic-permissions/{vhost}/{user}", get_one, FOR_ADMINISTRATORS},
-    {"PUT", "/api/topic-permissions/{name}/{user}", set_one, WITH_JSON},
+    {"PUT", "/api/topic-permissions/{name}/{user}", set_one, FOR_ADMINISTRATORS_WITH_JSON},
     {"DELETE", "/api/topic-permissions/{vhost}/{user}", delete_one, FOR_ADMINISTRATORS},
     {"DELETE", "/api/topic-permissions/{vhost}/{user}/{exchange}", delete_one, FOR_ADMINISTRATORS},
     {0},

@@ -167,10 +167,7 @@ static void confirm_change(struct api_call *call, bool is_new)
         api_confirm_put(call, is_new);
         return;
     }
-    /* It may never come to the answer, which is audited too. */
-    const struct http_request *request = call->http->request;
-    login_audit(call->login, LOGGER_INFO, "api", "begins to apply %.*s %.*s",
-                SLICE_ARGS(request->method), SLICE_ARGS(request->path));
+    api_audit_start(call);
     struct change *change = memory_alloc(sizeof *change);
     *change = (struct change){{.resume = resume_change, .free = free_change}, is_new};
     api_task_init(&change->task, call);

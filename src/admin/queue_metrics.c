@@ -6,8 +6,8 @@
 #define FIGURE(member) offsetof(struct queue_sample, figures.member)
 #define STUCK_NAME "stoatmq_queue_stuck"
 
-/* The others share no counter, since their sum would fall whenever one of
- * them is deleted or gets its own. */
+/* The queues without series of their own are summed up for gauges, but not for counters: that sum
+ * would fall whenever one of them is deleted or gets its own. */
 static const struct family {
     const char *name;
     const char *help;

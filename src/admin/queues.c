@@ -3,9 +3,9 @@
 #include "admin/endpoints.h"
 #include "admin/fields.h"
 #include "admin/listing.h"
+#include "admin/queue_access.h"
 #include "admin/queue_json.h"
 #include "admin/survey.h"
-#include "broker/access.h"
 
 static struct label label_of(void *const path[])
 {
@@ -145,10 +145,8 @@ static void put_queue(struct api_call *call)
     struct buffer arguments = {0};
     struct queue_declaration declaration = read_declaration(call, &fields, &arguments);
     bool is_new = !vhost_find_queue(call->vhost, declaration.name);
-    if (!fields.failed && client_declare_queue(&call->client, declaration, &fields.error))
-        api_confirm_put(call, is_new);
-    else
-        api_refuse_for(call, &fields.error);
+    bool ok = !fields.failed && client_declare_queue(&call->client, declaration, &fields.error);
+    api_conclude(call, ok, is_new, &fields.error);
     buffer_free(&arguments);
 }
 
@@ -167,14 +165,10 @@ static void delete_queue(struct api_call *call)
 
 static void purge_queue(struct api_call *call)
 {
-    struct error error;
     struct queue *queue = find_queue(call);
-    if (!queue)
+    if (!queue || !api_find_readable_queue(call, queue))
         return;
-    if (!access_to_queue(&call->client, RIGHT_READ, queue->name, &error) ||
-        !client_find_queue(&call->client, queue->name, &error))
-        api_refuse_for(call, &error);
-    else if (queue->stream)
+    if (queue->stream)
         api_refuse(call, HTTP_BAD_REQUEST,
                    "queue.purge not supported by stream queues " RESOURCE_FORMAT,
                    QUEUE_ARGS(queue));

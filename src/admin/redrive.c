@@ -4,6 +4,7 @@
 #include "admin/message_json.h"
 #include "admin/pace.h"
 #include "admin/queue_access.h"
+#include "base/json_tree.h"
 #include "broker/move.h"
 #include "broker/revival.h"
 
@@ -218,9 +219,8 @@ static void read_ids(struct redrive *redrive, struct fields *fields, const json_
         fields_fail(fields, "'ids' has %zu items, and the limit is %d", json_array_size(ids),
                     SELECTION_COUNT_MAX);
     for (size_t i = 0; i < json_array_size(ids) && !fields->failed; i++) {
-        const json_t *text = json_array_get(ids, i);
         struct message_id id;
-        if (!message_id_read(slice_of(json_string_value(text), json_string_length(text)), &id)) {
+        if (!message_id_read(json_slice(json_array_get(ids, i)), &id)) {
             fields_fail(fields, "item %zu of 'ids' is not the id of a message", i + 1);
         } else if (!find_choice(redrive, &id)) {
             choices_push(&redrive->choices, (struct choice){id, false});

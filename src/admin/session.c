@@ -1,4 +1,5 @@
 /* Who is calling, and the tickets with which the dashboard stays logged in. */
+#include "admin/accounts.h"
 #include "admin/endpoints.h"
 #include "auth/tickets.h"
 #include "http/authorization.h"
@@ -6,10 +7,7 @@
 static void put_user(struct buffer *json, const struct user_config *user)
 {
     json_put_text(json, "name", user->username);
-    json_put_opening(json, "tags", '[');
-    for (size_t i = 0; i < user->tags.count; i++)
-        json_put_text(json, NULL, user->tags.items[i].tag);
-    put_u8(json, ']');
+    user_json_put_tags(json, user);
 }
 
 static void who_am_i(struct api_call *call)

@@ -3,6 +3,7 @@
 #include <math.h>
 
 #include "base/json_text.h"
+#include "base/json_tree.h"
 
 /* NOLINTBEGIN(misc-no-recursion): at most TABLE_MAX_DEPTH deep */
 
@@ -101,7 +102,7 @@ static bool put_value(struct buffer *out, json_t *value, unsigned depth, struct 
         return put_nested(out, value, depth, error);
     if (json_is_string(value)) {
         put_u8(out, 'S');
-        put_long_string(out, slice_of(json_string_value(value), json_string_length(value)));
+        put_long_string(out, json_slice(value));
     } else if (json_is_number(value)) {
         uint64_t bits = (uint64_t)json_integer_value(value);
         if (json_is_real(value))

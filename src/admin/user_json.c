@@ -121,6 +121,14 @@ bool user_json_apply(struct admin *admin, json_t *object, struct error *error)
     return ok;
 }
 
+void user_json_put_tags(struct buffer *json, const struct user_config *user)
+{
+    json_put_opening(json, "tags", '[');
+    for (size_t i = 0; i < user->tags.count; i++)
+        json_put_text(json, NULL, user->tags.items[i].tag);
+    put_u8(json, ']');
+}
+
 void user_json_put(struct buffer *json, const struct user *user)
 {
     const struct user_config *config = user->config;
@@ -129,10 +137,7 @@ void user_json_put(struct buffer *json, const struct user *user)
     json_put_text(json, "password_hash", config->password_hash);
     json_put_text(json, "hashing_algorithm",
                   algorithms[hash_form_of(slice_of_text(config->password_hash))]);
-    json_put_opening(json, "tags", '[');
-    for (size_t i = 0; i < config->tags.count; i++)
-        json_put_text(json, NULL, config->tags.items[i].tag);
-    put_u8(json, ']');
+    user_json_put_tags(json, config);
     json_put_raw(json, "limits", SLICE("{}"));
     if (user->setting)
         json_put_text(json, "defined_by", user->setting);

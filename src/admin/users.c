@@ -1,7 +1,8 @@
-#include "admin/account_fields.h"
+#include "admin/account_routes.h"
 #include "admin/accounts.h"
 #include "admin/endpoints.h"
 #include "admin/listing.h"
+#include "base/json_tree.h"
 
 enum {
     HASHINGS_MAX = 64, /* with any other jobs in the background */
@@ -33,8 +34,10 @@ static bool has_no_permissions(const struct login *login, void *const path[])
 
 static void list_users(struct api_call *call)
 {
-    static const struct collection users = {
-        .levels = {walk_users}, .label = label_user, .put = put_user, .is_shown = api_shows_all};
+    static const struct collection users = {.levels = {walk_users},
+                                            .label = label_user,
+                                            .put = put_user,
+                                            .is_shown = listing_shows_all};
     listing_answer_with(call, &users);
 }
 
@@ -166,8 +169,7 @@ static void delete_user(struct api_call *call)
 
 static struct slice name_at(const json_t *names, size_t index)
 {
-    const json_t *name = json_array_get(names, index);
-    return slice_of(json_string_value(name), json_string_length(name));
+    return json_slice(json_array_get(names, index));
 }
 
 static bool check_names(const struct broker *broker, const json_t *names, struct error *error)
@@ -194,9 +196,9 @@ static void delete_users(struct api_call *call)
 const struct endpoint users_endpoints[] = {
     {"GET", "/api/users", list_users, FOR_ADMINISTRATORS},
     {"GET", "/api/users/without-permissions", list_users_without_permissions, FOR_ADMINISTRATORS},
-    {"POST", "/api/users/bulk-delete", delete_users, WITH_JSON},
+    {"POST", "/api/users/bulk-delete", delete_users, FOR_ADMINISTRATORS_WITH_JSON},
     {"GET", "/api/users/{user}", get_user, FOR_ADMINISTRATORS},
-    {"PUT", "/api/users/{user}", set_user, WITH_JSON},
+    {"PUT", "/api/users/{user}", set_user, FOR_ADMINISTRATORS_WITH_JSON},
     {"DELETE", "/api/users/{user}", delete_user, FOR_ADMINISTRATORS},
     {0},
 };

@@ -1,7 +1,8 @@
 /* Virtual hosts and their limits, and the cluster's name. */
-#include "admin/account_fields.h"
+#include "admin/account_routes.h"
 #include "admin/accounts.h"
 #include "admin/endpoints.h"
+#include "admin/fields.h"
 #include "admin/listing.h"
 #include "broker/demolition.h"
 
@@ -162,15 +163,15 @@ static void set_cluster_name(struct api_call *call)
 const struct endpoint vhosts_endpoints[] = {
     {"GET", "/api/vhosts", list_vhosts, FOR_MANAGERS},
     {"GET", "/api/vhosts/{vhost}", get_vhost, FOR_ADMINISTRATORS},
-    {"PUT", "/api/vhosts/{name}", set_vhost, WITH_JSON},
+    {"PUT", "/api/vhosts/{name}", set_vhost, FOR_ADMINISTRATORS_WITH_JSON},
     {"DELETE", "/api/vhosts/{vhost}", delete_vhost, FOR_ADMINISTRATORS},
     {"POST", "/api/vhosts/{vhost}/deletion/protection", set_protection, FOR_ADMINISTRATORS},
     {"DELETE", "/api/vhosts/{vhost}/deletion/protection", set_protection, FOR_ADMINISTRATORS},
     {"GET", "/api/vhost-limits", list_limits, FOR_MANAGERS},
     {"GET", "/api/vhost-limits/{vhost}", get_limits, FOR_MANAGERS},
-    {"PUT", "/api/vhost-limits/{vhost}/{name}", set_limit, WITH_JSON},
+    {"PUT", "/api/vhost-limits/{vhost}/{name}", set_limit, FOR_ADMINISTRATORS_WITH_JSON},
     {"DELETE", "/api/vhost-limits/{vhost}/{name}", delete_limit, FOR_ADMINISTRATORS},
     {"GET", "/api/cluster-name", get_cluster_name, FOR_MANAGERS},
-    {"PUT", "/api/cluster-name", set_cluster_name, WITH_JSON},
+    {"PUT", "/api/cluster-name", set_cluster_name, FOR_ADMINISTRATORS_WITH_JSON},
     {0},
 };
