@@ -48,7 +48,7 @@ static bool await_answer(struct inquiry *inquiry)
 
 static void report_fault(struct inquiry *inquiry, const char *realm, struct error *error)
 {
-    api_advise(inquiry->config, realm, error);
+    keycloak_api_advise(inquiry->config, realm, error);
     if (!inquiry->is_hopeless)
         checkup_report(inquiry->checkup, FINDING_FAULT, "realm '%s': %s", realm, error->message);
 }
@@ -131,14 +131,14 @@ void checkup_keycloak(struct checkup *checkup)
     const struct setup *setup = checkup->setup;
     struct inquiry inquiry = {.checkup = checkup, .config = &setup->config->keycloak};
     struct realm_names names = {0};
-    api_init(&inquiry.api, inquiry.config, setup->keycloak_tls, &checkup->loop.network,
-             &checkup->loop.clock);
+    keycloak_api_init(&inquiry.api, inquiry.config, setup->keycloak_tls, &checkup->loop.network,
+                      &checkup->loop.clock);
     find_realms(&inquiry, &names);
     for (size_t i = 0; i < realm_names_count(&names) && !inquiry.is_hopeless; i++)
         check_realm(&inquiry, *realm_names_at(&names, i));
     for (size_t i = 0; i < route_plans_count(&setup->plans); i++)
         check_matchers(checkup, route_plans_at(&setup->plans, i), &names);
     realms_free_names(&names);
-    api_free(&inquiry.api);
+    keycloak_api_free(&inquiry.api);
     buffer_free(&inquiry.body);
 }

@@ -26,10 +26,8 @@ static void retire(struct queue *queue)
     struct client client;
     struct error error;
     client_init(&client, queue->vhost, &login_of_broker);
-    client_unbind(
-        &client,
-        &(struct binding_request){SLICE(EVENT_EXCHANGE), queue->name, true, SLICE("#"), SLICE("")},
-        &error);
+    struct binding_request binding = outlet_event_binding(queue->name);
+    client_unbind(&client, &binding, &error);
     uint64_t count = queue_waiting_count(queue);
     if (count > 0)
         log_warn(queue->broker->logger,
@@ -67,8 +65,7 @@ static struct outlet *take_equal(struct outlets *old, const struct route_config 
 {
     for (size_t i = 0; i < outlets_count(old); i++) {
         struct outlet *outlet = *outlets_at(old, i);
-        if (strcmp(outlet->plan.config->name, config->name) == 0 &&
-            route_config_equals(outlet->plan.config, config)) {
+        if (route_config_equals(outlet->plan.config, config)) {
             outlets_remove(old, i, 1);
             return outlet;
         }

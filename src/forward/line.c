@@ -42,6 +42,8 @@ static bool needs_probe(const struct line *line)
     return line->probe == 0 && dialect != DIALECT_ACTIVEMQ && dialect != DIALECT_ARTEMIS;
 }
 
+/* A probe goes out after half of the read time-out, so that its receipt can come within the rest.
+ */
 static uint64_t patience_ends_ms(const struct line *line)
 {
     return line->progress_ms + remote_of(line)->read_timeout_s * (needs_probe(line) ? 500 : 1000);
@@ -207,7 +209,7 @@ static void on_written(struct link *link)
     line_pump(line);
 }
 
-/* RabbitMQ may say only this of a frame behind the one that it refused. */
+/* RabbitMQ may say no more than "Processing error" of a frame behind the one that it refused. */
 static bool names_cause(const char *words)
 {
     return strcmp(words, "Processing error") != 0;

@@ -141,7 +141,8 @@ static struct slice text_of(const struct stomp_frame *frame, struct slice name)
     return value ? *value : SLICE("");
 }
 
-/* We send early, since ActiveMQ allows no lateness, and we allow for it. */
+/* Our heart-beats go out at half the agreed interval, since ActiveMQ allows no lateness. The remote
+ * broker's may take twice theirs. */
 static void take_welcome(struct link *link, const struct stomp_frame *frame)
 {
     struct link_session *session = link->session;

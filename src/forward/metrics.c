@@ -20,9 +20,7 @@ static uint64_t in_flight(const struct outlet *outlet)
 
 static uint64_t oldest_age_ms(const struct outlet *outlet)
 {
-    uint64_t wall_ms = outlet->pool.broker->clock->wall_ms;
-    uint64_t oldest_ms = pool_oldest_ms(&outlet->pool);
-    return oldest_ms > 0 ? wall_ms - MIN(wall_ms, oldest_ms) : 0;
+    return pool_oldest_age_ms(&outlet->pool);
 }
 
 static uint64_t forwarded(const struct outlet *outlet)

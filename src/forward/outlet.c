@@ -26,6 +26,15 @@ static struct queue *find_queue(const struct outlet *outlet)
     return vhost_find_queue(outlet->client.vhost, slice_of_text(outlet->queue_name));
 }
 
+struct binding_request outlet_event_binding(struct slice queue)
+{
+    return (struct binding_request){.source = SLICE(EVENT_EXCHANGE),
+                                    .destination = queue,
+                                    .leads_to_queue = true,
+                                    .key = SLICE("#"),
+                                    .arguments = SLICE("")};
+}
+
 /* A policy may set its terms, but a queue that someone else has made must be fit to keep events. */
 bool outlet_restore(struct outlet *outlet, struct error *error)
 {
@@ -41,8 +50,7 @@ bool outlet_restore(struct outlet *outlet, struct error *error)
         return error_wrap(error, "%s", outlet->trouble.subject);
     if (outlet->plan.config->realms.patterns.count + outlet->plan.config->events.patterns.count > 0)
         rules_of(queue)->filter = &outlet->filter;
-    struct binding_request binding = {SLICE(EVENT_EXCHANGE), queue->name, true, SLICE("#"),
-                                      SLICE("")};
+    struct binding_request binding = outlet_event_binding(queue->name);
     return client_bind(client, &binding, error) || error_wrap(error, "%s", outlet->trouble.subject);
 }
 
@@ -197,12 +205,11 @@ uint64_t outlet_backlog_count(const struct outlet *outlet)
 
 static void put_backlog(struct buffer *json, const struct outlet *outlet)
 {
-    uint64_t wall_ms = outlet->pool.broker->clock->wall_ms;
     uint64_t oldest_ms = pool_oldest_ms(&outlet->pool);
     json_put_number(json, "backlog", outlet_backlog_count(outlet));
     json_put_time(json, "oldest_event", oldest_ms);
     if (oldest_ms > 0)
-        json_put_number(json, "oldest_event_age_ms", wall_ms - MIN(wall_ms, oldest_ms));
+        json_put_number(json, "oldest_event_age_ms", pool_oldest_age_ms(&outlet->pool));
     else
         json_put_text(json, "oldest_event_age_ms", NULL);
 }

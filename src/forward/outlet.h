@@ -33,6 +33,8 @@ static inline bool outlet_takes_events(const struct outlet *outlet)
     return outlet->plan.config->enabled && !outlet->plan.config->source.queue[0];
 }
 
+/* By which a route's queue gets every event. */
+struct binding_request outlet_event_binding(struct slice queue);
 /* For one that takes events: makes sure of its queue and of that one's binding. */
 bool outlet_restore(struct outlet *outlet, struct error *error);
 /* What waits in its queue, or for a receipt. */

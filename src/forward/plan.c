@@ -26,19 +26,18 @@ void route_plans_load(struct route_plans *plans, const struct config *config,
         route_plans_push(plans, load(config, &config->routes.items[i], problems));
 }
 
-void route_plans_unload(struct route_plans *plans)
-{
-    for (size_t i = 0; i < route_plans_count(plans); i++)
-        route_plan_free(route_plans_at(plans, i));
-    route_plans_free(plans);
-}
-
-void route_plan_free(struct route_plan *plan)
+static void unload(struct route_plan *plan)
 {
     tls_context_free(plan->tls);
     matchers_free(plan->realms);
     matchers_free(plan->events);
-    *plan = (struct route_plan){0};
+}
+
+void route_plans_unload(struct route_plans *plans)
+{
+    for (size_t i = 0; i < route_plans_count(plans); i++)
+        unload(route_plans_at(plans, i));
+    route_plans_free(plans);
 }
 
 bool route_plan_accepts(const struct route_plan *plan, struct slice realm, struct slice type)

@@ -19,8 +19,7 @@ DEFINE_DEQUE(route_plans, struct route_plan);
 /* Reads key stores, so it may wait for a disk. Appends a line to `problems` for each that fails. */
 void route_plans_load(struct route_plans *plans, const struct config *config,
                       struct buffer *problems);
+/* Accepts plans that are all zeros, as outlet_new leaves them. */
 void route_plans_unload(struct route_plans *plans);
 
-/* Leaves it all zeros, and accepts that. */
-void route_plan_free(struct route_plan *plan);
 bool route_plan_accepts(const struct route_plan *plan, struct slice realm, struct slice type);

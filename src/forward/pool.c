@@ -129,3 +129,10 @@ uint64_t pool_oldest_ms(const struct pool *pool)
     return LIST_FIRST(&pool->shipments, struct shipment, pool_link)
         ->delivery.entry.message->arrival_ms;
 }
+
+uint64_t pool_oldest_age_ms(const struct pool *pool)
+{
+    uint64_t wall_ms = pool->broker->clock->wall_ms;
+    uint64_t oldest_ms = pool_oldest_ms(pool);
+    return oldest_ms > 0 ? wall_ms - MIN(wall_ms, oldest_ms) : 0;
+}

@@ -55,3 +55,5 @@ void pool_add(struct pool *pool, const struct delivery *delivery);
 size_t pool_in_flight_count(const struct pool *pool);
 /* When the oldest shipment entered this broker, or 0 if there is none. */
 uint64_t pool_oldest_ms(const struct pool *pool);
+/* How long ago that was, or 0. */
+uint64_t pool_oldest_age_ms(const struct pool *pool);

@@ -69,7 +69,7 @@ static bool take_token(struct keycloak_api *api, struct slice body, struct error
                       "Authorization: Bearer %.*s\r\nAccept: application/json\r\n",
                       SLICE_ARGS(token));
         life_s = life_s > 0 ? MIN(life_s, TOKEN_LIFE_MAX_S) : TOKEN_LIFE_DEFAULT_S;
-        api->renewal_ms += (uint64_t)life_s * 750;
+        api->renewal_ms += (uint64_t)life_s * 1000 * 3 / 4; /* from when it was asked for */
         api->is_token_fresh = true;
     }
     json_decref(reply);
@@ -110,7 +110,7 @@ static void describe(const struct http_reply *reply, struct error *error)
     json_decref(json);
 }
 
-static void append(struct error *error, const char *advice)
+static void add_advice(struct error *error, const char *advice)
 {
     size_t size = strlen(error->message);
     snprintf(error->message + size, sizeof error->message - size, "; %s", advice);
@@ -119,11 +119,11 @@ static void append(struct error *error, const char *advice)
 static void explain_lack_of_token(const struct keycloak_api *api, int status, struct error *error)
 {
     if (status == HTTP_BAD_REQUEST || status == HTTP_UNAUTHORIZED)
-        append(error,
-               "check keycloak.client_id and keycloak.client_secret, and that the client has "
-               "client authentication and service accounts turned on");
+        add_advice(error,
+                   "check keycloak.client_id and keycloak.client_secret, and that the client has "
+                   "client authentication and service accounts turned on");
     else if (status == HTTP_NOT_FOUND || status / 100 == 3)
-        append(error, "check keycloak.url and keycloak.auth_realm");
+        add_advice(error, "check keycloak.url and keycloak.auth_realm");
     error_prefix(error, "can't get a token for client '%s' in realm '%s'", api->config->client_id,
                  api->config->auth_realm);
     if (error->code != API_THROTTLED)
@@ -166,8 +166,9 @@ static void on_reply(struct http_client *http, struct http_reply *reply,
     api->on_answer(api, NULL, &error);
 }
 
-void api_init(struct keycloak_api *api, const struct keycloak_config *config,
-              const struct tls_context *tls, struct network *network, const struct clock *clock)
+void keycloak_api_init(struct keycloak_api *api, const struct keycloak_config *config,
+                       const struct tls_context *tls, struct network *network,
+                       const struct clock *clock)
 {
     *api = (struct keycloak_api){.config = config};
     bool is_valid = web_address_parse(config->url, &api->address);
@@ -182,15 +183,15 @@ void api_init(struct keycloak_api *api, const struct keycloak_config *config,
     };
 }
 
-void api_free(struct keycloak_api *api)
+void keycloak_api_free(struct keycloak_api *api)
 {
     http_client_close(&api->http);
     buffer_free(&api->authorization);
     buffer_free(&api->target);
 }
 
-void api_ask(struct keycloak_api *api, const char *realm, const char *rest, size_t body_max_bytes,
-             api_answer_call *on_answer)
+void keycloak_api_ask(struct keycloak_api *api, const char *realm, const char *rest,
+                      size_t body_max_bytes, keycloak_api_answer_call *on_answer)
 {
     api->target.size = 0;
     buffer_printf(&api->target, "%.*s/admin/realms%s", SLICE_ARGS(api->address.path),
@@ -207,7 +208,8 @@ void api_ask(struct keycloak_api *api, const char *realm, const char *rest, size
 }
 
 /* In master, each realm's roles belong to a client that is named after it. */
-void api_advise(const struct keycloak_config *config, const char *realm, struct error *failure)
+void keycloak_api_advise(const struct keycloak_config *config, const char *realm,
+                         struct error *failure)
 {
     bool is_from_master = strcmp(config->auth_realm, "master") == 0;
     char advice[ERROR_MAX_BYTES];
@@ -223,5 +225,5 @@ void api_advise(const struct keycloak_config *config, const char *realm, struct 
                  "service-account-%s --cclientid %s%s --rolename view-events",
                  config->auth_realm, config->client_id, is_from_master ? realm : "realm-management",
                  is_from_master ? "-realm" : "");
-    append(failure, advice);
+    add_advice(failure, advice);
 }

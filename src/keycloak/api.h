@@ -24,8 +24,8 @@ enum api_fault {
 struct keycloak_api;
 
 /* One of the two is NULL. It may take the body, and ask again. */
-typedef void api_answer_call(struct keycloak_api *api, struct buffer *body,
-                             const struct error *failure);
+typedef void keycloak_api_answer_call(struct keycloak_api *api, struct buffer *body,
+                                      const struct error *failure);
 
 struct keycloak_api {
     const struct keycloak_config *config;
@@ -40,17 +40,19 @@ struct keycloak_api {
 
     struct buffer target; /* of the question */
     size_t body_max_bytes;
-    api_answer_call *on_answer;
+    keycloak_api_answer_call *on_answer;
 };
 
 /* `tls` is NULL for an http URL. */
-void api_init(struct keycloak_api *api, const struct keycloak_config *config,
-              const struct tls_context *tls, struct network *network, const struct clock *clock);
+void keycloak_api_init(struct keycloak_api *api, const struct keycloak_config *config,
+                       const struct tls_context *tls, struct network *network,
+                       const struct clock *clock);
 /* Drops any question, without a call. */
-void api_free(struct keycloak_api *api);
+void keycloak_api_free(struct keycloak_api *api);
 
 /* GETs /admin/realms, then /`realm` unless that is NULL, then `rest`. */
-void api_ask(struct keycloak_api *api, const char *realm, const char *rest, size_t body_max_bytes,
-             api_answer_call *on_answer);
+void keycloak_api_ask(struct keycloak_api *api, const char *realm, const char *rest,
+                      size_t body_max_bytes, keycloak_api_answer_call *on_answer);
 /* Appends what to do about a failed question on `realm`, if that is known. */
-void api_advise(const struct keycloak_config *config, const char *realm, struct error *failure);
+void keycloak_api_advise(const struct keycloak_config *config, const char *realm,
+                         struct error *failure);

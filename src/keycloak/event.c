@@ -92,8 +92,7 @@ static json_t *pick(const json_t *fields, const struct member *members, struct e
 static void fill_in(json_t *object, const char *name, struct slice text)
 {
     if (json_text_of(object, name).size == 0 && text.size > 0)
-        json_object_set_new_nocheck(object, name,
-                                    json_stringn_nocheck((const char *)text.data, text.size));
+        json_object_set_new_nocheck(object, name, json_of_slice(text));
 }
 
 static struct slice last_segment(struct slice path)
@@ -181,12 +180,6 @@ static void put_properties(struct buffer *out, const struct event_facts *facts, 
     buffer_free(&headers);
 }
 
-static int append(const char *part, size_t size, void *buffer)
-{
-    put_bytes(buffer, slice_of(part, size));
-    return 0;
-}
-
 static struct message *make_message(const json_t *body, const struct event_facts *facts)
 {
     struct buffer key = {0};
@@ -194,7 +187,7 @@ static struct message *make_message(const json_t *body, const struct event_facts
     struct buffer text = {0};
     put_routing_key(&key, facts);
     put_properties(&properties, facts, json_text_of(body, "id"));
-    json_dump_callback(body, append, &text, JSON_COMPACT);
+    json_tree_put(&text, body);
     struct message *message = memory_check(message_new_around(
         SLICE(EVENT_EXCHANGE), buffer_slice(&key), buffer_slice(&properties), &text));
     message->persistent = true;
@@ -210,7 +203,7 @@ static bool is_own_login(const json_t *body, const struct keycloak_config *confi
            slice_equals(json_text_of(body, "realmName"), slice_of_text(config->auth_realm));
 }
 
-static bool wrap(struct event *event, const json_t *body, struct error *error)
+static bool make_checked_message(struct event *event, const json_t *body, struct error *error)
 {
     struct buffer scratch = {0};
     struct event_facts facts = find_facts(body, event->kind, &scratch);
@@ -238,7 +231,8 @@ bool event_make(struct event *event, const json_t *fields, enum event_kind kind,
         return false;
     fill_in(body, "realmName", realm);
     event->is_left_out = !config->include_own_logins && is_own_login(body, config);
-    bool ok = (kind == USER_EVENT || complete_admin(body, error)) && wrap(event, body, error);
+    bool ok = (kind == USER_EVENT || complete_admin(body, error)) &&
+              make_checked_message(event, body, error);
     json_decref(body);
     return ok;
 }

@@ -16,6 +16,16 @@ static long read_escape(struct slice text, size_t at)
     return strspn(digits, "0123456789abcdefABCDEF") == 4 ? strtol(digits, NULL, 16) : -1;
 }
 
+static bool is_high_surrogate(long unit)
+{
+    return unit >= 0xD800 && unit <= 0xDBFF;
+}
+
+static bool is_low_surrogate(long unit)
+{
+    return unit >= 0xDC00 && unit <= 0xDFFF;
+}
+
 /* Java writes whatever a string holds, and Jansson refuses half a surrogate pair, or a NUL in a
  * name. One event with such text must not block all that follow it. */
 static void replace_unreadable_escapes(struct buffer *text)
@@ -23,10 +33,9 @@ static void replace_unreadable_escapes(struct buffer *text)
     struct slice whole = buffer_slice(text);
     for (size_t at = 0; at < whole.size; at++) {
         long unit = read_escape(whole, at);
-        if (unit >> 10 == 0xD800 >> 10 &&
-            read_escape(whole, at + ESCAPE_BYTES) >> 10 == 0xDC00 >> 10)
+        if (is_high_surrogate(unit) && is_low_surrogate(read_escape(whole, at + ESCAPE_BYTES)))
             at += ESCAPE_BYTES;
-        else if (unit == 0 || unit >> 11 == 0xD800 >> 11)
+        else if (unit == 0 || is_high_surrogate(unit) || is_low_surrogate(unit))
             memcpy(text->data + at, "\\uFFFD", ESCAPE_BYTES);
         at += whole.data[at] == '\\';
     }
@@ -61,9 +70,7 @@ json_t *json_parse(struct slice text, struct error *error)
 
 struct slice json_text_of(const json_t *object, const char *name)
 {
-    const json_t *value = json_object_get(object, name);
-    return json_is_string(value) ? slice_of(json_string_value(value), json_string_length(value))
-                                 : SLICE("");
+    return json_slice(json_object_get(object, name));
 }
 
 const char *json_kind_of(const json_t *value)

@@ -1,10 +1,8 @@
 /* Reading the JSON that Keycloak and its extensions write. */
 #pragma once
 
-#include <jansson.h>
-
 #include "base/error.h"
-#include "base/slice.h"
+#include "base/json_tree.h"
 
 /* NULL if it isn't JSON. */
 json_t *json_parse(struct slice text, struct error *error);

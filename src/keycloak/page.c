@@ -6,12 +6,13 @@ enum {
     PAGE_MAX_BYTES = 64 * MIB
 };
 
-void page_ask(struct keycloak_api *api, const struct page_query *query, api_answer_call *on_answer)
+void page_ask(struct keycloak_api *api, const struct page_query *query,
+              keycloak_api_answer_call *on_answer)
 {
     char *rest = memory_format("/%s?direction=asc&dateFrom=%" PRIu64 "&first=0&max=%" PRIu64,
                                query->kind == ADMIN_EVENT ? "admin-events" : "events",
                                query->from_ms, query->max_rows);
-    api_ask(api, query->realm, rest, PAGE_MAX_BYTES, on_answer);
+    keycloak_api_ask(api, query->realm, rest, PAGE_MAX_BYTES, on_answer);
     free(rest);
 }
 

@@ -14,7 +14,8 @@ struct page_query {
     uint64_t max_rows;
 };
 
-void page_ask(struct keycloak_api *api, const struct page_query *query, api_answer_call *on_answer);
+void page_ask(struct keycloak_api *api, const struct page_query *query,
+              keycloak_api_answer_call *on_answer);
 /* All of its events, or none. Works on any thread. */
 bool page_read(struct slice body, const struct page_query *query,
                const struct keycloak_config *config, struct events *events, struct error *error);

@@ -97,7 +97,7 @@ static void fail_turn(struct poller *poller, struct error failure)
     }
     *due_ms = now_ms(poller) + wait_ms(poller, feed ? &feed->backoff : &poller->listing_backoff);
     if (feed)
-        api_advise(poller->config, feed->realm, &failure);
+        keycloak_api_advise(poller->config, feed->realm, &failure);
     else if (failure.code & API_GENERAL_FAULTS)
         failure.code = API_FAILED; /* which the next answer to a feed doesn't end */
     trouble_report(feed ? &feed->trouble : &poller->trouble, (uint32_t)failure.code,
@@ -317,7 +317,7 @@ struct poller *poller_new(struct inlet *inlet, struct network *network,
         .since_ms = find_start(inlet),
         .listing_due_ms = config->realms.count > 0 ? UINT64_MAX : 0,
     };
-    api_init(&poller->api, config, tls, network, broker->clock);
+    keycloak_api_init(&poller->api, config, tls, network, broker->clock);
     waiter_init(&poller->waiter, on_woken);
     list_init(&poller->feeds);
     struct list none;
@@ -333,7 +333,7 @@ void poller_stop(struct poller *poller)
     if (!poller)
         return;
     poller->is_stopped = true;
-    api_free(&poller->api);
+    keycloak_api_free(&poller->api);
     timer_stop(&poller->broker->timers, &poller->timer);
     waiter_cancel(&poller->waiter);
 }

@@ -12,9 +12,9 @@ static bool refuse(struct error *error, const char *what)
     return error_wrap(error, "%s makes no sense", what);
 }
 
-void realms_ask_for_names(struct keycloak_api *api, api_answer_call *on_answer)
+void realms_ask_for_names(struct keycloak_api *api, keycloak_api_answer_call *on_answer)
 {
-    api_ask(api, NULL, "?briefRepresentation=true", NAMES_MAX_BYTES, on_answer);
+    keycloak_api_ask(api, NULL, "?briefRepresentation=true", NAMES_MAX_BYTES, on_answer);
 }
 
 static bool collect_names(const json_t *list, struct realm_names *names, struct error *error)
@@ -64,9 +64,10 @@ void realms_free_names(struct realm_names *names)
     realm_names_free(names);
 }
 
-void realms_ask_for_storage(struct keycloak_api *api, const char *realm, api_answer_call *on_answer)
+void realms_ask_for_storage(struct keycloak_api *api, const char *realm,
+                            keycloak_api_answer_call *on_answer)
 {
-    api_ask(api, realm, "/events/config", STORAGE_MAX_BYTES, on_answer);
+    keycloak_api_ask(api, realm, "/events/config", STORAGE_MAX_BYTES, on_answer);
 }
 
 static bool lists(const json_t *types, const char *type)

@@ -17,7 +17,7 @@ struct realm_storage {
     char unstored_types[128]; /* those of the common ones, with commas; empty for none */
 };
 
-void realms_ask_for_names(struct keycloak_api *api, api_answer_call *on_answer);
+void realms_ask_for_names(struct keycloak_api *api, keycloak_api_answer_call *on_answer);
 /* Takes what `on_answer` was given. A client outside master can read only its own realm, and
  * gets that if it may not list any. */
 bool realms_read_names(const struct keycloak_config *config, const struct buffer *body,
@@ -25,7 +25,7 @@ bool realms_read_names(const struct keycloak_config *config, const struct buffer
 void realms_free_names(struct realm_names *names);
 
 void realms_ask_for_storage(struct keycloak_api *api, const char *realm,
-                            api_answer_call *on_answer);
+                            keycloak_api_answer_call *on_answer);
 bool realms_read_storage(struct slice body, struct realm_storage *storage, struct error *error);
 /* Fails, with how to turn them on, unless events of that kind are stored. */
 bool realms_check_storage(const struct realm_storage *storage, const char *realm,

@@ -19,7 +19,7 @@ static void borrow(json_t *to, const char *name, const json_t *from, const char 
 
 static void set_text(json_t *object, const char *name, struct slice text)
 {
-    json_object_set_new(object, name, json_stringn_nocheck((const char *)text.data, text.size));
+    json_object_set_new(object, name, json_of_slice(text));
 }
 
 static bool skip_prefix(struct slice *text, struct slice prefix)
