@@ -10,12 +10,6 @@ static bool visit(const struct bench_options *options, struct error *error)
     return ok;
 }
 
-static bool is_over(const struct bench_options *options, const struct bench_report *report)
-{
-    return options->count ? report->counted == options->count
-                          : report->measured_ns >= options->duration_ns;
-}
-
 bool bench_churn_run(const struct bench_options *options, struct bench_report *report,
                      struct error *error)
 {
@@ -23,11 +17,12 @@ bool bench_churn_run(const struct bench_options *options, struct bench_report *r
         if (!visit(options, error))
             return false;
     }
-    for (uint64_t start_ns = bench_now_ns(); !is_over(options, report); report->counted++) {
+    for (uint64_t start_ns = bench_now_ns(); !bench_report_is_complete(report, options);
+         report->counted++) {
         if (!visit(options, error))
             return false;
         uint64_t elapsed_ns = bench_now_ns() - start_ns;
-        histogram_add(&report->latency_ns, elapsed_ns - report->measured_ns);
+        latencies_add(&report->latency_ns, elapsed_ns - report->measured_ns);
         report->measured_ns = elapsed_ns;
     }
     return true;

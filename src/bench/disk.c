@@ -19,13 +19,6 @@ struct disk_run {
     uint64_t warmed_ns;
 };
 
-static bool is_done(const struct disk_run *run)
-{
-    if (run->options->count)
-        return run->report->counted == run->options->count;
-    return run->report->measured_ns >= run->options->duration_ns;
-}
-
 static bool append(struct disk_run *run, int fd, struct error *error)
 {
     uint64_t start_ns = bench_now_ns();
@@ -44,7 +37,7 @@ static bool append(struct disk_run *run, int fd, struct error *error)
     } else {
         run->report->counted++;
         run->report->measured_ns += took_ns;
-        histogram_add(&run->report->latency_ns, took_ns);
+        latencies_add(&run->report->latency_ns, took_ns);
     }
     return true;
 }
@@ -59,7 +52,7 @@ static bool fill_file(struct disk_run *run, int fd, struct error *error)
     if (failure || fsync(fd) != 0)
         return error_set_errno(error, failure ? failure : errno, "cannot preallocate");
 
-    for (size_t i = 0; i < blocks && !is_done(run); i++) {
+    for (size_t i = 0; i < blocks && !bench_report_is_complete(run->report, run->options); i++) {
         if (!interrupt_check(error) || !append(run, fd, error))
             return false;
     }
@@ -90,7 +83,7 @@ bool bench_disk_run(const struct bench_options *options, struct bench_report *re
     struct disk_run run = {
         .options = options, .report = report, .block = bench_noise(options->size_bytes)};
     bool ok = true;
-    while (ok && !is_done(&run))
+    while (ok && !bench_report_is_complete(report, options))
         ok = use_new_file(&run, error);
     buffer_free(&run.block);
     return ok;

@@ -1,9 +1,9 @@
 #include "bench/options.h"
 
-#include <ctype.h>
 #include <inttypes.h>
 #include <stdlib.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/random.h"
 #include "bench/clock.h"
@@ -174,9 +174,8 @@ static const struct flag *find_flag(struct slice name)
 static bool parse_number(const struct flag *flag, const char *text, uint64_t *number,
                          struct error *error)
 {
-    char *end = NULL;
-    *number = strtoull(text, &end, 10);
-    if (isdigit((unsigned char)*text) && !*end && *number >= flag->min && *number <= flag->max)
+    if (decimal_parse_clamped(slice_of_text(text), number) && *number >= flag->min &&
+        *number <= flag->max)
         return true;
     return error_set(error, "%s is \"%s\"; use a whole number from %" PRIu64 " to %" PRIu64,
                      flag->name, text, flag->min, flag->max);

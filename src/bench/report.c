@@ -9,6 +9,13 @@ static const struct percentile {
     double percent;
 } percentiles[] = {{"p50", 50}, {"p90", 90}, {"p99", 99}, {"p99.9", 99.9}, {"max", 100}};
 
+bool bench_report_is_complete(const struct bench_report *report,
+                              const struct bench_options *options)
+{
+    return options->count ? report->counted == options->count
+                          : report->measured_ns >= options->duration_ns;
+}
+
 static double per_second(const struct bench_report *report)
 {
     return (double)report->counted / bench_seconds(MAX(report->measured_ns, 1));
@@ -16,7 +23,7 @@ static double per_second(const struct bench_report *report)
 
 static double latency_us(const struct bench_report *report, size_t row)
 {
-    return (double)histogram_percentile(&report->latency_ns, percentiles[row].percent) / 1e3;
+    return (double)latencies_percentile(&report->latency_ns, percentiles[row].percent) / 1e3;
 }
 
 static bool counts_connections(const struct bench_options *options)
@@ -44,11 +51,11 @@ static void print_json(const struct bench_report *report, const struct bench_opt
     if (!counts_connections(options))
         fprintf(out, ", \"bytes_per_second\": %.0f",
                 per_second(report) * (double)options->size_bytes);
-    if (moves_messages(options))
+    if (moves_messages(options)) {
         fprintf(out, ", \"sent\": %" PRIu64 ", \"confirmed\": %" PRIu64 ", \"received\": %" PRIu64,
                 sent(report, options), report->totals.confirmed, report->totals.deliveries);
-    if (moves_messages(options))
         fprintf(out, ", \"connect_seconds\": %.6f", bench_seconds(report->connect_ns));
+    }
     if (options->mode == BENCH_DRAIN)
         fprintf(out, ", \"first_delivery_seconds\": %.6f",
                 bench_seconds(report->first_delivery_ns));

@@ -92,7 +92,7 @@ static bool take_delivery(struct traffic *traffic, struct peer *peer,
     /* By when it was sent, so that the slowest of the last messages are not left out. */
     if (options->mode != BENCH_DRAIN &&
         delivery->stamp.time_ns >= traffic->start_ns + options->warmup_ns)
-        histogram_add(&traffic->report->latency_ns, now_ns - delivery->stamp.time_ns);
+        latencies_add(&traffic->report->latency_ns, now_ns - delivery->stamp.time_ns);
     if (options->prefetch)
         bench_acks_owe(&peer->acks, peer->client, delivery->tag);
     return true;

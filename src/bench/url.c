@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
+#include "base/decimal.h"
 #include "base/memory.h"
 #include "base/reader.h"
 #include "bench/amqp_driver.h"
@@ -64,10 +65,8 @@ static bool decode(struct slice text, const char *name, char *part, struct error
 
 static bool parse_port(struct slice text, uint16_t *port, struct error *error)
 {
-    uint32_t number = 0;
-    for (size_t i = 0; i < text.size && number <= UINT16_MAX; i++)
-        number = isdigit(text.data[i]) ? number * 10 + (text.data[i] - '0') : UINT32_MAX;
-    if (number == 0 || number > UINT16_MAX)
+    uint64_t number;
+    if (!decimal_parse_clamped(text, &number) || number == 0 || number > UINT16_MAX)
         return error_set(error, "the port must be a number from 1 to %d", UINT16_MAX);
     *port = (uint16_t)number;
     return true;

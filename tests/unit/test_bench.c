@@ -3,7 +3,7 @@
 #include "amqp/frame.h"
 #include "base/memory.h"
 #include "bench/acks.h"
-#include "bench/histogram.h"
+#include "bench/latencies.h"
 #include "bench/ledger.h"
 #include "support/unit.h"
 
@@ -245,16 +245,16 @@ TEST(urls_have_defaults_and_escapes)
 
 TEST(percentiles_are_at_most_one_percent_high)
 {
-    struct histogram *histogram = memory_zalloc(sizeof *histogram);
-    assert_int_equal(histogram_percentile(histogram, 50), 0);
+    struct latencies *histogram = memory_zalloc(sizeof *histogram);
+    assert_int_equal(latencies_percentile(histogram, 50), 0);
     for (uint64_t i = 1; i <= 1000; i++)
-        histogram_add(histogram, i * 1000);
-    assert_in_range(histogram_percentile(histogram, 50), 500000, 505000);
-    assert_in_range(histogram_percentile(histogram, 99), 990000, 999900);
-    assert_int_equal(histogram_percentile(histogram, 100), 1000000);
+        latencies_add(histogram, i * 1000);
+    assert_in_range(latencies_percentile(histogram, 50), 500000, 505000);
+    assert_in_range(latencies_percentile(histogram, 99), 990000, 999900);
+    assert_int_equal(latencies_percentile(histogram, 100), 1000000);
 
-    histogram_add(histogram, UINT64_MAX);
-    assert_int_equal(histogram_percentile(histogram, 100), UINT64_MAX);
+    latencies_add(histogram, UINT64_MAX);
+    assert_int_equal(latencies_percentile(histogram, 100), UINT64_MAX);
     free(histogram);
 }
 
