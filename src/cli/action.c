@@ -184,7 +184,7 @@ int order_require_success(struct order *order)
     if (!reason)
         return fail_without_reason(order);
     for (size_t i = 0; i < json_array_size(problems); i++)
-        order_fail(order, EX_CONFIG, "%.*s", SLICE_ARGS(sheet_text(json_array_get(problems, i))));
+        order_fail(order, EX_CONFIG, "%.*s", SLICE_ARGS(json_slice(json_array_get(problems, i))));
     return order_fail(order, json_array_size(problems) > 0 ? EX_CONFIG : EXIT_REQUEST_FAILED, "%s",
                       reason);
 }
@@ -199,19 +199,12 @@ int order_require_absence(struct order *order)
                : order_require_success(order);
 }
 
-static void put_json(struct buffer *out, const json_t *json)
-{
-    char *text = memory_check(json_dumps(json, JSON_COMPACT));
-    put_bytes(out, slice_of_text(text));
-    free(text);
-}
-
 void order_replace_answer(struct order *order, json_t *json)
 {
     json_decref(order->json);
     order->json = json;
     order->answer.size = 0;
-    put_json(&order->answer, json);
+    json_tree_put(&order->answer, json);
 }
 
 size_t order_put_lines(struct order *order, const char *prefix, const char *member)
@@ -229,7 +222,7 @@ static int ask_own_question(struct order *order)
 {
     const char *method = order->action->method ? order->action->method : "GET";
     if (method[0] == 'P' && order->body.size == 0)
-        put_json(&order->body, order->fields);
+        json_tree_put(&order->body, order->fields);
     struct http_outgoing request = {.method = method,
                                     .headers = buffer_slice(&order->headers),
                                     .body = buffer_slice(&order->body)};

@@ -184,10 +184,7 @@ int command_cluster_bootstrap(int argc, char **argv)
 
 int command_cluster_promote(int argc, char **argv)
 {
-    int kept_count = 0;
-    for (int i = 0; i < argc; i++)
-        if (strcmp(argv[i], "--force") != 0)
-            argv[kept_count++] = argv[i];
-    return run_with_sources(kept_count, argv, print_promote_help,
-                            kept_count < argc ? run_promotion : run_warning);
+    bool is_forced = remove_flag(&argc, argv, "--force");
+    return run_with_sources(argc, argv, print_promote_help,
+                            is_forced ? run_promotion : run_warning);
 }

@@ -10,10 +10,6 @@
 #include "cli/password_input.h"
 #include "config/hash_form.h"
 
-enum {
-    DEFAULT_COST = 10
-};
-
 static const char help[] =
     "Usage: stoatmq hash-password [--cost N] [PASSWORD]\n"
     "\n"
@@ -51,7 +47,7 @@ int command_hash_password(int argc, char **argv)
         {"help", no_argument, NULL, 'h'},
         {0},
     };
-    uint64_t cost = DEFAULT_COST;
+    uint64_t cost = BCRYPT_COST_USUAL;
     for (int option; (option = getopt_long(argc, argv, "h", options, NULL)) != -1;) {
         if (option == 'h') {
             fputs(help, stdout);

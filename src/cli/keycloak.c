@@ -82,10 +82,7 @@ int command_keycloak(int argc, char **argv)
         return argc > 1 && argv[1][0] == '-'
                    ? run_with_sources(argc, argv, print_help, ask_for_action)
                    : ask_for_action(NULL);
-    int kept_count = 0;
-    for (int i = 1; i < argc; i++)
-        if (strcmp(argv[i], "--send") != 0)
-            argv[kept_count++] = argv[i];
-    return run_with_sources(kept_count, argv, print_help,
-                            kept_count < argc - 1 ? check_by_sending : check_quietly);
+    bool sends = remove_flag(&argc, argv, "--send");
+    return run_with_sources(argc - 1, argv + 1, print_help,
+                            sends ? check_by_sending : check_quietly);
 }

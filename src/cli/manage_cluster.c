@@ -57,7 +57,7 @@ static int report_successor(struct order *order, const json_t *former)
 {
     if (json_equal(field(order, "leader"), former))
         return order_fail(order, EXIT_FAILURE, "no other node took over, so %.*s leads again",
-                          SLICE_ARGS(sheet_text(former)));
+                          SLICE_ARGS(json_slice(former)));
     sheet_put_value(&order->out, field(order, "leader"), FORM_TEXT);
     put_bytes(&order->out, SLICE(" has taken over from "));
     sheet_put_value(&order->out, former, FORM_TEXT);

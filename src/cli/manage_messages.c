@@ -28,8 +28,8 @@ static int choose_messages(struct order *order)
 static void put_body(struct buffer *out, json_t *message)
 {
     struct buffer bytes = {0};
-    struct slice body = sheet_text(json_object_get(message, "payload"));
-    if (slice_spells(sheet_text(json_object_get(message, "payload_encoding")), "base64") &&
+    struct slice body = json_slice(json_object_get(message, "payload"));
+    if (slice_spells(json_slice(json_object_get(message, "payload_encoding")), "base64") &&
         base64_decode(body, &bytes))
         body = buffer_slice(&bytes);
     for (struct reader rest = reader_of(body); rest.left > 0;) {

@@ -1,3 +1,4 @@
+/* What `status` borrows from `queues`. */
 #pragma once
 
 #include "cli/sheet.h"

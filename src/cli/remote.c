@@ -1,10 +1,8 @@
 #include "cli/remote.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
-#include <unistd.h>
 
 #include "bench/clock.h"
 #include "cli/commands.h"
@@ -107,21 +105,11 @@ const struct slice *remote_header(const struct remote *remote, const char *name)
     return NULL;
 }
 
-/* Or the socket would take a closed stream's number, and bodies would be printed to the broker.
- * Each stand-in is opened the wrong way round, so that using it still fails. */
-static void occupy_closed_streams(void)
-{
-    for (int fd = STDIN_FILENO; fd <= STDERR_FILENO; fd++) {
-        if (fcntl(fd, F_GETFD) < 0)
-            open("/dev/null", fd == STDIN_FILENO ? O_WRONLY : O_RDONLY);
-    }
-}
-
 int remote_open(struct remote *remote)
 {
     const struct bench_url *url = &remote->url;
     struct error error;
-    occupy_closed_streams();
+
     if (!wire_connect(&remote->wire, url->host, url->port, remote->timeout_ns, &error)) {
         remote_fail(remote, EXIT_NO_BROKER, &error);
         if (error.code == ECONNREFUSED)

@@ -84,3 +84,14 @@ int run_with_sources(int argc, char **argv, void (*print_help)(void),
     free(paths);
     return status;
 }
+
+bool remove_flag(int *argc, char **argv, const char *flag)
+{
+    int kept_count = 0;
+    for (int i = 0; i < *argc; i++)
+        if (strcmp(argv[i], flag) != 0)
+            argv[kept_count++] = argv[i];
+    bool was_there = kept_count < *argc;
+    *argc = kept_count;
+    return was_there;
+}

@@ -14,6 +14,9 @@
  */
 int run_with_sources(int argc, char **argv, void (*print_help)(void),
                      int (*run)(const struct config_sources *sources));
+/* For a command's own flag, before run_with_sources. Returns whether it was there. */
+bool remove_flag(int *argc, char **argv, const char *flag);
+
 /* To standard error. Frees them. */
 void print_problems(struct buffer *problems);
 /* As setup_load, but it prints the problems. */

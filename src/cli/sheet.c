@@ -36,11 +36,6 @@ json_t *sheet_find(json_t *json, const char *field)
     return json;
 }
 
-struct slice sheet_text(const json_t *value)
-{
-    return slice_of(json_string_value(value), json_string_length(value));
-}
-
 static bool is_blank(const json_t *value)
 {
     return !value || json_is_null(value) ||
@@ -83,7 +78,7 @@ static void put_plain(struct buffer *out, const json_t *value)
                      ? NULL
                      : memory_check(json_dumps(value, JSON_ENCODE_ANY | JSON_COMPACT |
                                                           JSON_REAL_PRECISION(15)));
-    logger_put_escaped(out, json ? slice_of_text(json) : sheet_text(value), LOGGER_PLAIN);
+    logger_put_escaped(out, json ? slice_of_text(json) : json_slice(value), LOGGER_PLAIN);
     free(json);
 }
 

@@ -1,9 +1,7 @@
 /* Lays out JSON for a person. Whatever a value holds, it stays on its line and moves no cursor. */
 #pragma once
 
-#include <jansson.h>
-
-#include "base/buffer.h"
+#include "base/json_tree.h"
 
 /* Those after FORM_WORDS are numbers. */
 enum form {
@@ -24,8 +22,6 @@ struct column {
 
 /* NULL if there is none. A name may be the index of an item. */
 json_t *sheet_find(json_t *json, const char *field);
-/* Empty for anything but a string. */
-struct slice sheet_text(const json_t *value);
 
 void sheet_put_value(struct buffer *out, const json_t *value, enum form form);
 /* A line of headings, and a line for each item of `rows`. */

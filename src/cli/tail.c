@@ -43,7 +43,7 @@ static const char help[] =
     "Exits with 0 after --count messages, 1 if the broker refused or the connection\n"
     "failed, 2 for bad options, and 3 if no broker could be reached.\n";
 
-struct follower {
+struct subscriber {
     struct remote remote;
     struct display display;
     uint64_t count; /* UINT64_MAX for no end */
@@ -57,7 +57,7 @@ struct follower {
     struct buffer text;
 };
 
-static bool read_options(struct follower *follower, int argc, char **argv, struct error *error)
+static bool read_options(struct subscriber *subscriber, int argc, char **argv, struct error *error)
 {
     static const struct option options[] = {
         {"count", required_argument, NULL, 'n'},
@@ -67,18 +67,19 @@ static bool read_options(struct follower *follower, int argc, char **argv, struc
         REMOTE_LONG_OPTIONS,
         {0},
     };
-    struct remote *remote = &follower->remote;
+    struct remote *remote = &subscriber->remote;
     for (int option;
          (option = getopt_long(argc, argv, REMOTE_SHORT_OPTIONS "n:vrq", options, NULL)) != -1;) {
         if (option == 'n') {
-            if (!decimal_parse_clamped(slice_of_text(optarg), &follower->count) || !follower->count)
+            if (!decimal_parse_clamped(slice_of_text(optarg), &subscriber->count) ||
+                !subscriber->count)
                 return error_set(error, "--count is \"%s\"; use a whole number from 1", optarg);
         } else if (option == 'v') {
-            follower->display.with_headers = true;
+            subscriber->display.with_headers = true;
         } else if (option == 'r') {
-            follower->display.is_raw = true;
+            subscriber->display.is_raw = true;
         } else if (option == 'q') {
-            follower->is_quiet = true;
+            subscriber->is_quiet = true;
         } else if (!remote_take_option(remote, option, argv, error)) {
             return false;
         }
@@ -86,20 +87,20 @@ static bool read_options(struct follower *follower, int argc, char **argv, struc
     return remote->wants_help || remote_take_destination(remote, argc, argv, 0, error);
 }
 
-static void subscribe(struct follower *follower)
+static void subscribe(struct subscriber *subscriber)
 {
-    struct remote *remote = &follower->remote;
+    struct remote *remote = &subscriber->remote;
     const struct slice *ack = remote_header(remote, "ack");
-    follower->acknowledges = !ack || !slice_equals(*ack, SLICE("auto"));
+    subscriber->acknowledges = !ack || !slice_equals(*ack, SLICE("auto"));
 
     remote_begin_frame(remote, "SUBSCRIBE");
     stomp_link_put(&remote->link, "receipt", "subscribed");
     remote_put_default(remote, "id", "tail");
     remote_put_default(remote, "ack",
                        remote->link.parser.version == STOMP_1_0 ? "client" : "client-individual");
-    if (follower->acknowledges && !remote_header(remote, "prefetch-count") &&
+    if (subscriber->acknowledges && !remote_header(remote, "prefetch-count") &&
         !remote_header(remote, "activemq.prefetchSize")) {
-        uint64_t prefetch = MIN(follower->count, PREFETCH_MAX);
+        uint64_t prefetch = MIN(subscriber->count, PREFETCH_MAX);
         stomp_put_number_header(&remote->wire.output, SLICE("prefetch-count"), prefetch);
         stomp_put_number_header(&remote->wire.output, SLICE("activemq.prefetchSize"), prefetch);
     }
@@ -107,27 +108,28 @@ static void subscribe(struct follower *follower)
 }
 
 /* For as long as it takes, unless a signal comes. */
-static bool wait_for(struct follower *follower, int fd, short events, struct error *error)
+static bool wait_for(struct subscriber *subscriber, int fd, short events, struct error *error)
 {
-    struct pollfd watches[] = {{.fd = follower->signal_fd, .events = POLLIN},
+    struct pollfd watches[] = {{.fd = subscriber->signal_fd, .events = POLLIN},
                                {.fd = fd, .events = events}};
     if (poll(watches, COUNT_OF(watches), -1) < 0)
         return error_set_errno(error, errno, "poll");
-    follower->is_stopping = watches[0].revents != 0;
-    return !follower->is_stopping || error_set(error, "interrupted");
+    subscriber->is_stopping = watches[0].revents != 0;
+    return !subscriber->is_stopping || error_set(error, "interrupted");
 }
 
 /* In pieces that a pipe with room takes whole, so that a stalled reader can't keep out a signal. */
-static bool print(struct follower *follower, const struct stomp_frame *message, struct error *error)
+static bool print(struct subscriber *subscriber, const struct stomp_frame *message,
+                  struct error *error)
 {
-    follower->text.size = 0;
-    display_put(&follower->display, message, &follower->text);
-    for (struct reader rest = reader_of(buffer_slice(&follower->text)); rest.left > 0;) {
-        if (!wait_for(follower, STDOUT_FILENO, POLLOUT, error))
+    subscriber->text.size = 0;
+    display_put(&subscriber->display, message, &subscriber->text);
+    for (struct reader rest = reader_of(buffer_slice(&subscriber->text)); rest.left > 0;) {
+        if (!wait_for(subscriber, STDOUT_FILENO, POLLOUT, error))
             return false;
         ssize_t size = write(STDOUT_FILENO, rest.next, MIN(rest.left, PIPE_BUF));
         if (size < 0 && errno != EAGAIN) {
-            follower->is_stopping = true;
+            subscriber->is_stopping = true;
             return error_set_errno(error, errno, "cannot print the message");
         }
         read_bytes(&rest, (size_t)MAX(size, 0));
@@ -135,24 +137,24 @@ static bool print(struct follower *follower, const struct stomp_frame *message, 
     return true;
 }
 
-static bool take_frame(struct follower *follower, const struct stomp_frame *frame,
+static bool take_frame(struct subscriber *subscriber, const struct stomp_frame *frame,
                        struct error *error)
 {
-    struct remote *remote = &follower->remote;
+    struct remote *remote = &subscriber->remote;
     bool is_message = stomp_link_is(frame, "MESSAGE");
     if (!is_message && !stomp_link_is(frame, "RECEIPT"))
         return stomp_link_refuse(frame, error);
     /* A backlog's first message may come before the receipt. */
-    if (!follower->is_subscribed && !follower->is_quiet)
+    if (!subscriber->is_subscribed && !subscriber->is_quiet)
         fprintf(stderr, "Subscribed to %s. Ctrl-C stops.\n", remote->destination);
-    follower->is_subscribed = true;
+    subscriber->is_subscribed = true;
     if (!is_message)
         return true;
 
-    if (!print(follower, frame, error))
+    if (!print(subscriber, frame, error))
         return false;
-    follower->printed++;
-    if (follower->acknowledges)
+    subscriber->printed++;
+    if (subscriber->acknowledges)
         stomp_link_put_ack(&remote->link, frame, &remote->wire.output);
     /* Now, since printing the next may take long. A failure shows when we next read, after any
      * ERROR that explains it. */
@@ -161,43 +163,44 @@ static bool take_frame(struct follower *follower, const struct stomp_frame *fram
 }
 
 /* Only the answer to SUBSCRIBE has a time limit: a destination may be quiet for any time. */
-static bool await_frame(struct follower *follower, struct stomp_frame *frame, struct error *error)
+static bool await_frame(struct subscriber *subscriber, struct stomp_frame *frame,
+                        struct error *error)
 {
-    struct stomp_link *link = &follower->remote.link;
+    struct stomp_link *link = &subscriber->remote.link;
     struct wire *wire = link->wire;
-    if (!follower->is_subscribed)
+    if (!subscriber->is_subscribed)
         return stomp_link_await(link, frame, error);
     for (;;) {
         enum stomp_parse_result result = stomp_link_next(link, frame, error);
         if (result != STOMP_INCOMPLETE)
             return result == STOMP_PARSED;
         wire_flush(wire, error);
-        if (!wait_for(follower, wire->fd, wire->output.size ? POLLIN | POLLOUT : POLLIN, error) ||
+        if (!wait_for(subscriber, wire->fd, wire->output.size ? POLLIN | POLLOUT : POLLIN, error) ||
             !wire_receive(wire, READ_BYTES, error))
             return false;
     }
 }
 
-static bool follow(struct follower *follower, struct error *error)
+static bool follow(struct subscriber *subscriber, struct error *error)
 {
-    subscribe(follower);
+    subscribe(subscriber);
     bool ok = true;
-    while (ok && follower->printed < follower->count) {
+    while (ok && subscriber->printed < subscriber->count) {
         struct stomp_frame frame;
-        ok = await_frame(follower, &frame, error) && take_frame(follower, &frame, error);
+        ok = await_frame(subscriber, &frame, error) && take_frame(subscriber, &frame, error);
     }
 
     /* Hanging up with input unread would reset the connection, and could lose the last ACKs. */
-    struct stomp_link *link = &follower->remote.link;
+    struct stomp_link *link = &subscriber->remote.link;
     if (ok)
         return stomp_link_log_out(link, &(uint64_t){0}, error);
-    if (follower->is_stopping)
+    if (subscriber->is_stopping)
         stomp_link_log_out(link, &(uint64_t){0}, &(struct error){0});
     return false;
 }
 
 /* A signal still ends the process, but only after it has logged out. */
-static bool follow_until_signal(struct follower *follower, struct error *error)
+static bool follow_until_signal(struct subscriber *subscriber, struct error *error)
 {
     sigset_t signals;
     sigset_t previous;
@@ -205,39 +208,39 @@ static bool follow_until_signal(struct follower *follower, struct error *error)
     sigaddset(&signals, SIGINT);
     sigaddset(&signals, SIGTERM);
     sigaddset(&signals, SIGPIPE);
-    follower->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
-    if (follower->signal_fd < 0)
+    subscriber->signal_fd = signalfd(-1, &signals, SFD_CLOEXEC);
+    if (subscriber->signal_fd < 0)
         return error_set_errno(error, errno, "signalfd");
 
     pthread_sigmask(SIG_BLOCK, &signals, &previous);
-    bool ok = follow(follower, error);
-    close(follower->signal_fd);
+    bool ok = follow(subscriber, error);
+    close(subscriber->signal_fd);
     interrupt_allow(&previous);
     return ok;
 }
 
-static int run(struct follower *follower, int argc, char **argv)
+static int run(struct subscriber *subscriber, int argc, char **argv)
 {
     struct error error;
-    if (!read_options(follower, argc, argv, &error))
-        return remote_fail(&follower->remote, EXIT_BAD_OPTIONS, &error);
-    if (follower->remote.wants_help) {
+    if (!read_options(subscriber, argc, argv, &error))
+        return remote_fail(&subscriber->remote, EXIT_BAD_OPTIONS, &error);
+    if (subscriber->remote.wants_help) {
         fputs(help, stdout);
         return EXIT_SUCCESS;
     }
-    int status = remote_open(&follower->remote);
-    if (status == EXIT_SUCCESS && !follow_until_signal(follower, &error))
-        return remote_fail(&follower->remote, EXIT_FAILURE, &error);
+    int status = remote_open(&subscriber->remote);
+    if (status == EXIT_SUCCESS && !follow_until_signal(subscriber, &error))
+        return remote_fail(&subscriber->remote, EXIT_FAILURE, &error);
     return status;
 }
 
 int command_tail(int argc, char **argv)
 {
-    struct follower follower = {.display = {.is_terminal = isatty(STDOUT_FILENO)},
-                                .count = UINT64_MAX};
-    remote_init(&follower.remote, "tail");
-    int status = run(&follower, argc, argv);
-    buffer_free(&follower.text);
-    remote_free(&follower.remote);
+    struct subscriber subscriber = {.display = {.is_terminal = isatty(STDOUT_FILENO)},
+                                    .count = UINT64_MAX};
+    remote_init(&subscriber.remote, "tail");
+    int status = run(&subscriber, argc, argv);
+    buffer_free(&subscriber.text);
+    remote_free(&subscriber.remote);
     return status;
 }
