@@ -1,19 +1,24 @@
-/* A binding's key is a pattern of words between dots: `*` stands for one word, `#` for any number.
- * The patterns form a trie, which is walked with a set of states and not by backtracking, so that
- * no pattern can make a match take exponential time. */
+/* A binding's key is a pattern, as in topic_pattern.h. The patterns form a trie, which is walked
+ * with a set of states and not by backtracking, so that no match can take exponential time. */
 #include "broker/exchange.h"
+#include "broker/topic_pattern.h"
 
 /* A large trie is slow by its misses in the cache, so a match touches little. The word that tells
- * a pattern from all others keeps the words after it as its tail, in place of children. The first
- * child with an ordinary word is held directly, and so is the destination of an only binding. */
+ * a pattern from all others keeps the words after it as its tail, in place of children:
+ *
+ *     a.b.c.d alone       a (tail b.c.d)
+ *     with a.b.x.y        a -> b -> c (tail d)
+ *                                -> x (tail y)
+ *
+ * A tail that was unfolded stays so when the second pattern goes. */
 struct node {
     struct node *parent;
     struct list bindings;
-    struct map *others; /* NULL unless there are more such children */
-    struct node *first;
+    struct map *others; /* the rest of the children with an ordinary word; NULL if there is none */
+    struct node *first; /* one of them, which costs no lookup */
     struct node *star;
     struct node *hash;
-    struct destination *only_destination;
+    struct destination *only_destination; /* if it has just one binding, to spare reading that */
     uint64_t entered_at; /* the last step that made it a state, or found its tail to fit */
     uint32_t word_size;
     uint32_t tail_size;
@@ -26,35 +31,12 @@ DEFINE_DEQUE(states, struct node *);
 
 struct trie {
     struct node *root;
-    uint64_t step;
+    uint64_t step;       /* counts keys and their words, so that no mark on a node needs clearing */
     uint64_t first_step; /* of the key that is being routed */
     struct states states;
 };
 
-/* The empty key has no words, but "." has two. */
-struct words {
-    struct slice rest;
-    bool has_more;
-};
-
-static struct words words_of(struct slice key)
-{
-    return (struct words){key, key.size > 0};
-}
-
-static bool words_next(struct words *words, struct slice *word)
-{
-    if (!words->has_more)
-        return false;
-    const uint8_t *dot = memchr(words->rest.data, '.', words->rest.size);
-    *word = slice_of(words->rest.data, dot ? (size_t)(dot - words->rest.data) : words->rest.size);
-    words->has_more = dot != NULL;
-    if (dot)
-        words->rest = slice_of(dot + 1, words->rest.size - word->size - 1);
-    return true;
-}
-
-/* A tail must be cheap to match, so it neither follows a `#` nor has one before its end. */
+/* A tail is matched without backtracking, so neither its node nor any word but its last is `#`. */
 static bool can_be_tail(struct slice word, struct words after)
 {
     struct slice all_but_last = slice_of(after.rest.data, after.rest.size - (after.rest.size > 0));
@@ -229,11 +211,6 @@ static inline void enter(struct trie *trie, struct node *node)
     }
 }
 
-static bool word_fits(struct slice wanted, struct slice word)
-{
-    return slice_equals(wanted, SLICE("*")) || slice_equals(wanted, word);
-}
-
 static bool tail_fits(struct words tail, struct words key)
 {
     for (struct slice wanted, word; words_next(&tail, &wanted);) {
@@ -299,66 +276,9 @@ static void route(struct exchange *exchange, const struct message *message, stru
         reach(states_pop_first(&trie->states), routing);
 }
 
-/* For what follows a `#`. After a miss, the latest `#` takes one more word. */
-static bool rest_fits(struct words pattern, struct words key)
-{
-    struct words pattern_at_hash = pattern;
-    struct words key_at_hash = key;
-    for (struct slice wanted, word;;) {
-        bool wants_more = words_next(&pattern, &wanted);
-        if (!wants_more && !key.has_more)
-            return true;
-        if (wants_more && slice_equals(wanted, SLICE("#"))) {
-            pattern_at_hash = pattern;
-            key_at_hash = key;
-        } else if (!wants_more || !words_next(&key, &word) || !word_fits(wanted, word)) {
-            if (!words_next(&key_at_hash, &word))
-                return false;
-            pattern = pattern_at_hash;
-            key = key_at_hash;
-        }
-    }
-}
-
-/* Leaves `misfit` empty if the key fits. */
-static void find_misfit(struct words pattern, struct words key, struct buffer *misfit)
-{
-    size_t number = 1;
-    for (struct slice wanted, word; words_next(&pattern, &wanted); number++) {
-        if (slice_equals(wanted, SLICE("#"))) {
-            if (!rest_fits(pattern, key))
-                buffer_printf(misfit, "whatever the # stands for, the key doesn't end in '%.*s'",
-                              SLICE_ARGS(pattern.rest));
-            return;
-        }
-        if (!words_next(&key, &word)) {
-            buffer_printf(misfit, "the key has no word %zu, for the '%.*s'", number,
-                          SLICE_ARGS(wanted));
-            return;
-        }
-        if (!word_fits(wanted, word)) {
-            bool has_wildcard = slice_has_byte(wanted, '*') || slice_has_byte(wanted, '#');
-            buffer_printf(misfit, "word %zu is '%.*s', not '%.*s'%s", number, SLICE_ARGS(word),
-                          SLICE_ARGS(wanted),
-                          has_wildcard ? "; * and # are wildcards only as whole words" : "");
-            return;
-        }
-    }
-    if (key.has_more)
-        buffer_printf(misfit, "'%.*s' is left over, and only # stands for more than one word",
-                      SLICE_ARGS(key.rest));
-}
-
 static bool explain(const struct binding *binding, struct inquiry *inquiry)
 {
-    struct buffer misfit = {0};
-    find_misfit(words_of(binding->key), words_of(inquiry->key), &misfit);
-    bool fits = misfit.size == 0;
-    buffer_printf(&inquiry->words, "the key '%.*s' %s '%.*s'%s%.*s", SLICE_ARGS(inquiry->key),
-                  fits ? "fits" : "doesn't fit", SLICE_ARGS(binding->key), fits ? "" : ": ",
-                  SLICE_ARGS(buffer_slice(&misfit)));
-    buffer_free(&misfit);
-    return fits;
+    return topic_pattern_explain(binding->key, inquiry->key, &inquiry->words);
 }
 
 const struct exchange_type exchange_type_topic = {

@@ -1,4 +1,4 @@
-/* The topic trie against the plainest possible matcher. */
+/* The topic trie and its explanations against the plainest possible matcher. */
 #include "broker/exchange.h"
 #include "support/unit.h"
 
@@ -27,7 +27,7 @@ static bool matches(const struct phrase *pattern, size_t p, const struct phrase 
 
 static struct phrase random_phrase(uint64_t *seed, struct buffer *text)
 {
-    static const char *const words[] = {"a", "b", "", "*", "#"};
+    static const char *const words[] = {"a", "b", "", "*", "#", "a#"};
     struct phrase phrase = {.count = unit_random(seed, WORDS_MAX + 1)};
     text->size = 0;
     for (size_t i = 0; i < phrase.count; i++) {
@@ -45,6 +45,14 @@ static void route(struct exchange *exchange, struct slice key, struct routing *r
     routing_begin(routing);
     exchange->type->route(exchange, message, key, routing);
     message_unref(message);
+}
+
+static bool is_explained_as_fitting(const struct binding *binding, struct slice key)
+{
+    struct inquiry inquiry = {.key = key};
+    bool fits = binding->source->type->explain(binding, &inquiry);
+    buffer_free(&inquiry.words);
+    return fits;
 }
 
 static void compare_while_bindings_come_and_go(size_t count)
@@ -74,6 +82,8 @@ static void compare_while_bindings_come_and_go(size_t count)
         for (size_t j = 0; j < count && bindings[j]; j++)
             assert_int_equal(queues[j].reached_by == routing.serial,
                              matches(&patterns[j], 0, &key, 0));
+        assert_int_equal(is_explained_as_fitting(bindings[i], buffer_slice(&text)),
+                         matches(&patterns[i], 0, &key, 0));
     }
     for (size_t i = 0; i < count; i++)
         binding_detach(bindings[i]);
