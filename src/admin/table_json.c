@@ -1,7 +1,5 @@
 #include "admin/table_json.h"
 
-#include <math.h>
-
 #include "base/json_text.h"
 #include "base/json_tree.h"
 
@@ -28,13 +26,6 @@ static void put_array(struct buffer *json, const char *name, struct slice array)
     put_u8(json, ']');
 }
 
-static double decimal_value(struct slice bytes)
-{
-    struct reader parts = reader_of(bytes);
-    double scale = pow(10, read_u8(&parts));
-    return (int32_t)read_be32(&parts) / scale;
-}
-
 void json_put_field(struct buffer *json, const char *name, struct field field)
 {
     switch (field.kind) {
@@ -49,7 +40,7 @@ void json_put_field(struct buffer *json, const char *name, struct field field)
         json_put_real(json, name, field_float(field));
         break;
     case FIELD_DECIMAL:
-        json_put_real(json, name, decimal_value(field.bytes));
+        json_put_real(json, name, field_decimal(field));
         break;
     case FIELD_STRING:
     case FIELD_BYTES:

@@ -93,31 +93,6 @@ const struct selector_alias *selector_find_alias(struct slice name)
     return NULL;
 }
 
-static struct selector_value read_float(struct slice bytes)
-{
-    struct reader reader = reader_of(bytes);
-    double number = 0;
-    if (bytes.size == sizeof(float)) {
-        uint32_t bits = read_be32(&reader);
-        float narrow = 0;
-        memcpy(&narrow, &bits, sizeof narrow);
-        number = narrow;
-    } else {
-        uint64_t bits = read_be64(&reader);
-        memcpy(&number, &bits, sizeof number);
-    }
-    return isnan(number) ? (struct selector_value){.kind = SELECTOR_OPAQUE}
-                         : selector_of_approximate(number);
-}
-
-static struct selector_value read_decimal(struct slice bytes)
-{
-    struct reader reader = reader_of(bytes);
-    uint8_t scale = read_u8(&reader);
-    int32_t digits = (int32_t)read_be32(&reader);
-    return selector_of_approximate(digits / pow(10, scale));
-}
-
 static struct selector_value value_of(struct field field)
 {
     switch (field.kind) {
@@ -130,9 +105,10 @@ static struct selector_value value_of(struct field field)
     case FIELD_TIMESTAMP:
         return read_number(field.bytes);
     case FIELD_FLOAT:
-        return read_float(field.bytes);
+        return isnan(field_float(field)) ? (struct selector_value){.kind = SELECTOR_OPAQUE}
+                                         : selector_of_approximate(field_float(field));
     case FIELD_DECIMAL:
-        return read_decimal(field.bytes);
+        return selector_of_approximate(field_decimal(field));
     case FIELD_STRING:
     case FIELD_BYTES:
         return selector_of_text(field.bytes);
@@ -141,17 +117,10 @@ static struct selector_value value_of(struct field field)
     }
 }
 
-/* Unlike properties_get, this tells an empty text from none. */
-static bool has_property(struct slice properties, enum property property)
-{
-    struct reader reader = reader_of(properties);
-    return read_be16(&reader) & property_flag(property);
-}
-
 struct selector_value selector_look_up(struct slice properties, struct slice name,
                                        const struct selector_alias *alias)
 {
-    if (alias && has_property(properties, alias->property))
+    if (alias && properties_have(properties, alias->property))
         return alias->read(properties_get(properties, alias->property));
     struct field field;
     if (table_find(properties_get(properties, PROPERTY_HEADERS), name, &field))

@@ -2,6 +2,7 @@
 
 #include <float.h>
 #include <inttypes.h>
+#include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 
@@ -202,6 +203,24 @@ double field_float(struct field field)
     return wide.value;
 }
 
+struct decimal {
+    int scale;      /* how many of the digits come after the point */
+    int64_t digits; /* signed, as clients write it, though AMQP's grammar says otherwise */
+};
+
+static struct decimal decimal_of(struct field field)
+{
+    struct reader reader = reader_of(field.bytes);
+    int scale = read_u8(&reader);
+    return (struct decimal){scale, (int32_t)read_be32(&reader)};
+}
+
+double field_decimal(struct field field)
+{
+    struct decimal decimal = decimal_of(field);
+    return (double)decimal.digits / pow(10, decimal.scale);
+}
+
 static enum field_kind kind_for_comparing(struct field field)
 {
     return field.kind == FIELD_BYTES ? FIELD_STRING : field.kind;
@@ -230,13 +249,13 @@ const char *field_type_name(struct field field)
 
 static void describe_decimal(struct buffer *out, struct field field)
 {
-    struct reader reader = reader_of(field.bytes);
-    int scale = read_u8(&reader);
-    buffer_printf(out, "%0*" PRIu32, scale + 1, read_be32(&reader));
-    if (scale == 0)
+    struct decimal decimal = decimal_of(field);
+    buffer_printf(out, "%s%0*" PRIdMAX, decimal.digits < 0 ? "-" : "", decimal.scale + 1,
+                  imaxabs(decimal.digits));
+    if (decimal.scale == 0)
         return;
-    uint8_t *point = buffer_extend(out, 1) - scale;
-    memmove(point + 1, point, (size_t)scale);
+    uint8_t *point = buffer_extend(out, 1) - decimal.scale;
+    memmove(point + 1, point, (size_t)decimal.scale);
     *point = '.';
 }
 

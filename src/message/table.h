@@ -55,6 +55,8 @@ void table_put_table(struct buffer *out, const char *name, struct slice table);
 int64_t field_integer(struct field field);
 /* Of a FIELD_FLOAT. */
 double field_float(struct field field);
+/* Of a FIELD_DECIMAL: the nearest that a double can hold. */
+double field_decimal(struct field field);
 /* Compares values, whatever their width. A byte array equals a string of the same bytes. */
 bool field_equals(struct field a, struct field b);
 /* RabbitMQ's name for the type, as its error texts have it. */

@@ -42,7 +42,7 @@ def encode_field(field: Any) -> bytes:
     if kind in NUMBER_FIELDS:
         data = struct.pack(NUMBER_FIELDS[kind], value)
     elif kind == "D":
-        data = struct.pack(">BI", *value)
+        data = struct.pack(">Bi", *value)
     elif kind == "A":
         data = encode("longstr", b"".join(map(encode_field, value)))
     else:
@@ -80,7 +80,7 @@ class Reader:
         if kind in NUMBER_FIELDS:
             value = self._unpack(NUMBER_FIELDS[kind])[0]
         elif kind == "D":
-            value = self._unpack(">BI")
+            value = self._unpack(">Bi")
         elif kind == "x":
             value = self._take(self.read("long"))
         elif kind == "A":

@@ -109,6 +109,17 @@ def test_every_field_type_can_be_delivered(
     assert (message["D"], message["t"], message.body) == ("314.15", "true", b"body")
 
 
+@pytest.mark.differs(reason="RabbitMQ leaves most types out")
+def test_a_negative_decimal_keeps_its_sign(
+    client: StompClient, channel: Channel, queue: str, name: str
+) -> None:
+    decimals = {"-1.50": (2, -150), "-0.005": (3, -5), "-2147483648": (0, -(2**31))}
+    client.subscribe(queue)
+    channel.publish("", name, headers={text: Field("D", parts) for text, parts in decimals.items()})
+    message = client.message()
+    assert [message[text] for text in decimals] == list(decimals)
+
+
 @pytest.mark.differs(reason="RabbitMQ fails on it")
 @pytest.mark.parametrize("size", [255, 256])
 def test_a_property_too_long_for_amqp_travels_as_a_header(
