@@ -2,7 +2,7 @@
 
 #include "admin/account_fields.h"
 #include "admin/accounts.h"
-#include "auth/entries.h"
+#include "auth/permissions.h"
 #include "base/regex.h"
 
 enum {
@@ -92,13 +92,13 @@ void permission_sink_add(const struct permission_sink *sink, const struct user *
                          struct slice vhost)
 {
     if (!sink->is_for_topics) {
-        const struct permission_config *entry = entries_find(user, vhost);
+        const struct permission_config *entry = permissions_find(user, vhost);
         if (entry)
             add_entry(sink, user, vhost, entry);
         return;
     }
     struct map entries = {0};
-    entries_find_topics(user, vhost, &entries);
+    permissions_find_topics(user, vhost, &entries);
     map_for_each(struct permission_config, entry, &entries)
         add_entry(sink, user, vhost, entry);
     map_free(&entries);

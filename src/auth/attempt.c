@@ -64,11 +64,8 @@ void attempt_time_out(struct attempt *attempt)
 static bool judge(const struct attempt *attempt, const struct user *user, bool matches,
                   struct error *error)
 {
-    if (!user)
-        return error_set_code(error, LOGIN_DENIED, "there is no user '%.*s'",
-                              SLICE_ARGS(attempt->name));
-    if (user->is_built_in && !attempt->login->is_loopback)
-        return error_set_code(error, LOGIN_DENIED, "user 'guest' can only connect via localhost");
+    if (!login_check_user(attempt->login, attempt->name, user, error))
+        return false;
     if (user->config->password_hash[0] == '\0')
         return error_set_code(error, LOGIN_DENIED, "user '%.*s' has no password",
                               SLICE_ARGS(user->name));

@@ -66,7 +66,7 @@ static struct check *take_from_line(struct checker *checker, bool most_suspect)
     list_for_each(link, &checker->line) {
         struct check *check = CONTAINER_OF(link, struct check, link);
         uint64_t suspicion = suspicion_of(checker, &check->request);
-        if (most_suspect == (suspicion >= chosen_suspicion)) {
+        if (most_suspect ? suspicion >= chosen_suspicion : suspicion < chosen_suspicion) {
             chosen = check;
             chosen_suspicion = suspicion;
         }

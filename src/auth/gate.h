@@ -21,7 +21,7 @@ struct gate {
     uint8_t secret[PASSWORD_SECRET_BYTES];
 };
 
-/* Set the fields above the gap before. Takes over `users`. */
+/* Set `logger`, `clock`, `timers` and `accounts` first. Takes over `users`. */
 void gate_open(struct gate *gate, struct users *users, struct executor *hashing);
 /* Takes over `users`, and tells each login what that means for it. */
 void gate_replace_users(struct gate *gate, struct users *users);

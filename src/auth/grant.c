@@ -3,7 +3,7 @@
 #include <ctype.h>
 #include <stdlib.h>
 
-#include "auth/entries.h"
+#include "auth/permissions.h"
 #include "base/map.h"
 #include "base/memory.h"
 #include "base/reader.h"
@@ -77,21 +77,15 @@ static void put_literal(struct buffer *pattern, struct slice text)
     }
 }
 
-static bool read_word(struct reader *reader, struct slice word)
-{
-    return slice_starts_with(slice_of(reader->next, reader->left), word) &&
-           read_bytes(reader, word.size).size > 0;
-}
-
 static struct regex *compile(const char *text, struct slice username, struct slice vhost)
 {
     if (!text || text[0] == '\0')
         return NULL;
     struct buffer pattern = {0};
     for (struct reader rest = reader_of(slice_of_text(text)); rest.left > 0;) {
-        if (read_word(&rest, SLICE("{username}")))
+        if (reader_skip(&rest, SLICE("{username}")))
             put_literal(&pattern, username);
-        else if (read_word(&rest, SLICE("{vhost}")))
+        else if (reader_skip(&rest, SLICE("{vhost}")))
             put_literal(&pattern, vhost);
         else
             put_u8(&pattern, read_u8(&rest));
@@ -109,7 +103,7 @@ static bool is_for_all(const char *pattern)
 
 static void take_permissions(struct grant *grant, const struct user *user, enum acl_policy fallback)
 {
-    const struct permission_config *entry = entries_find(user, grant->vhost);
+    const struct permission_config *entry = permissions_find(user, grant->vhost);
     grant->is_admitted = entry || fallback == ACL_ALLOW;
     for (size_t i = 0; i < RIGHT_COUNT; i++) {
         grant->allows_all[i] = entry ? is_for_all(entry->patterns[i]) : grant->is_admitted;
@@ -121,7 +115,7 @@ static void take_permissions(struct grant *grant, const struct user *user, enum 
 static void take_topic_permissions(struct grant *grant, const struct user *user)
 {
     struct map entries = {0};
-    entries_find_topics(user, grant->vhost, &entries);
+    permissions_find_topics(user, grant->vhost, &entries);
     map_for_each(struct permission_config, entry, &entries) {
         struct slice exchange = slice_of_text(entry->exchange);
         struct topic_rule *rule = memory_zalloc(sizeof *rule + exchange.size);

@@ -65,6 +65,16 @@ static struct user *find_nameless(const struct login *login)
     return users->anonymous ? users->anonymous : login->is_loopback ? users->guest : NULL;
 }
 
+bool login_check_user(const struct login *login, struct slice name, const struct user *user,
+                      struct error *error)
+{
+    if (!user)
+        return error_set_code(error, LOGIN_DENIED, "there is no user '%.*s'", SLICE_ARGS(name));
+    return !user->is_built_in || login->is_loopback ||
+           error_set_code(error, LOGIN_DENIED, "user 'guest' can only connect via localhost");
+}
+
+/* For every method but a password. */
 static bool identify(const struct login *login, const struct credentials *credentials,
                      struct user **user, struct error *error)
 {
@@ -86,10 +96,7 @@ static bool identify(const struct login *login, const struct credentials *creden
                        : users_find(users, name);
     if (!*user && has_ticket)
         return error_set_code(error, LOGIN_DENIED, "the ticket is not valid");
-    if (!*user)
-        return error_set_code(error, LOGIN_DENIED, "there is no user '%.*s'", SLICE_ARGS(name));
-    return !(*user)->is_built_in || login->is_loopback ||
-           error_set_code(error, LOGIN_DENIED, "user 'guest' can only connect via localhost");
+    return login_check_user(login, name, *user, error);
 }
 
 /* Any web page can reach a port on its reader's machine, and the browser shows its certificate

@@ -86,6 +86,9 @@ void login_audit_refusal(const struct login *login, struct slice user, const cha
 void login_refuse(struct login *login, struct slice user, const struct error *cause);
 
 /* For gate.c and attempt.c. */
+/* Fails if `name` has led to no `user`, or to one who may not log in from that address. */
+bool login_check_user(const struct login *login, struct slice name, const struct user *user,
+                      struct error *error);
 void login_review(struct login *login);
 void login_revoke(struct login *login, const struct error *cause);
 void login_accept(struct login *login, struct user *user);

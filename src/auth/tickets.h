@@ -2,8 +2,7 @@
  * with the process, and when the password changes. */
 #pragma once
 
-#include "auth/password.h"
-#include "base/list.h"
+#include "base/slice.h"
 
 enum {
     TICKET_BYTES = 43,

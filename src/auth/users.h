@@ -8,7 +8,7 @@
 #include "base/list.h"
 
 #define OWNER_NAME "(owner)"
-/* Of the password guest. */
+/* The hash of guest's first password, which is "guest". */
 #define GUEST_HASH "c3RvYb5FVY/l58rrVidaXuQzUg9TrSXbyoBAccAhpBWLYhzM"
 
 struct user {

@@ -1,3 +1,4 @@
+/* Base64 with the standard alphabet. */
 #pragma once
 
 #include "base/buffer.h"

@@ -9,3 +9,5 @@ struct clock {
 };
 
 void clock_update(struct clock *clock);
+/* Reads the monotonic clock, for measuring what takes less than a millisecond. */
+uint64_t clock_now_ns(void);

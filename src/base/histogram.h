@@ -16,6 +16,3 @@ struct histogram {
 /* The longest duration that counts in that bucket. */
 uint64_t histogram_bound_ns(size_t index);
 void histogram_add(struct histogram *histogram, uint64_t duration_ns);
-void histogram_merge(struct histogram *sum, const struct histogram *more);
-/* A monotonic clock that is fine enough for it. */
-uint64_t histogram_now_ns(void);

@@ -10,7 +10,7 @@
 
 enum {
     SMALLEST_CAPACITY = 2,
-    CACHED_CAPACITY_MAX = 2048,
+    CACHED_CAPACITY_MAX = 2048, /* so few slots stay in the cache, and need no prefetch */
 };
 
 void map_free(struct map *map)

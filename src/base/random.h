@@ -1,4 +1,4 @@
-/* Unpredictable bytes from the kernel. Each call is a system call. */
+/* Unpredictable bytes from the kernel. Each call is a system call, for at most 256 bytes. */
 #pragma once
 
 #include <stddef.h>

@@ -43,6 +43,13 @@ static inline struct slice read_bytes(struct reader *reader, uint64_t size)
     return bytes;
 }
 
+/* Takes `prefix` if it comes next. An empty one never does. */
+static inline bool reader_skip(struct reader *reader, struct slice prefix)
+{
+    return slice_starts_with(slice_of(reader->next, reader->left), prefix) &&
+           read_bytes(reader, prefix.size).size > 0;
+}
+
 static inline struct slice read_rest(struct reader *reader)
 {
     return read_bytes(reader, reader->left);

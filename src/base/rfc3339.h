@@ -1,3 +1,4 @@
+/* Times as text, from and to milliseconds since the Unix epoch. */
 #pragma once
 
 #include "base/buffer.h"

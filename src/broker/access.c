@@ -33,8 +33,7 @@ bool access_to_queue(const struct client *client, enum right right, struct slice
 bool access_to_exchange(const struct client *client, enum right right, struct slice name,
                         struct error *error)
 {
-    return check_name(client, right, "exchange", name.size > 0 ? name : SLICE("amq.default"),
-                      error);
+    return check_name(client, right, "exchange", access_name_of_exchange(name), error);
 }
 
 /* One that doesn't exist yet may come to. */

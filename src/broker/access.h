@@ -4,6 +4,12 @@
 
 #include "broker/client.h"
 
+/* Permissions know the default exchange by a name. */
+static inline struct slice access_name_of_exchange(struct slice name)
+{
+    return name.size > 0 ? name : SLICE("amq.default");
+}
+
 bool access_to_queue(const struct client *client, enum right right, struct slice name,
                      struct error *error);
 bool access_to_exchange(const struct client *client, enum right right, struct slice name,

@@ -38,6 +38,11 @@ struct argument {
 /* Ends with one that has no name. */
 extern const struct argument known_arguments[];
 
+static inline const char *argument_policy_key(const char *name)
+{
+    return strncmp(name, "x-", 2) == 0 ? name + 2 : name;
+}
+
 /* Leaves `problem` empty if there is none. */
 void argument_find_problem(const struct argument *argument, struct field field,
                            struct buffer *problem);

@@ -9,7 +9,7 @@
 struct backlog {
     struct lane
         lanes[2]; /* those of priority 0, by enum lane_kind; others follow as they are needed */
-    bool ignores_priority;
+    bool ignores_priority; /* the earliest arrival is next, whatever its priority */
 };
 
 enum take_result {

@@ -1,7 +1,6 @@
 #include "broker/browser.h"
 
 #include "broker/returns.h"
-#include "broker/sorter.h"
 
 void browser_init(struct browser *browser, struct queue *queue, struct waiter *waiter,
                   size_t body_max_bytes)
@@ -172,8 +171,7 @@ enum browse_result browser_next(struct browser *browser, struct sighting *sighti
 void browser_pass(struct browser *browser, const struct sighting *sighting)
 {
     strand_drop(strand_of(browser, sighting->lane), 1);
-    browser->high_priority_run =
-        sighting->lane->priority > 0 ? MIN(browser->high_priority_run + 1, QUORUM_HIGH_RUN) : 0;
+    browser->high_priority_run = quorum_run_after(browser->high_priority_run, sighting->lane);
 }
 
 struct message_id sighting_id(const struct sighting *sighting)

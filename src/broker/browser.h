@@ -25,7 +25,7 @@ struct browser {
     uint64_t reach;         /* how many are worth reading ahead */
     struct strands strands; /* the highest priority first */
     size_t listed_count;
-    unsigned high_priority_run; /* as a quorum queue would count it */
+    uint8_t high_priority_run; /* as a quorum queue would count it */
 };
 
 /* It must not move afterwards, and has nothing to find before one of the next two is called. */

@@ -8,6 +8,9 @@ enum {
     /* What a publisher may send past the quota, unconfirmed, before it is no longer read from. */
     HELD_MAX_BYTES = MIB,
     HELD_OVERHEAD_BYTES = 256,
+    /* Held messages and dead letters may pass the quota, until the backlog is so many times that.
+     */
+    HARD_LIMIT_QUOTAS = 2,
     /* A transaction of more may not find in memory the room that each of its messages would. */
     PREDICTABLE_BYTES = MIB,
     /* A group is one batch, whose offsets have 32 bits. */
@@ -78,6 +81,7 @@ static void add_diversion(struct demand *demand, struct queue *queue, const stru
     message_unref(probe);
 }
 
+/* Whether the backlog, with `more_bytes`, would be over `quota_count` times its quota. */
 static bool exceeds(const struct broker *broker, uint64_t more_bytes, uint64_t quota_count)
 {
     uint64_t limit_bytes = broker->flow.limits.backlog_quota.limit_bytes;
@@ -129,14 +133,14 @@ static struct clearance judge_backlog(struct client *client, const struct demand
         bool has_had_enough =
             client_is_held(broker, client) &&
             client->held_bytes >= MIN(quota->limit_bytes, (uint64_t)HELD_MAX_BYTES);
-        if (!has_had_enough && !exceeds(broker, 0, 2))
+        if (!has_had_enough && !exceeds(broker, 0, HARD_LIMIT_QUOTAS))
             return cleared;
         flow_hold_confirms(broker);
         return (struct clearance){DEFERRED, BACKLOG_QUOTA_REASON, 0};
     }
     flow_note_backlog_excess(broker);
     if (quota->policy == BACKLOG_QUOTA_REJECT || demand->lacks_dead_letter_route ||
-        exceeds(broker, demand->diverted_backlog_bytes, 2))
+        exceeds(broker, demand->diverted_backlog_bytes, HARD_LIMIT_QUOTAS))
         return (struct clearance){
             REFUSED, "unacknowledged messages have reached the quota that durable.quota_bytes sets",
             0};

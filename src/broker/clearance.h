@@ -10,9 +10,10 @@
 /* What some messages would take. All zeros is none. */
 struct demand {
     bool is_atomic; /* the caller sets it: then one full queue refuses them all */
-    bool is_last;   /* likewise: a held confirm would stop no more of them */
-    uint64_t serial;
-    bool overflows;
+    bool is_last;   /* likewise: no more will follow, so holding back a confirm would be no brake */
+
+    uint64_t serial; /* tells it from other demands on a queue's length limit */
+    bool overflows;  /* such a limit */
     size_t log_bytes;
     size_t memory_bytes;
     uint64_t backlog_bytes;

@@ -57,6 +57,7 @@ bool client_bind(struct client *client, const struct binding_request *request, s
 bool client_unbind(struct client *client, const struct binding_request *request,
                    struct error *error);
 
+/* These two are in publish.c, with the rest of a message's way in. */
 /* Whether client_publish would take a message for that exchange. */
 bool client_may_publish(const struct client *client, struct slice exchange, struct error *error);
 

@@ -60,7 +60,7 @@ static void note_fate(struct lane *lane, uint64_t number, size_t body_size,
 {
     if (lane->kind == LANE_KIND_DURABLE)
         store_note(lane->queue->broker->store, lane->stored,
-                   (struct note){number, (uint32_t)body_size, 0, 1 + reason});
+                   (struct note){number, (uint32_t)body_size, 0, FATE_DEATH + reason});
 }
 
 void dead_letters_add(struct rules *rules, struct lane *lane, struct entry entry, size_t body_size,

@@ -7,7 +7,7 @@
 struct entry {
     uint64_t number : 63;
     uint64_t is_stored : 1;
-    struct message *message; /* held against the budget */
+    struct message *message; /* held against the budget; NULL if it is only in the store */
 };
 
 DEFINE_DEQUE(entries, struct entry);

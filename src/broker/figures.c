@@ -80,15 +80,6 @@ void queue_figures_add(struct queue_figures *sum, const struct queue_figures *mo
     traffic_add(&sum->traffic, &more->traffic);
 }
 
-static bool is_unreadable(struct queue *queue)
-{
-    struct backlog *backlog;
-    for (size_t i = 0; (backlog = queue_backlog_at(queue, i)); i++)
-        if (backlog_is_failing(backlog))
-            return true;
-    return false;
-}
-
 /* Where they differ, the rarer trouble is the one to know about. */
 static enum stuck_reason blame_consumers(const struct queue *queue)
 {
@@ -107,7 +98,7 @@ static enum stuck_reason blame_consumers(const struct queue *queue)
 /* For a queue or a cursor that has ready messages. */
 static enum stuck_reason why_undelivered(struct queue *queue)
 {
-    if (is_unreadable(queue))
+    if (queue_is_unreadable(queue))
         return STUCK_UNREADABLE;
     if (queue->consumer_count == 0)
         return STUCK_NO_CONSUMER;

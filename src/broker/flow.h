@@ -36,7 +36,7 @@ struct flow {
     const char *memory_reason;
     const char *disk_reason;
 
-    const void *finisher; /* only compared */
+    const void *finisher; /* whom flow_lets_finish has let read on; only compared */
     uint64_t finisher_until_ms;
 
     struct list waiters; /* woken whenever it is worth asking again */

@@ -146,15 +146,6 @@ bool limits_are_met(const struct rules *rules)
     return (rules->are_heads_known || !can_expire(rules)) && !must_drop(rules);
 }
 
-bool limits_are_stalled(const struct rules *rules)
-{
-    struct backlog *backlog;
-    for (size_t i = 0; (backlog = queue_backlog_at(rules->queue, i)); i++)
-        if (backlog_is_failing(backlog))
-            return true;
-    return false;
-}
-
 void limits_note_push(struct rules *rules, struct intake *intake)
 {
     struct queue *queue = rules->queue;
@@ -169,7 +160,7 @@ void limits_note_push(struct rules *rules, struct intake *intake)
         rules->are_heads_known = false;
     limits_tend(rules);
     /* A publisher must not get ahead of the reading that dropping needs. */
-    if (!intake->publication->waiters && must_drop(rules) && !limits_are_stalled(rules))
+    if (!intake->publication->waiters && must_drop(rules) && !queue_is_unreadable(queue))
         intake->publication->waiters = &queue->getters;
 }
 

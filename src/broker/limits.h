@@ -13,17 +13,18 @@ static inline bool limits_bound_length(const struct rules *rules)
 bool limits_would_refuse(const struct rules *rules, uint64_t count, uint64_t body_bytes);
 /* Whether one more would be neither refused nor the end of another. */
 bool limits_have_room(const struct rules *rules, uint64_t body_bytes);
-/* Like the first, for one more of the messages that go by `demand_serial`. */
+/* limits_would_refuse, for one more message of a transaction. It adds up those that come with the
+ * same `demand_serial`. */
 bool limits_would_refuse_more(struct rules *rules, uint64_t demand_serial, uint64_t body_bytes);
+/* Without those that a length limit has yet to drop. */
 uint64_t limits_ready_count(const struct rules *rules);
 
 /* backlog_next, once those at the head that have to go are gone. */
 enum take_result limits_next(struct rules *rules, struct backlog *backlog, struct lane **next);
-/* Does that for all of the queue, and sets the timer for the next to expire. */
+/* Drops from all of the queue what has to go, and sets the timer for the next to expire. */
 void limits_tend(struct rules *rules);
-/* Whether that has left nothing to do; and whether a read that fails keeps it from going on. */
+/* Whether that has left nothing to do. */
 bool limits_are_met(const struct rules *rules);
-bool limits_are_stalled(const struct rules *rules);
 void limits_note_push(struct rules *rules, struct intake *intake);
 /* If memory is short, gives up what was read only to see when it expires. */
 void limits_rest(struct rules *rules);

@@ -46,7 +46,7 @@ static void find_problem(struct slice key, struct field field, enum argument_sco
                          struct buffer *problem)
 {
     for (const struct argument *argument = known_arguments; argument->name; argument++) {
-        const char *name = argument->name + (strncmp(argument->name, "x-", 2) == 0 ? 2 : 0);
+        const char *name = argument_policy_key(argument->name);
         if (argument->scopes & scope && slice_equals(key, slice_of_text(name))) {
             argument_find_problem(argument, field, problem);
             return;

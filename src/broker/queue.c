@@ -115,6 +115,15 @@ uint64_t queue_waiting_count(const struct queue *queue)
     return queue_ready_count(queue) + (queue->rules ? rules_waiting_count(queue->rules) : 0);
 }
 
+bool queue_is_unreadable(struct queue *queue)
+{
+    struct backlog *backlog;
+    for (size_t i = 0; (backlog = queue_backlog_at(queue, i)); i++)
+        if (backlog_is_failing(backlog))
+            return true;
+    return false;
+}
+
 uint32_t queue_shown_consumer_count(const struct queue *queue)
 {
     bool shows_one = queue->rules && queue->rules->terms.is_quorum &&

@@ -56,7 +56,7 @@ struct queue {
     struct list owner_link; /* or its place among the remnants */
     struct list consumers;
     uint32_t consumer_count;
-    struct list getters;
+    struct list getters; /* waiters, until more of it has been read from the disk */
     struct list schedule_link;
     struct dating dating;
     uint8_t bytes[];
@@ -87,6 +87,8 @@ static inline struct queue *queue_of(struct destination *destination)
 uint64_t queue_ready_count(const struct queue *queue);
 /* With those that are delayed. */
 uint64_t queue_waiting_count(const struct queue *queue);
+/* Whether a read of its ready messages keeps failing. */
+bool queue_is_unreadable(struct queue *queue);
 /* As RabbitMQ reports it: a quorum queue leaves out those on standby. */
 uint32_t queue_shown_consumer_count(const struct queue *queue);
 /* UNLIMITED if it has none. */

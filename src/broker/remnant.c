@@ -31,7 +31,7 @@ void remnant_run(struct queue *queue)
     struct rules *rules = queue->rules;
     limits_tend(rules);
     dead_letters_run(rules);
-    if (!limits_are_met(rules) && !limits_are_stalled(rules))
+    if (!limits_are_met(rules) && !queue_is_unreadable(queue))
         return;
     backlog_for_each(lane, &queue->backlog)
         lane_purge(lane);

@@ -5,10 +5,6 @@
 #include "broker/dead_letters.h"
 #include "broker/move.h"
 
-enum {
-    FATE_RETRY = 0x80 /* the others are 1 + a reason of death */
-};
-
 uint32_t returns_count(const struct lane *lane, const struct entry *entry)
 {
     const struct note *note =
@@ -32,7 +28,7 @@ bool returns_take(struct rules *rules, struct delivery *delivery, bool counts)
     }
     store_note(broker->store, queue_store_lane(delivery->lane),
                (struct note){delivery->entry.number, delivery->body_size, count,
-                             retries ? FATE_RETRY : 0});
+                             retries ? FATE_RETRY : FATE_NONE});
     if (retries)
         rules_park(rules, &rules->retrying, delivery->lane, delivery->entry, delivery->body_size);
     return retries;
@@ -65,9 +61,9 @@ void returns_restore(struct rules *rules, struct lane *lane, const struct notes 
 {
     for (size_t i = 0; i < notes_count(notes); i++) {
         const struct note *note = notes_at(notes, i);
-        bool is_dying = note->fate > 0 && note->fate <= DEATH_REASON_COUNT;
+        bool is_dying = note->fate >= FATE_DEATH && note->fate < FATE_DEATH + DEATH_REASON_COUNT;
         if ((is_dying || note->fate == FATE_RETRY) && lane_holds(lane, note->number))
-            rules_park(rules, is_dying ? &rules->dying[note->fate - 1] : &rules->retrying, lane,
-                       lane_withdraw(lane, note->number, note->body_size), note->body_size);
+            rules_park(rules, is_dying ? &rules->dying[note->fate - FATE_DEATH] : &rules->retrying,
+                       lane, lane_withdraw(lane, note->number, note->body_size), note->body_size);
     }
 }

@@ -1,5 +1,6 @@
 #include "broker/revival.h"
 
+#include "broker/access.h"
 #include "broker/limits.h"
 #include "broker/move.h"
 
@@ -18,7 +19,7 @@ static bool has_right(const struct client *client, const struct message *letter,
                       const struct origin *origin)
 {
     const struct grant *grant = client->login->grant;
-    struct slice exchange = origin->exchange.size > 0 ? origin->exchange : SLICE("amq.default");
+    struct slice exchange = access_name_of_exchange(origin->exchange);
     return grant_allows(grant, RIGHT_WRITE, origin->queue) &&
            (letter->has_died ||
             (grant_allows(grant, RIGHT_WRITE, exchange) &&

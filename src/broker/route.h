@@ -1,4 +1,5 @@
-/* The queues that a message was routed to, kept until it is published later. */
+/* The queues that a message was routed to, kept until its AMQP transaction commits. This has
+ * nothing to do with the routes to other brokers, which are in forward/. */
 #pragma once
 
 #include "broker/publish.h"

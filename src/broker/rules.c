@@ -184,8 +184,7 @@ void rules_note_delivery(struct rules *rules, struct delivery *delivery)
     if (delivery->return_count > 0)
         delivery->is_redelivery = true;
     if (rules->terms.is_quorum) {
-        rules->high_priority_run =
-            delivery->lane->priority > 0 ? MIN(rules->high_priority_run + 1, QUORUM_HIGH_RUN) : 0;
+        rules->high_priority_run = quorum_run_after(rules->high_priority_run, delivery->lane);
         rules->queue->backlog.ignores_priority = rules->high_priority_run == QUORUM_HIGH_RUN;
     }
 }

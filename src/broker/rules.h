@@ -17,6 +17,19 @@ enum {
     QUORUM_HIGH_RUN = 2,
 };
 
+/* How many of the high priority have gone in a row, after a delivery from `lane`. */
+static inline uint8_t quorum_run_after(uint8_t run, const struct lane *lane)
+{
+    return lane->priority > 0 ? MIN(run + 1, QUORUM_HIGH_RUN) : 0;
+}
+
+/* What a note in the store says is to become of its message. The numbers are stored. */
+enum fate {
+    FATE_NONE = 0,
+    FATE_DEATH = 1, /* plus the reason */
+    FATE_RETRY = 0x80,
+};
+
 struct bucket_slot {
     uint64_t key;
     struct bucket *bucket;
@@ -39,15 +52,15 @@ struct rules {
         ARRIVES_READY,
         ARRIVES_DELAYED,
         ARRIVES_TO_DIE,
-    } arrival; /* what rules_admit decided */
-    uint8_t high_priority_run;
+    } arrival;                 /* what rules_admit decided */
+    uint8_t high_priority_run; /* see quorum_run_after */
     bool awaits_handover; /* no consumer is active, until the deliveries of the last are answered */
     struct timer disuse;
     uint64_t deleted_ms; /* on the wall clock, if it is a remnant */
 
     /* limits */
-    bool may_expire; /* a message with its own expiration has come */
-    bool are_heads_known;
+    bool may_expire;      /* a message with its own expiration has come */
+    bool are_heads_known; /* none has expired, and `expiry` is set for the next */
     const struct message
         *newcomer; /* counts against no limit while it is first offered to consumers */
     struct timer expiry;

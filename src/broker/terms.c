@@ -2,7 +2,7 @@
 
 #include "base/decimal.h"
 #include "base/memory.h"
-#include "message/table.h"
+#include "broker/argument_table.h"
 
 enum {
     QUORUM_DELIVERY_LIMIT = 20,
@@ -17,15 +17,14 @@ struct lookup {
     bool has_found_any;
 };
 
-/* A policy's key is the argument's name without its "x-". Those that are absent are FIELD_INVALID.
- */
+/* The argument, the operator's policy and the policy. Those that are absent are FIELD_INVALID. */
 static void find_all(struct lookup *lookup, const char *name, struct field fields[SOURCE_COUNT])
 {
     const struct term_sources *sources = lookup->sources;
     const struct slice tables[SOURCE_COUNT] = {sources->arguments, sources->operator_policy,
                                                sources->policy};
     for (size_t i = 0; i < SOURCE_COUNT; i++) {
-        const char *key = i > 0 && strncmp(name, "x-", 2) == 0 ? name + 2 : name;
+        const char *key = i > 0 ? argument_policy_key(name) : name;
         if (!table_find(tables[i], slice_of_text(key), &fields[i]))
             fields[i] = (struct field){0};
         lookup->has_found_any |= fields[i].kind != FIELD_INVALID;
@@ -113,7 +112,7 @@ bool terms_of_queue(const struct term_sources *sources, struct queue_terms *term
     lookup.has_found_any = terms->is_quorum;
     read_limits(&lookup, terms);
     read_retry(&lookup, terms);
-    terms->max_priority = (uint8_t)number_of(&lookup, "x-max-priority", terms->is_quorum);
+    terms->max_priority = (uint8_t)number_of(&lookup, "x-max-priority", terms->is_quorum ? 1 : 0);
     terms->has_single_active_consumer = is_on(&lookup, "x-single-active-consumer");
     terms->dead_letter_exchange = choice_of(&lookup, "x-dead-letter-exchange").bytes;
     terms->dead_letter_key = choice_of(&lookup, "x-dead-letter-routing-key").bytes;

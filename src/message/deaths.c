@@ -5,7 +5,7 @@
 #include "message/properties.h"
 
 enum {
-    KEPT_ENTRIES_MIN = 128
+    KEPT_ENTRIES_MIN = 128 /* to find cycles by, however few consumers are shown */
 };
 
 static const char *const reason_names[] = {
@@ -207,11 +207,8 @@ struct message *deaths_revive(const struct message *message, const struct origin
     struct buffer properties = {0};
     table_put_name(&stale, SLICE(ROUTE_ERROR_HEADER), 'V');
     properties_put_with_headers(&properties, message_properties(message), buffer_slice(&stale));
-    struct message *revived = memory_check(message_new(
-        origin->exchange, origin->routing_key, buffer_slice(&properties), message->body_size));
-    slice_copy(message_body_space(revived), message_body(message));
-    revived->persistent = message->persistent;
-    revived->has_died = message->has_died;
+    struct message *revived = message_readdressed(message, origin->exchange, origin->routing_key,
+                                                  buffer_slice(&properties));
     revived->has_new_key = message->has_new_key && !origin->had_copies;
     buffer_free(&properties);
     buffer_free(&stale);

@@ -8,8 +8,9 @@
 /* Ten years: the longest delay, and the longest time to live. */
 #define DURATION_MAX_MS INT64_C(315360000000)
 
+/* Whether the headers have any of the three. */
 bool directions_are_among(struct slice properties);
-/* Fails if CC or BCC is no array. */
+/* Fails if CC or BCC is no array, or their keys are too long or too many. */
 bool directions_check(struct slice properties, struct error *error);
 
 /* The items of the header "CC" or "BCC", for directions_next_key. */

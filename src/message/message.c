@@ -88,15 +88,22 @@ struct message *message_new_around(struct slice exchange, struct slice routing_k
     return put_head((struct message *)memory, exchange, routing_key, properties, body_size);
 }
 
-struct message *message_with_properties(const struct message *message, struct slice properties)
+struct message *message_readdressed(const struct message *message, struct slice exchange,
+                                    struct slice routing_key, struct slice properties)
 {
-    struct message *copy = memory_check(message_new(
-        message_exchange(message), message_routing_key(message), properties, message->body_size));
+    struct message *copy =
+        memory_check(message_new(exchange, routing_key, properties, message->body_size));
     slice_copy(message_body_space(copy), message_body(message));
     copy->persistent = message->persistent;
     copy->has_died = message->has_died;
     copy->has_new_key = message->has_new_key;
     return copy;
+}
+
+struct message *message_with_properties(const struct message *message, struct slice properties)
+{
+    return message_readdressed(message, message_exchange(message), message_routing_key(message),
+                               properties);
 }
 
 void message_unref(struct message *message)

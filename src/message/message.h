@@ -8,7 +8,7 @@
 #include "base/spares.h"
 
 enum {
-    RETURN_COUNT_MAX = 0xFFFFFF
+    RETURN_COUNT_MAX = 0xFFFFFF /* what `return_count` can hold */
 };
 
 struct message {
@@ -45,7 +45,10 @@ struct message *message_new_from(struct spares *spares, struct slice exchange,
 struct message *message_new_around(struct slice exchange, struct slice routing_key,
                                    struct slice properties, struct buffer *body);
 
-/* A copy with other properties. It has not arrived anywhere yet. */
+/* A copy with another address and other properties. It has not arrived anywhere yet. */
+struct message *message_readdressed(const struct message *message, struct slice exchange,
+                                    struct slice routing_key, struct slice properties);
+/* The same, with the address that it has. */
 struct message *message_with_properties(const struct message *message, struct slice properties);
 
 static inline struct message *message_ref(struct message *message)

@@ -32,6 +32,7 @@ static inline uint16_t property_flag(enum property property)
     return (uint16_t)(0x8000U >> property);
 }
 
+/* Unlike properties_get, this tells an empty value from none. */
 static inline bool properties_have(struct slice properties, enum property property)
 {
     return properties.size >= 2 &&

@@ -269,24 +269,18 @@ static struct slice parse_text(struct parser *parser)
     return token.value.text;
 }
 
-static bool skip(struct reader *reader, struct slice prefix)
-{
-    return slice_starts_with(slice_of(reader->next, reader->left), prefix) &&
-           read_bytes(reader, prefix.size).size > 0;
-}
-
 /* Writes over the pattern, which is among the tree's strings and can only shrink. */
 static bool resolve_wildcards(struct slice *pattern, struct slice escape)
 {
     struct reader rest = reader_of(*pattern);
     uint8_t *out = (uint8_t *)pattern->data;
     while (rest.left > 0) {
-        bool is_escaped = skip(&rest, escape);
-        if (is_escaped && skip(&rest, escape))
+        bool is_escaped = reader_skip(&rest, escape);
+        if (is_escaped && reader_skip(&rest, escape))
             slice_copy_to(&out, escape);
-        else if (skip(&rest, SLICE("%")))
+        else if (reader_skip(&rest, SLICE("%")))
             *out++ = is_escaped ? '%' : PATTERN_ANY;
-        else if (skip(&rest, SLICE("_")))
+        else if (reader_skip(&rest, SLICE("_")))
             *out++ = is_escaped ? '_' : PATTERN_ONE;
         else if (!is_escaped)
             *out++ = read_u8(&rest);

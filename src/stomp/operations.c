@@ -11,14 +11,14 @@ void operation_begin(struct stomp_connection *connection, enum stomp_operation o
     if (figures->last_timed_ms == now_ms || watch->timed != OPERATION_NONE)
         return;
     figures->last_timed_ms = now_ms;
-    *watch = (struct operation_watch){operation, operation, histogram_now_ns(), 0};
+    *watch = (struct operation_watch){operation, operation, clock_now_ns(), 0};
 }
 
 static void stop_watch(struct stomp_connection *connection)
 {
     struct operation_watch *watch = &connection->watch;
     histogram_add(&connection->service->operations[watch->timed].durations,
-                  histogram_now_ns() - watch->started_ns);
+                  clock_now_ns() - watch->started_ns);
     watch->timed = OPERATION_NONE;
 }
 

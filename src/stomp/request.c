@@ -68,7 +68,7 @@ static void count(const struct stomp_request *request, enum operation_status sta
     struct operation_figures *figures =
         &request->connection->service->operations[OPERATION_REQUEST];
     figures->counts[status]++;
-    histogram_add(&figures->durations, histogram_now_ns() - request->started_ns);
+    histogram_add(&figures->durations, clock_now_ns() - request->started_ns);
 }
 
 /* With the responder's `answer`, or else with a `failure`. */
@@ -150,7 +150,7 @@ struct stomp_request *stomp_request_new(const struct stomp_call *call, enum patt
         .connection = call->connection,
         .timer.fire = on_timeout,
         .timeout_ms = timeout_ms > 0 ? MIN(timeout_ms, cap_ms) : cap_ms,
-        .started_ns = histogram_now_ns(),
+        .started_ns = clock_now_ns(),
         .is_query = pattern == PATTERN_QUERY,
         .has_correlation_id = stomp_header(call->frame, SLICE("correlation-id")) != NULL,
     };

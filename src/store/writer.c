@@ -2,6 +2,7 @@
 
 #include <stdlib.h>
 
+#include "base/clock.h"
 #include "base/random.h"
 
 enum {
@@ -23,10 +24,10 @@ static bool sync_written(struct write_job *job)
 {
     if (job->synced >= job->written)
         return true;
-    uint64_t start_ns = histogram_now_ns();
+    uint64_t start_ns = clock_now_ns();
     if (!file_sync(&job->file, &job->error))
         return false;
-    histogram_add(&job->syncs, histogram_now_ns() - start_ns);
+    histogram_add(&job->syncs, clock_now_ns() - start_ns);
     job->synced = job->written;
     return true;
 }

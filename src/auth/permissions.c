@@ -1,4 +1,4 @@
-#include "auth/entries.h"
+#include "auth/permissions.h"
 
 #include "base/regex.h"
 
@@ -28,7 +28,7 @@ static const struct seat *seat_of(const struct user *user, struct slice vhost)
     return user->account ? map_get(&user->account->seats, vhost) : NULL;
 }
 
-const struct permission_config *entries_find(const struct user *user, struct slice vhost)
+const struct permission_config *permissions_find(const struct user *user, struct slice vhost)
 {
     const struct seat *seat = seat_of(user, vhost);
     if (seat && seat->permission)
@@ -43,7 +43,7 @@ const struct permission_config *entries_find(const struct user *user, struct sli
     return best;
 }
 
-void entries_find_topics(const struct user *user, struct slice vhost, struct map *by_exchange)
+void permissions_find_topics(const struct user *user, struct slice vhost, struct map *by_exchange)
 {
     const struct seat *seat = seat_of(user, vhost);
     if (seat)

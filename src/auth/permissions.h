@@ -4,6 +4,6 @@
 #include "auth/users.h"
 
 /* NULL if it has none there. */
-const struct permission_config *entries_find(const struct user *user, struct slice vhost);
+const struct permission_config *permissions_find(const struct user *user, struct slice vhost);
 /* Puts each `struct permission_config` for topics under its exchange. */
-void entries_find_topics(const struct user *user, struct slice vhost, struct map *by_exchange);
+void permissions_find_topics(const struct user *user, struct slice vhost, struct map *by_exchange);
