@@ -162,6 +162,8 @@ paths:
     post:
       tags: [broker]
       summary: Import definitions
+      parameters:
+        - {name: dry_run, in: query, description: Change nothing., schema: {type: boolean}}
       requestBody: &DefinitionsBody
         content: {application/json: {schema: {$ref: "#/components/schemas/Definitions"}}}
       responses: &Imported
@@ -607,6 +609,20 @@ paths:
         "200":
           description: OK
           content: {application/json: {schema: {$ref: "#/components/schemas/Redrive"}}}
+        default: *refusal
+  /api/queues/{vhost}/{queue}/arrivals:
+    parameters: [*vhost, *queue]
+    post:
+      tags: [queues]
+      summary: Take over messages from another broker, for `stoatmq migrate`
+      parameters:
+        - {name: source, in: query, description: Whose stream they are copied from., schema: {type: string}}
+      requestBody:
+        content: {application/octet-stream: {}}
+      responses:
+        "200":
+          description: OK
+          content: {application/json: {schema: {$ref: "#/components/schemas/Arrivals"}}}
         default: *refusal
 
   /api/bindings:
@@ -1137,6 +1153,11 @@ components:
         skipped: *count
         causes: {type: object, description: How many were skipped for each cause.}
         reasons: {type: array, items: {type: object, properties: {id: *text, cause: *text, reason: *text}}}
+    Arrivals:
+      type: object
+      properties:
+        {taken: *count, reason: *maybeText, blocked: *flag, place: *count, max_body_bytes: *count,
+         room: {type: [integer, "null"]}, room_bytes: {type: [integer, "null"]}}
 
     Connection:
       type: object

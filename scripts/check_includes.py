@@ -13,7 +13,7 @@ from pathlib import Path
 # From the top down. A folder may include itself and the rows below its own.
 LAYERS = (
     ("cli",),
-    ("server",),
+    ("server", "migrate"),
     ("admin", "bench", "keycloak", "forward", "cluster"),
     ("amqp", "stomp", "http", "maintenance"),
     ("broker",),

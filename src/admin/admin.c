@@ -9,7 +9,7 @@ static const struct endpoint *const resources[] = {
     users_endpoints,     permissions_endpoints, exchanges_endpoints,   queues_endpoints,
     bindings_endpoints,  policies_endpoints,    connections_endpoints, channels_endpoints,
     consumers_endpoints, messages_endpoints,    peek_endpoints,        redrive_endpoints,
-    explain_endpoints,   definitions_endpoints, audit_endpoints,
+    explain_endpoints,   definitions_endpoints, audit_endpoints,       arrivals_endpoints,
 };
 
 void admin_add_routes(struct admin *admin, struct http_routes *routes)
@@ -27,7 +27,11 @@ void admin_add_routes(struct admin *admin, struct http_routes *routes)
                                                          .handle = api_handle,
                                                          .context = entrance++,
                                                          .access = row->access,
-                                                         .body_max_bytes = row->body_max_bytes});
+                                                         .body_max_bytes = row->body_max_bytes,
+                                                         .owner_body_max_bytes =
+                                                             row->flags & ENDPOINT_TAKES_ANY_MESSAGE
+                                                                 ? GIB + row->body_max_bytes
+                                                                 : 0});
         }
     }
 }

@@ -20,6 +20,8 @@ enum endpoint_flag {
     ENDPOINT_IS_ROUTINE = 4,
     /* Like ENDPOINT_OVERSEES, and for monitors too. */
     ENDPOINT_MONITORS = 8,
+    /* On the local socket, its body may be larger by the largest message that there can be. */
+    ENDPOINT_TAKES_ANY_MESSAGE = 16,
 };
 
 struct endpoint {

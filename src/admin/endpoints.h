@@ -23,3 +23,4 @@ extern const struct endpoint redrive_endpoints[];
 extern const struct endpoint explain_endpoints[];
 extern const struct endpoint definitions_endpoints[];
 extern const struct endpoint audit_endpoints[];
+extern const struct endpoint arrivals_endpoints[];

@@ -19,6 +19,7 @@ struct importer {
     struct admin *admin;
     const struct entrance *entrance;
     struct buffer caller;
+    bool is_dry_run;
     enum {
         IMPORT_COPYING,
         IMPORT_READING, /* meanwhile `file`, `is_sound` and `error` are the job's */
@@ -102,6 +103,7 @@ static size_t apply_next(struct importer *importer)
         .admin = importer->admin,
         .caller = buffer_slice(&importer->caller),
         .shortfalls = &importer->file.shortfalls,
+        .is_dry_run = importer->is_dry_run,
     };
     import_item_apply(&item);
     json_decref(item.object);
@@ -173,7 +175,7 @@ static void take_turn(struct http_task *task, struct http_call *http)
         return;
     struct broker *broker = importer->admin->broker;
     timer_stop(&broker->timers, &importer->next_turn);
-    if (!http && importer->stage == IMPORT_APPLYING)
+    if (!http && importer->stage == IMPORT_APPLYING && !importer->is_dry_run)
         log_warn(broker->logger, "an import by user '%.*s' may be incomplete: its connection ended",
                  SLICE_ARGS(buffer_slice(&importer->caller)));
     if (importer->stage == IMPORT_READING)
@@ -191,6 +193,7 @@ void definitions_import(struct api_call *call)
         .job = {.run = read_file, .finish = on_read},
         .admin = call->admin,
         .entrance = call->entrance,
+        .is_dry_run = api_query_flag(call, "dry_run"),
     };
     put_bytes(&importer->caller, call->user);
     if (call->vhost)

@@ -7,6 +7,7 @@
 #include "admin/bindings.h"
 #include "admin/exchanges.h"
 #include "admin/policies.h"
+#include "broker/arguments.h"
 
 void shortfalls_add(struct shortfalls *shortfalls, const char *format, ...)
 {
@@ -55,7 +56,9 @@ static bool report_unheeded(const struct import_item *item, const char *reason)
 void import_item_apply(const struct import_item *item)
 {
     struct error error;
-    if (!item->kind->apply(item, &error))
+    const struct import_kind *kind = item->kind;
+    if (item->is_dry_run ? kind->foresee && !kind->foresee(item, &error)
+                         : !kind->apply(item, &error))
         report(item, "is left out", error.message);
 }
 
@@ -72,16 +75,27 @@ static bool check_user(json_t *object, struct error *error)
     return user_json_check(object, error) && user_json_hash_password(object, error);
 }
 
+static bool foresee_user(const struct import_item *item, struct error *error)
+{
+    (void)error;
+    return report_unheeded(item, user_json_find_unheeded(item->object));
+}
+
 static bool apply_user(const struct import_item *item, struct error *error)
 {
-    return user_json_apply(item->admin, item->object, error) &&
-           report_unheeded(item, user_json_find_unheeded(item->object));
+    return user_json_apply(item->admin, item->object, error) && foresee_user(item, error);
+}
+
+static bool foresee_vhost(const struct import_item *item, struct error *error)
+{
+    (void)error;
+    return report_unheeded(item, vhost_json_find_unheeded(item->object));
 }
 
 static bool apply_vhost(const struct import_item *item, struct error *error)
 {
     return vhost_json_apply(item->admin, item->object, item->caller, error) &&
-           report_unheeded(item, vhost_json_find_unheeded(item->object));
+           foresee_vhost(item, error);
 }
 
 static bool apply_permission(const struct import_item *item, struct error *error)
@@ -187,7 +201,8 @@ static bool apply_policy(const struct import_item *item, struct error *error)
     struct policy_declaration policy =
         read_policy(&reading, item->kind->check == check_operator_policy);
     keep_known_keys(item, &policy, &known);
-    bool ok = enter(item, &client, error) && policy_set(client.vhost, &policy, error);
+    bool ok = item->is_dry_run ||
+              (enter(item, &client, error) && policy_set(client.vhost, &policy, error));
     buffer_free(&known);
     return end_reading(&reading, error) && ok;
 }
@@ -205,6 +220,13 @@ static bool check_exchange(json_t *object, struct error *error)
     struct reading reading = begin_reading(object);
     read_exchange(&reading);
     return end_reading(&reading, error);
+}
+
+static bool foresee_exchange(const struct import_item *item, struct error *error)
+{
+    struct slice type = name_at(item->object, "type");
+    return type.size == 0 || exchange_type_find(type) ||
+           error_set(error, "unknown exchange type '%.*s'", SLICE_ARGS(type));
 }
 
 static bool apply_exchange(const struct import_item *item, struct error *error)
@@ -234,6 +256,17 @@ static bool check_queue(json_t *object, struct error *error)
     struct reading reading = begin_reading(object);
     read_queue(&reading);
     return end_reading(&reading, error);
+}
+
+static bool foresee_queue(const struct import_item *item, struct error *error)
+{
+    struct reading reading = begin_reading(item->object);
+    struct queue_declaration queue = read_queue(&reading);
+    struct subject subject = {arguments_queue_scope(queue.arguments), queue.name,
+                              &(struct vhost){.name = name_at(item->object, "vhost")}};
+    bool ok = client_check_unreserved("queue", queue.name, error) &&
+              arguments_check(&subject, queue.arguments, error);
+    return end_reading(&reading, error) && ok;
 }
 
 static bool apply_queue(const struct import_item *item, struct error *error)
@@ -303,23 +336,26 @@ static bool refuse_global_parameter(const struct import_item *item, struct error
  * virtual host may have had more queues than its limit now lets in. */
 /* clang-format off */
 const struct import_kind import_kinds[] = {
-    {"users", "user", check_user, .apply = apply_user},
-    {"vhosts", "vhost", vhost_json_check, .apply = apply_vhost},
+    {"users", "user", check_user, apply_user, .foresee = foresee_user},
+    {"vhosts", "vhost", vhost_json_check, apply_vhost, .foresee = foresee_vhost},
     {"permissions", "permission", permission_json_check, .apply = apply_permission},
     {"topic_permissions", "topic permission", topic_permission_json_check,
      .apply = apply_topic_permission},
     {"global_parameters", "global parameter", check_cluster_name, apply_cluster_name,
      .member = "name", .value = "cluster_name"},
-    {"global_parameters", "global parameter", check_parameter, .apply = refuse_global_parameter},
-    {"policies", "policy", check_policy, apply_policy, .is_in_vhost = true},
-    {"parameters", "parameter", check_operator_policy, apply_policy, .is_in_vhost = true,
-     .member = "component", .value = "operator_policy"},
-    {"exchanges", "exchange", check_exchange, apply_exchange, .is_in_vhost = true,
+    {"global_parameters", "global parameter", check_parameter, refuse_global_parameter,
+     .foresee = refuse_global_parameter},
+    {"policies", "policy", check_policy, apply_policy, apply_policy, .is_in_vhost = true},
+    {"parameters", "parameter", check_operator_policy, apply_policy, apply_policy,
+     .is_in_vhost = true, .member = "component", .value = "operator_policy"},
+    {"exchanges", "exchange", check_exchange, apply_exchange, foresee_exchange, .is_in_vhost = true,
      .is_quick = true},
-    {"queues", "queue", check_queue, apply_queue, .is_in_vhost = true, .is_quick = true},
+    {"queues", "queue", check_queue, apply_queue, foresee_queue, .is_in_vhost = true,
+     .is_quick = true},
     {"bindings", "binding", check_binding, apply_binding, .is_in_vhost = true, .is_quick = true},
     {"parameters", "parameter", vhost_limits_json_check, apply_vhost_limits, .is_in_vhost = true,
      .member = "component", .value = "vhost-limits"},
-    {"parameters", "parameter", check_parameter, refuse_parameter, .is_in_vhost = true},
+    {"parameters", "parameter", check_parameter, refuse_parameter, refuse_parameter,
+     .is_in_vhost = true},
 };
 /* clang-format on */

@@ -26,6 +26,7 @@ struct import_item {
     struct admin *admin;
     struct slice caller;
     struct shortfalls *shortfalls;
+    bool is_dry_run;
 };
 
 struct import_kind {
@@ -35,6 +36,8 @@ struct import_kind {
     bool (*check)(json_t *object, struct error *error);
     /* A failure changes nothing. */
     bool (*apply)(const struct import_item *item, struct error *error);
+    /* For a dry run: reports what `apply` would of the item in any broker. May be NULL. */
+    bool (*foresee)(const struct import_item *item, struct error *error);
     bool is_in_vhost;
     bool is_quick; /* to apply: some microseconds */
     /* If it shares its list: the member that tells, and its value. */

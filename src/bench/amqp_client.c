@@ -1,5 +1,7 @@
 #include "bench/amqp_client.h"
 
+#include <stdio.h>
+
 #include "message/table.h"
 
 enum {
@@ -56,15 +58,15 @@ static bool await_reply(struct wire *wire, enum amqp_method reply, struct reader
     return method == reply;
 }
 
-bool amqp_client_call(struct bench_client *client, size_t start, enum amqp_method reply,
+bool amqp_client_call(struct wire *wire, size_t start, enum amqp_method reply,
                       struct reader *arguments, struct error *error)
 {
     struct reader ignored;
-    amqp_method_end(&client->wire.output, start);
-    return await_reply(&client->wire, reply, arguments ? arguments : &ignored, error);
+    amqp_method_end(&wire->output, start);
+    return await_reply(wire, reply, arguments ? arguments : &ignored, error);
 }
 
-static void put_client_properties(struct buffer *out)
+static void put_client_properties(struct buffer *out, const struct amqp_login *login)
 {
     struct buffer capabilities = {0};
     table_put_boolean(&capabilities, "authentication_failure_close", true);
@@ -73,7 +75,9 @@ static void put_client_properties(struct buffer *out)
     table_put_boolean(&capabilities, "publisher_confirms", true);
 
     struct buffer properties = {0};
-    table_put_string(&properties, "product", SLICE("stoatmq bench"));
+    table_put_string(&properties, "product", slice_of_text(login->product));
+    if (login->name)
+        table_put_string(&properties, "connection_name", slice_of_text(login->name));
     table_put_string(&properties, "version", SLICE(STOATMQ_VERSION));
     table_put_table(&properties, "capabilities", buffer_slice(&capabilities));
     put_long_string(out, buffer_slice(&properties));
@@ -81,27 +85,41 @@ static void put_client_properties(struct buffer *out)
     buffer_free(&capabilities);
 }
 
-static bool authenticate(struct bench_client *client, struct reader *tune, struct error *error)
+static void note_cluster_name(struct amqp_login *login, struct reader offer)
 {
-    struct buffer *out = &client->wire.output;
+    read_be16(&offer); /* the version */
+    struct slice properties = read_long_string(&offer);
+    struct field name = {0};
+    if (!table_validate(properties, &(struct error){0}) ||
+        !table_find(properties, SLICE("cluster_name"), &name))
+        name.bytes = SLICE("");
+    snprintf(login->cluster_name, sizeof login->cluster_name, "%.*s", SLICE_ARGS(name.bytes));
+}
+
+static bool authenticate(struct wire *wire, struct amqp_login *login, struct reader *tune,
+                         struct error *error)
+{
+    struct buffer *out = &wire->output;
     struct reader offer;
     put_bytes(out, SLICE(AMQP_PROTOCOL_HEADER));
-    if (!await_reply(&client->wire, AMQP_CONNECTION_START, &offer, error))
+    if (!await_reply(wire, AMQP_CONNECTION_START, &offer, error))
         return false;
 
-    const struct bench_url *url = &client->options->url;
+    note_cluster_name(login, offer);
+    const struct bench_url *url = login->url;
     struct buffer response = {0};
     buffer_printf(&response, "%c%s%c%s", 0, url->user, 0, url->password);
     size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_START_OK);
-    put_client_properties(out);
+    put_client_properties(out, login);
     put_short_string(out, SLICE("PLAIN"));
     put_long_string(out, buffer_slice(&response));
     put_short_string(out, SLICE("en_US"));
     buffer_free(&response);
-    return amqp_client_call(client, start, AMQP_CONNECTION_TUNE, tune, error);
+    return amqp_client_call(wire, start, AMQP_CONNECTION_TUNE, tune, error);
 }
 
-static bool answer_tune(struct amqp_client *client, struct reader tune, struct error *error)
+static bool answer_tune(struct wire *wire, struct amqp_login *login, struct reader tune,
+                        struct error *error)
 {
     uint16_t channel_max = read_be16(&tune);
     uint32_t offer_bytes = read_be32(&tune);
@@ -109,9 +127,9 @@ static bool answer_tune(struct amqp_client *client, struct reader tune, struct e
         offer_bytes = AMQP_CLIENT_FRAME_MAX_BYTES;
     if (offer_bytes < FRAME_MIN_BYTES)
         return error_set(error, "the broker's frame_max of %u is too small", offer_bytes);
-    client->frame_max_bytes = offer_bytes;
+    login->frame_max_bytes = offer_bytes;
 
-    struct buffer *out = &client->base.wire.output;
+    struct buffer *out = &wire->output;
     size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_TUNE_OK);
     put_be16(out, channel_max);
     put_be32(out, offer_bytes);
@@ -120,29 +138,34 @@ static bool answer_tune(struct amqp_client *client, struct reader tune, struct e
     return true;
 }
 
-bool amqp_client_log_in(struct bench_client *client, struct error *error)
+static bool open_channel(struct wire *wire, struct error *error)
 {
-    struct reader tune;
-    if (!authenticate(client, &tune, error) || !answer_tune(amqp_client_of(client), tune, error))
-        return false;
-
-    struct buffer *out = &client->wire.output;
-    size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_OPEN);
-    put_short_string(out, slice_of_text(client->options->url.vhost));
-    put_be16(out, 0); /* two reserved fields */
-    if (!amqp_client_call(client, start, AMQP_CONNECTION_OPEN_OK, NULL, error))
-        return false;
-
-    start = amqp_method_begin(out, AMQP_CLIENT_CHANNEL, AMQP_CHANNEL_OPEN);
-    put_u8(out, 0); /* reserved */
-    return amqp_client_call(client, start, AMQP_CHANNEL_OPEN_OK, NULL, error);
+    size_t start = amqp_method_begin(&wire->output, AMQP_CLIENT_CHANNEL, AMQP_CHANNEL_OPEN);
+    put_u8(&wire->output, 0); /* reserved */
+    return amqp_client_call(wire, start, AMQP_CHANNEL_OPEN_OK, NULL, error);
 }
 
-bool amqp_client_log_out(struct bench_client *client, uint64_t *late_deliveries,
-                         struct error *error)
+bool amqp_client_log_in(struct wire *wire, struct amqp_login *login, struct error *error)
 {
-    struct buffer *out = &client->wire.output;
-    size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_CLOSE);
+    struct reader tune;
+    if (!authenticate(wire, login, &tune, error) || !answer_tune(wire, login, tune, error))
+        return false;
+
+    struct buffer *out = &wire->output;
+    size_t start = amqp_method_begin(out, 0, AMQP_CONNECTION_OPEN);
+    put_short_string(out, slice_of_text(login->url->vhost));
+    put_be16(out, 0); /* two reserved fields */
+    return amqp_client_call(wire, start, AMQP_CONNECTION_OPEN_OK, NULL, error) &&
+           open_channel(wire, error);
+}
+
+/* Closes the channel or the connection. */
+static bool say_goodbye(struct wire *wire, uint16_t channel, uint64_t *late_deliveries,
+                        struct error *error)
+{
+    struct buffer *out = &wire->output;
+    size_t start =
+        amqp_method_begin(out, channel, channel ? AMQP_CHANNEL_CLOSE : AMQP_CONNECTION_CLOSE);
     put_be16(out, AMQP_REPLY_SUCCESS);
     put_short_string(out, SLICE("done"));
     put_be32(out, AMQP_NO_METHOD);
@@ -150,8 +173,8 @@ bool amqp_client_log_out(struct bench_client *client, uint64_t *late_deliveries,
 
     uint32_t method = 0;
     struct reader arguments;
-    while (await_method(&client->wire, &method, &arguments, error)) {
-        if (method == AMQP_CONNECTION_CLOSE_OK)
+    while (await_method(wire, &method, &arguments, error)) {
+        if (method == (channel ? AMQP_CHANNEL_CLOSE_OK : AMQP_CONNECTION_CLOSE_OK))
             return true;
         if (method != AMQP_BASIC_DELIVER) {
             amqp_client_explain(method, arguments, error);
@@ -160,4 +183,15 @@ bool amqp_client_log_out(struct bench_client *client, uint64_t *late_deliveries,
         ++*late_deliveries;
     }
     return false;
+}
+
+bool amqp_client_log_out(struct wire *wire, uint64_t *late_deliveries, struct error *error)
+{
+    return say_goodbye(wire, 0, late_deliveries, error);
+}
+
+bool amqp_client_renew_channel(struct wire *wire, struct error *error)
+{
+    return say_goodbye(wire, AMQP_CLIENT_CHANNEL, &(uint64_t){0}, error) &&
+           open_channel(wire, error);
 }

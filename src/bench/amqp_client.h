@@ -2,37 +2,32 @@
 #pragma once
 
 #include "amqp/frame.h"
-#include "bench/driver.h"
+#include "bench/url.h"
+#include "bench/wire.h"
 
 enum {
     AMQP_CLIENT_CHANNEL = 1,
     AMQP_CLIENT_FRAME_MAX_BYTES = 128 * 1024,
 };
 
-struct amqp_client {
-    struct bench_client base;
-    size_t frame_max_bytes; /* 0 without a handshake */
+struct amqp_login {
+    const struct bench_url *url;
+    const char *product;
+    const char *name; /* of the connection, or NULL */
 
-    /* The delivery being read, or else the last one. */
-    uint8_t awaited_frame; /* a header or a body frame; 0 between deliveries */
-    uint64_t delivery_tag;
-    uint64_t body_bytes;
-    uint64_t body_read_bytes;
-    uint8_t stamp[STAMP_BYTES];
+    /* What the broker has said. */
+    size_t frame_max_bytes;
+    char cluster_name[URL_PART_BYTES]; /* empty if it gave none */
 };
 
-static inline struct amqp_client *amqp_client_of(struct bench_client *client)
-{
-    return (struct amqp_client *)client;
-}
-
-bool amqp_client_log_in(struct bench_client *client, struct error *error);
-bool amqp_client_log_out(struct bench_client *client, uint64_t *late_deliveries,
-                         struct error *error);
+bool amqp_client_log_in(struct wire *wire, struct amqp_login *login, struct error *error);
+bool amqp_client_log_out(struct wire *wire, uint64_t *late_deliveries, struct error *error);
+/* Closes the channel, which hands back what it has not acknowledged, and opens it again. */
+bool amqp_client_renew_channel(struct wire *wire, struct error *error);
 
 /* Ends the method that began at `start` in the output, sends it, and waits for `reply`.
  * `*arguments` lasts until the next input. It may be NULL. */
-bool amqp_client_call(struct bench_client *client, size_t start, enum amqp_method reply,
+bool amqp_client_call(struct wire *wire, size_t start, enum amqp_method reply,
                       struct reader *arguments, struct error *error);
 
 /* Puts in words a method that ends the run, with the broker's reason if it gives one. */

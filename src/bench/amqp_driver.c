@@ -12,6 +12,36 @@ enum {
     ACK_MULTIPLE = 1 << 0,
 };
 
+struct amqp_client {
+    struct bench_client base;
+    size_t frame_max_bytes; /* 0 without a handshake */
+
+    /* The delivery being read, or else the last one. */
+    uint8_t awaited_frame; /* a header or a body frame; 0 between deliveries */
+    uint64_t delivery_tag;
+    uint64_t body_bytes;
+    uint64_t body_read_bytes;
+    uint8_t stamp[STAMP_BYTES];
+};
+
+static struct amqp_client *amqp_client_of(struct bench_client *client)
+{
+    return (struct amqp_client *)client;
+}
+
+static bool log_in(struct bench_client *client, struct error *error)
+{
+    struct amqp_login login = {.url = &client->options->url, .product = "stoatmq bench"};
+    bool ok = amqp_client_log_in(&client->wire, &login, error);
+    amqp_client_of(client)->frame_max_bytes = login.frame_max_bytes;
+    return ok;
+}
+
+static bool log_out(struct bench_client *client, uint64_t *late_deliveries, struct error *error)
+{
+    return amqp_client_log_out(&client->wire, late_deliveries, error);
+}
+
 struct name {
     char text[BENCH_NAME_MAX_BYTES + 32];
 };
@@ -67,7 +97,7 @@ static bool declare_queue(struct bench_client *client, size_t queue, struct erro
     buffer_free(&arguments);
 
     struct reader reply;
-    if (!amqp_client_call(client, start, AMQP_QUEUE_DECLARE_OK, &reply, error))
+    if (!amqp_client_call(&client->wire, start, AMQP_QUEUE_DECLARE_OK, &reply, error))
         return false;
     read_short_string(&reply);
     uint32_t messages = read_be32(&reply);
@@ -86,7 +116,7 @@ static bool declare_fanout(struct bench_client *client, struct error *error)
     put_short_string(out, SLICE("fanout"));
     put_u8(out, declare_flags(options));
     put_long_string(out, SLICE(""));
-    bool ok = amqp_client_call(client, start, AMQP_EXCHANGE_DECLARE_OK, NULL, error);
+    bool ok = amqp_client_call(&client->wire, start, AMQP_EXCHANGE_DECLARE_OK, NULL, error);
 
     for (size_t queue = 0; ok && queue < options->queues; queue++) {
         start = begin_with_ticket(out, AMQP_QUEUE_BIND);
@@ -95,7 +125,7 @@ static bool declare_fanout(struct bench_client *client, struct error *error)
         put_short_string(out, SLICE(""));
         put_u8(out, 0);
         put_long_string(out, SLICE(""));
-        ok = amqp_client_call(client, start, AMQP_QUEUE_BIND_OK, NULL, error);
+        ok = amqp_client_call(&client->wire, start, AMQP_QUEUE_BIND_OK, NULL, error);
     }
     return ok || error_wrap(error, "cannot set up the fanout exchange");
 }
@@ -118,7 +148,7 @@ static bool delete_queues(struct bench_client *client, size_t count, struct erro
         size_t start = begin_with_ticket(out, AMQP_QUEUE_DELETE);
         put_queue(out, client->options, queue);
         put_u8(out, 0);
-        if (!amqp_client_call(client, start, AMQP_QUEUE_DELETE_OK, NULL, error))
+        if (!amqp_client_call(&client->wire, start, AMQP_QUEUE_DELETE_OK, NULL, error))
             return false;
     }
     if (!client->options->fanout)
@@ -127,7 +157,7 @@ static bool delete_queues(struct bench_client *client, size_t count, struct erro
     size_t start = begin_with_ticket(out, AMQP_EXCHANGE_DELETE);
     put_exchange(out, client->options);
     put_u8(out, 0);
-    return amqp_client_call(client, start, AMQP_EXCHANGE_DELETE_OK, NULL, error);
+    return amqp_client_call(&client->wire, start, AMQP_EXCHANGE_DELETE_OK, NULL, error);
 }
 
 static bool start_publishing(struct bench_client *client, struct error *error)
@@ -137,7 +167,7 @@ static bool start_publishing(struct bench_client *client, struct error *error)
     struct buffer *out = &client->wire.output;
     size_t start = amqp_method_begin(out, AMQP_CLIENT_CHANNEL, AMQP_CONFIRM_SELECT);
     put_u8(out, 0);
-    return amqp_client_call(client, start, AMQP_CONFIRM_SELECT_OK, NULL, error);
+    return amqp_client_call(&client->wire, start, AMQP_CONFIRM_SELECT_OK, NULL, error);
 }
 
 static bool start_consuming(struct bench_client *client, size_t queue, struct error *error)
@@ -149,7 +179,7 @@ static bool start_consuming(struct bench_client *client, size_t queue, struct er
         put_be32(out, 0);
         put_be16(out, (uint16_t)options->prefetch);
         put_u8(out, 0);
-        if (!amqp_client_call(client, start, AMQP_BASIC_QOS_OK, NULL, error))
+        if (!amqp_client_call(&client->wire, start, AMQP_BASIC_QOS_OK, NULL, error))
             return false;
     }
 
@@ -159,7 +189,7 @@ static bool start_consuming(struct bench_client *client, size_t queue, struct er
     put_short_string(out, SLICE("c"));
     put_u8(out, options->prefetch ? 0 : CONSUME_NO_ACK);
     put_long_string(out, SLICE(""));
-    return amqp_client_call(client, start, AMQP_BASIC_CONSUME_OK, NULL, error);
+    return amqp_client_call(&client->wire, start, AMQP_BASIC_CONSUME_OK, NULL, error);
 }
 
 static size_t encode(const struct bench_client *client, size_t publisher, struct slice body,
@@ -285,8 +315,8 @@ static void acknowledge_one(struct bench_client *client, uint64_t tag)
 
 const struct bench_driver bench_amqp_driver = {
     .client_bytes = sizeof(struct amqp_client),
-    .log_in = amqp_client_log_in,
-    .log_out = amqp_client_log_out,
+    .log_in = log_in,
+    .log_out = log_out,
     .declare_queues = declare_queues,
     .delete_queues = delete_queues,
     .start_publishing = start_publishing,

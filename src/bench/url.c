@@ -86,7 +86,7 @@ static bool parse_address(struct slice host, struct bench_url *url, struct error
     return decode(host, "host", url->host, error);
 }
 
-static bool parse_after_scheme(struct slice text, struct bench_url *url, struct error *error)
+bool bench_url_parse_rest(struct slice text, struct bench_url *url, struct error *error)
 {
     struct slice vhost = cut_first(&text, '/');
     if (vhost.size > 0 && !decode(vhost, "virtual host", url->vhost, error))
@@ -114,7 +114,7 @@ bool bench_url_parse(const char *text, struct bench_url *url, struct error *erro
                                   .password = "guest",
                                   .port = scheme->port,
                                   .vhost = "/"};
-        return parse_after_scheme(slice_of_text(text + length), url, error);
+        return bench_url_parse_rest(slice_of_text(text + length), url, error);
     }
     return error_set(error, "it must look like amqp://user:password@host:port/vhost, or start with "
                             "amqps://, stomp:// or stomp+ssl://");

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/error.h"
+#include "base/slice.h"
 
 enum {
     URL_PART_BYTES = 256 /* with the NUL */
@@ -24,3 +25,5 @@ struct bench_url {
 /* Reads scheme://[user[:password]@]host[:port][/vhost], with %XX escapes and [IPv6] hosts.
  * Errors don't quote the text, which may hold a password. */
 bool bench_url_parse(const char *text, struct bench_url *url, struct error *error);
+/* The same for what follows the scheme. The parts that it lacks stay as they are in `url`. */
+bool bench_url_parse_rest(struct slice text, struct bench_url *url, struct error *error);

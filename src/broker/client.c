@@ -44,7 +44,7 @@ void client_leave(struct client *client)
     client->vhost = NULL;
 }
 
-static bool check_unreserved(const char *kind, struct slice name, struct error *error)
+bool client_check_unreserved(const char *kind, struct slice name, struct error *error)
 {
     return !slice_starts_with(name, SLICE(RESERVED_PREFIX)) ||
            error_set_code(error, REFUSED_ACCESS, "%s name '%.*s' contains reserved prefix 'amq.*'",
@@ -187,7 +187,7 @@ struct queue *client_declare_queue(struct client *client, struct queue_declarati
 {
     struct vhost *vhost = client->vhost;
     char generated[sizeof GENERATED_PREFIX + GENERATED_RANDOM_BYTES] = GENERATED_PREFIX;
-    if (!check_unreserved("queue", declaration.name, error))
+    if (!client_check_unreserved("queue", declaration.name, error))
         return NULL;
     if (declaration.name.size == 0) {
         random_fill_name(generated + strlen(GENERATED_PREFIX), GENERATED_RANDOM_BYTES);
@@ -289,7 +289,7 @@ bool client_declare_exchange(struct client *client, const struct exchange_declar
         return exchange_matches(exchange, type, declaration, error);
 
     struct subject subject = {ARGUMENTS_OF_EXCHANGE, declaration->name, vhost};
-    if (!check_unreserved("exchange", declaration->name, error) ||
+    if (!client_check_unreserved("exchange", declaration->name, error) ||
         !arguments_check(&subject, declaration->arguments, error) ||
         !check_routing(&subject, type, declaration->arguments, error) ||
         !access_to_create_exchange(client, declaration, error) ||

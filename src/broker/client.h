@@ -34,6 +34,9 @@ void client_init(struct client *client, struct vhost *vhost, const struct login 
 /* Deletes its exclusive queues. It then has no virtual host. */
 void client_leave(struct client *client);
 
+/* `kind` is "queue" or "exchange". */
+bool client_check_unreserved(const char *kind, struct slice name, struct error *error);
+
 /* Fails for another client's exclusive queue too. */
 struct queue *client_find_queue(const struct client *client, struct slice name,
                                 struct error *error);

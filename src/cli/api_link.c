@@ -4,7 +4,6 @@
 #include <stdlib.h>
 #include <sys/un.h>
 #include <sysexits.h>
-#include <unistd.h>
 
 #include "base/base64.h"
 #include "base/decimal.h"
@@ -28,6 +27,7 @@ enum {
 
 struct api_link {
     char *data_dir; /* NULL with a URL */
+    char *url;      /* NULL unless `address` points into a copy */
     struct web_address address;
     struct tls_context *tls;
     struct buffer headers;
@@ -77,24 +77,15 @@ static bool set_up_tls(struct api_link *link, const struct options *options, str
     return link->tls || error_wrap(error, culprit == config.key_store.path ? "--cert" : "--ca");
 }
 
-static bool find_password(const struct options *options, struct buffer *password,
-                          struct error *error)
+static void put_basic_login(struct api_link *link, const char *user, struct slice password)
 {
-    const char *path = option_value(options, OPTION_PASSWORD_FILE);
-    const char *variable = getenv(PASSWORD_VARIABLE);
-    if (path) {
-        FILE *file = fopen(path, "re");
-        if (!file)
-            return error_set_errno(error, errno, "can't read the password in %s", path);
-        password_read_line(file, password);
-        fclose(file);
-    } else if (variable || !option_value(options, OPTION_USER)) {
-        put_bytes(password, slice_of_text(variable ? variable : "guest"));
-    } else if (isatty(STDIN_FILENO)) {
-        password_ask("Your password: ", password);
-    }
-    return password->size > 0 ||
-           error_set(error, "there is no password; use --password-file or " PASSWORD_VARIABLE);
+    struct buffer pair = {0};
+    buffer_printf(&pair, "%s:", user);
+    put_bytes(&pair, password);
+    put_bytes(&link->headers, SLICE("Authorization: Basic "));
+    base64_encode(&link->headers, buffer_slice(&pair));
+    put_bytes(&link->headers, SLICE("\r\n"));
+    buffer_free(&pair);
 }
 
 static bool put_login(struct api_link *link, const struct options *options, struct error *error)
@@ -104,14 +95,11 @@ static bool put_login(struct api_link *link, const struct options *options, stru
         !options_find(options, TAKES(USER) | TAKES(PASSWORD_FILE)))
         return true;
     struct buffer password = {0};
-    struct buffer pair = {0};
-    bool ok = find_password(options, &password, error);
-    buffer_printf(&pair, "%s:", user ? user : "guest");
-    put_bytes(&pair, buffer_slice(&password));
-    put_bytes(&link->headers, SLICE("Authorization: Basic "));
-    base64_encode(&link->headers, buffer_slice(&pair));
-    put_bytes(&link->headers, SLICE("\r\n"));
-    buffer_free(&pair);
+    bool ok = password_find(option_value(options, OPTION_PASSWORD_FILE), PASSWORD_VARIABLE,
+                            user != NULL, "Your password: ", &password, error) &&
+              (password.size > 0 ||
+               error_set(error, "there is no password; use --password-file or " PASSWORD_VARIABLE));
+    put_basic_login(link, user ? user : "guest", buffer_slice(&password));
     buffer_free(&password);
     return ok;
 }
@@ -148,6 +136,21 @@ struct api_link *api_link_new(const struct options *options, struct error *error
     return NULL;
 }
 
+struct api_link *api_link_new_at(const struct api_login *login, uint64_t timeout_s,
+                                 struct error *error)
+{
+    struct api_link *link = memory_zalloc(sizeof *link);
+    link->url = memory_strdup(login->url);
+    link->timeout_s = timeout_s;
+    put_basic_login(link, login->user, slice_of_text(login->password));
+    if ((web_address_parse(link->url, &link->address) ||
+         error_set(error, "its host or path can't be part of a URL")) &&
+        (!link->address.is_secure || (link->tls = client_context_trusting(login->ca, error))))
+        return link;
+    api_link_free(link);
+    return NULL;
+}
+
 void api_link_free(struct api_link *link)
 {
     if (!link)
@@ -156,6 +159,7 @@ void api_link_free(struct api_link *link)
         tls_context_free(link->tls);
     buffer_free(&link->headers);
     free(link->data_dir);
+    free(link->url);
     free(link);
 }
 
@@ -213,7 +217,7 @@ static void send_request(const struct api_link *link, struct http_client *client
                   SLICE_ARGS(request.target));
     put_bytes(&headers, buffer_slice(&link->headers));
     put_bytes(&headers, request.headers);
-    if (request.body.size > 0)
+    if (request.body.size > 0 && !slice_starts_with(request.headers, SLICE("Content-Type:")))
         put_bytes(&headers, SLICE("Content-Type: application/json\r\n"));
     request.target = buffer_slice(&target);
     request.headers = buffer_slice(&headers);

@@ -6,9 +6,19 @@
 
 struct api_link;
 
+struct api_login {
+    const char *url;
+    const char *user;
+    const char *password;
+    const char *ca;
+};
+
 /* Finds the broker and the password, but connects to nothing. The error's code is an exit status,
  * and problems in the settings have been printed. */
 struct api_link *api_link_new(const struct options *options, struct error *error);
+/* For a second broker, which the common options don't name. `ca` may be NULL. */
+struct api_link *api_link_new_at(const struct api_login *login, uint64_t timeout_s,
+                                 struct error *error);
 void api_link_free(struct api_link *link);
 uint64_t api_link_timeout_s(const struct api_link *link);
 

@@ -19,6 +19,7 @@ int command_send(int argc, char **argv);
 int command_tail(int argc, char **argv);
 int command_store(int argc, char **argv);
 int command_backup(int argc, char **argv);
+int command_migrate(int argc, char **argv);
 int command_bench(int argc, char **argv);
 int command_cluster_bootstrap(int argc, char **argv);
 int command_cluster_promote(int argc, char **argv);

@@ -24,6 +24,7 @@ static const struct {
     {"vhosts", command_manage, "list, show, add or delete virtual hosts"},
     {"policies", command_manage, "list, set or clear policies"},
     {"definitions", command_manage, "export or import everything but the messages"},
+    {"migrate", command_migrate, "move a running RabbitMQ's definitions and messages here"},
     {"reload", command_manage, "have the broker read its settings again"},
     {"cluster", command_manage, "show or found a cluster, or change its leader"},
     {"config", command_config, "check or show the settings"},

@@ -46,6 +46,14 @@ static const struct {
                          .help =
                              "all, exchanges, queues, classic_queues, quorum_queues or streams"},
     [OPTION_OPERATOR] = {"operator", NULL, .help = "work on the operator policies"},
+    [OPTION_FROM] = {"from", "URL", .help = "the broker to move from"},
+    [OPTION_FROM_PASSWORD_FILE] = {"from-password-file", "FILE",
+                                   .help = "its password (default: $" FROM_PASSWORD_VARIABLE
+                                           ", or ask)"},
+    [OPTION_FROM_CA] = {"from-ca", "FILE",
+                        .help = "trust these authorities for it, instead of the system's"},
+    [OPTION_ONLY] = {"only", "PART", .help = "move only the definitions, or only the messages"},
+    [OPTION_DRY_RUN] = {"dry-run", NULL, .help = "say what would happen, and change nothing"},
     [OPTION_JSON] = {"json", NULL, .help = "print the API's answer, for a script"},
     [OPTION_HELP] = {"help", NULL, .help = "show this text", .letter = 'h'},
     [OPTION_CONFIG] = {"config", "FILE",
@@ -173,6 +181,10 @@ void options_put_help(struct buffer *out, unsigned set)
             buffer_printf(out, "  -%c, ", rows[id].letter);
         buffer_printf(out, "%s--%s %s", rows[id].letter ? "" : "      ", rows[id].name,
                       rows[id].value ? rows[id].value : "");
+        if (out->size - start >= HELP_INDENT) {
+            put_u8(out, '\n');
+            start = out->size;
+        }
         buffer_printf(out, "%*s%s\n", HELP_INDENT - (int)(out->size - start), "", rows[id].help);
     }
 }

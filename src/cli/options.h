@@ -5,6 +5,7 @@
 #include "base/error.h"
 
 #define PASSWORD_VARIABLE "STOATMQ_PASSWORD"
+#define FROM_PASSWORD_VARIABLE "STOATMQ_FROM_PASSWORD"
 
 /* In the order of the help. */
 enum option_id {
@@ -25,6 +26,11 @@ enum option_id {
     OPTION_PRIORITY,
     OPTION_APPLY_TO,
     OPTION_OPERATOR,
+    OPTION_FROM,
+    OPTION_FROM_PASSWORD_FILE,
+    OPTION_FROM_CA,
+    OPTION_ONLY,
+    OPTION_DRY_RUN,
 
     OPTION_JSON, /* every action takes those from here on */
     OPTION_HELP,
@@ -38,6 +44,8 @@ enum option_id {
     OPTION_TIMEOUT,
     OPTION_END,
 };
+
+static_assert(OPTION_END <= 32, "a set of options is an unsigned");
 
 #define TAKES(name) (1U << OPTION_##name)
 #define COMMON_OPTIONS (~(TAKES(JSON) - 1))

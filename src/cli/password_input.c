@@ -1,5 +1,7 @@
 #include "cli/password_input.h"
 
+#include <errno.h>
+#include <stdlib.h>
 #include <unistd.h>
 
 void password_ask(const char *prompt, struct buffer *password)
@@ -17,6 +19,24 @@ void password_read_line(FILE *file, struct buffer *password)
         buffer_drop_front(password, 3);
     if (password->size > 0 && password->data[password->size - 1] == '\r')
         password->size--;
+}
+
+bool password_find(const char *path, const char *variable, bool is_user_named, const char *prompt,
+                   struct buffer *password, struct error *error)
+{
+    const char *value = getenv(variable);
+    if (path) {
+        FILE *file = fopen(path, "re");
+        if (!file)
+            return error_set_errno(error, errno, "can't read the password in %s", path);
+        password_read_line(file, password);
+        fclose(file);
+    } else if (value || !is_user_named) {
+        put_bytes(password, slice_of_text(value ? value : "guest"));
+    } else if (isatty(STDIN_FILENO)) {
+        password_ask(prompt, password);
+    }
+    return true;
 }
 
 bool password_read_new(struct buffer *password, struct error *error)

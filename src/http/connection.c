@@ -70,9 +70,12 @@ static void fail(struct connection *connection, enum http_status status, const c
     http_refuse(&call, status, cause);
 }
 
-static size_t find_body_limit(const void *service, const struct http_request *request)
+static size_t find_body_limit(const void *context, const struct http_request *request)
 {
-    const struct http_route *route = http_find_route(service, request);
+    const struct connection *connection = context;
+    const struct http_route *route = http_find_route(connection->service, request);
+    if (route && route->owner_body_max_bytes > 0 && connection->transport->is_owner)
+        return route->owner_body_max_bytes;
     return route && route->body_max_bytes > 0 ? route->body_max_bytes : HTTP_BODY_MAX_BYTES;
 }
 
@@ -225,7 +228,7 @@ static void answer(struct connection *connection)
 static void read_request(struct connection *connection, struct reader *input)
 {
     if (!connection->parser) {
-        connection->parser = http_parser_new(find_body_limit, connection->service);
+        connection->parser = http_parser_new(find_body_limit, connection);
         if (connection->has_answered)
             set_timer(connection, REQUEST_TIMEOUT_MS);
     }

@@ -65,7 +65,8 @@ struct http_route {
     enum http_access access;
     /* Optional. If so, there is no login, and `handle` must check that proof. */
     bool (*has_own_proof)(void *context, const struct http_request *request);
-    size_t body_max_bytes; /* 0 for the usual */
+    size_t body_max_bytes;       /* 0 for the usual */
+    size_t owner_body_max_bytes; /* on the local socket; 0 for the same */
 };
 
 DEFINE_DEQUE(http_routes, struct http_route);

@@ -63,8 +63,8 @@ class Description:
         return self.root[section][kind][name]  # type: ignore[no-any-return]
 
     def schema_of(self, holder: Node) -> Node | None:
-        content = self.follow(holder).get("content")
-        return content["application/json"]["schema"] if content else None
+        content = self.follow(holder).get("content", {}).get("application/json")
+        return content["schema"] if content else None
 
     def check(self, value: Any, schema: Node, where: str) -> None:
         if "$ref" in schema:
