@@ -115,13 +115,14 @@ static bool load_one(struct haul *haul, struct load *load, struct catch catch, s
 }
 
 /* After a refusal or a failure of the destination, the rest is read and dropped, unacknowledged. */
-static bool run_round(struct haul *haul, struct load *load, uint16_t count, struct error *error)
+static bool run_round(struct haul *haul, struct load *load, uint16_t count, bool is_patient,
+                      struct error *error)
 {
     struct tap *tap = &haul->migration->tap;
-    tap_begin_round(tap, (struct round){haul->is_stream        ? ROUND_READS_STREAM
-                                        : haul->is_auto_delete ? ROUND_GETS
-                                                               : ROUND_CONSUMES,
-                                        haul->queue, count, haul->place});
+    struct round round = {ROUND_CONSUMES, haul->queue, count, haul->place, is_patient};
+    if (haul->is_stream || haul->is_auto_delete)
+        round.manner = haul->is_stream ? ROUND_READS_STREAM : ROUND_GETS;
+    tap_begin_round(tap, round);
     bool ok = true;
     struct error failure;
     enum tap_result result;
@@ -159,9 +160,22 @@ static uint64_t count_wanted(struct haul *haul, uint64_t largest_bytes)
     return MIN(MIN(count, haul->room), MAX(haul->room_bytes / largest_bytes, 1));
 }
 
+/* After a round that brought nothing: the source may only be slow, as with a large body. */
+static bool find_more(struct haul *haul, bool *has_more, struct error *error)
+{
+    struct tap *tap = &haul->migration->tap;
+    uint64_t ready_count = 0;
+    uint64_t consumer_count = 0;
+    bool ok = tap_finish_queue(tap, error) &&
+              tap_count(tap, haul->queue, &ready_count, &consumer_count, error);
+    *has_more = ready_count > 0 && consumer_count == 0;
+    return ok || survive_tap(haul, error);
+}
+
 static bool run_rounds(struct haul *haul, struct load *load, struct error *error)
 {
     uint64_t count = 1;
+    bool is_patient = haul->is_stream;
     load->largest_bytes = 1;
     while (!is_obstructed(haul)) {
         uint64_t wanted = count_wanted(haul, load->largest_bytes);
@@ -171,10 +185,19 @@ static bool run_rounds(struct haul *haul, struct load *load, struct error *error
         load->stored_tag = 0;
         load->largest_bytes = 1;
         if (!migration_may_go_on(error) ||
-            !run_round(haul, load, (uint16_t)MIN(count, wanted), error))
+            !run_round(haul, load, (uint16_t)MIN(count, wanted), is_patient, error))
             return false;
-        if (haul->moved_count == moved_before)
-            break;
+        if (haul->moved_count == moved_before) {
+            if (is_patient || is_obstructed(haul))
+                break;
+            if (!find_more(haul, &is_patient, error))
+                return false;
+            if (!is_patient)
+                break;
+            count = 1;
+            continue;
+        }
+        is_patient = haul->is_stream;
         count =
             MIN(MIN(count * ROUND_GROWTH, ROUND_MAX), MAX(ROUND_BYTES / load->largest_bytes, 1));
         report_progress(&haul->migration->report, "%" PRIu64 " of %" PRIu64 " from " QUEUE_FORMAT,
@@ -232,8 +255,10 @@ static bool probe(struct haul *haul, uint64_t after_place, uint16_t count, uint6
     struct tap *tap = &haul->migration->tap;
     struct catch catch;
     enum tap_result result;
+    bool has_any = haul->waiting_count > 0 || haul->end_place > 0;
     *place = 0;
-    tap_begin_round(tap, (struct round){ROUND_READS_STREAM, haul->queue, count, after_place});
+    tap_begin_round(tap,
+                    (struct round){ROUND_READS_STREAM, haul->queue, count, after_place, has_any});
     while ((result = tap_next(tap, NULL, 0, &catch, error)) == TAP_CAUGHT) {
         *place = MAX(*place, catch.place);
         tap_cut_round_short(tap);
@@ -250,10 +275,10 @@ static bool measure_stream(struct haul *haul, struct error *error)
         return survive_destination(haul, error);
     json_decref(answer);
     uint64_t next_place = 0;
-    haul->waiting_count = 0;
     if (!probe(haul, TAP_LAST_CHUNK, UINT16_MAX, &haul->end_place, error) ||
         (haul->end_place > haul->place && !probe(haul, haul->place, 1, &next_place, error)))
         return survive_tap(haul, error);
+    haul->waiting_count = 0;
     if (haul->end_place > haul->place)
         haul->waiting_count =
             haul->end_place - MIN(MAX(next_place, haul->place + 1), haul->end_place) + 1;

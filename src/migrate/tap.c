@@ -147,7 +147,9 @@ static bool read_frame(struct tap *tap, enum amqp_frame_type type, struct reader
         struct amqp_frame frame;
         enum amqp_frame_status status = amqp_frame_read(&tap->wire.unread, FRAME_MAX_BYTES, &frame);
         if (status == AMQP_FRAME_INCOMPLETE) {
-            if (!await_input(tap, type == AMQP_FRAME_METHOD && tap->stage == TAP_FLOWING, error))
+            bool may_be_quiet =
+                type == AMQP_FRAME_METHOD && tap->stage == TAP_FLOWING && !tap->round.is_patient;
+            if (!await_input(tap, may_be_quiet, error))
                 return false;
             continue;
         }

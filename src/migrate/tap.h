@@ -26,6 +26,7 @@ struct tap {
         const char *queue;
         uint16_t count;
         uint64_t after_place; /* in a stream; TAP_LAST_CHUNK for its latest messages */
+        bool is_patient;      /* the messages are known to be there, so a pause doesn't end it */
     } round;
     uint64_t round_serial;
     enum {
