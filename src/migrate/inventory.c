@@ -9,7 +9,7 @@
 
 #define QUEUES_PATH                                                                           \
     "queues/%?columns=name,type,durable,auto_delete,exclusive,arguments,message_bytes_ready," \
-    "effective_policy_definition"
+    "policy,effective_policy_definition"
 
 struct inventory {
     struct migration *migration;
@@ -48,6 +48,21 @@ static void compare(const json_t *there, const json_t *here, struct error *obsta
     else if (limit_of(here, "x-expires") < limit_of(there, "x-expires"))
         error_format(obstacle, 0, "the queue would expire sooner here, after %" PRIu64 " ms",
                      limit_of(here, "x-expires"));
+}
+
+/* RabbitMQ tells a queue's policy only with its statistics, which come late or are switched off.
+ * Then it is taken to be the source's policy of the name that applies here. */
+static void supply_policy(const struct inventory *inventory, json_t *queue)
+{
+    const json_t *policies = json_object_get(inventory->migration->definitions, "policies");
+    const json_t *here = json_object_get(inventory->here, member_text(queue, "name"));
+    for (size_t i = 0; !policy_of(queue) && i < json_array_size(policies); i++) {
+        const json_t *policy = json_array_get(policies, i);
+        if (strcmp(member_text(policy, "name"), member_text(here, "policy")) == 0 &&
+            strcmp(member_text(policy, "vhost"), inventory->vhost) == 0)
+            json_object_set(queue, "effective_policy_definition",
+                            json_object_get(policy, "definition"));
+    }
 }
 
 static bool measure(struct inventory *inventory, const json_t *queue, struct haul *haul,
@@ -199,7 +214,8 @@ static bool visit_queues(struct inventory *inventory,
     size_t exclusive_count = 0;
     bool ok = queues != NULL;
     for (size_t i = 0; ok && i < json_array_size(queues); i++) {
-        const json_t *queue = json_array_get(queues, i);
+        json_t *queue = json_array_get(queues, i);
+        supply_policy(inventory, queue);
         size_t name_size = strlen(member_text(queue, "name"));
         if (name_size == 0 || name_size > UINT8_MAX)
             report_problem(&migration->report,

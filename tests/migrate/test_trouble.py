@@ -1,6 +1,7 @@
 """Whatever goes wrong, each message is on one side or the other."""
 
 import signal
+import subprocess
 from collections.abc import Callable
 
 import pytest
@@ -245,6 +246,24 @@ def test_the_source_dies(scene: Scene) -> None:
     wait_until(lambda: scene.there.count("jobs") >= rest, "the queue to be back")
     scene.migrate()
     assert list(dict.fromkeys(scene.here.bodies("jobs"))) == BACKLOG
+
+
+@pytest.mark.stoatmq_only
+@pytest.mark.parametrize("arguments", [{}, STREAM], ids=["classic", "stream"])
+def test_a_slow_source_is_not_taken_for_an_empty_one(scene: Scene, arguments: Terms) -> None:
+    source = scene.there.server
+    scene.there.fill("jobs", BACKLOG[:1], arguments)
+    source.restart()  # so that the message has to be read from disk
+    tampering = ["--trace=pread64,preadv", "--inject=pread64,preadv:delay_enter=1500ms:when=1"]
+    command = ["strace", "--follow-forks", "--output=/dev/null", f"--attach={source.pid}"]
+    with subprocess.Popen([*command, *tampering], stderr=subprocess.PIPE, text=True) as tracer:
+        try:
+            assert tracer.stderr
+            if "attached" not in (words := tracer.stderr.readline()):
+                pytest.skip(f"this system lets no tracer attach: {words}")
+            assert scene.migrate()["moved"] == 1
+        finally:
+            tracer.kill()
 
 
 def test_a_source_that_falls_silent(scene: Scene) -> None:
