@@ -4,7 +4,9 @@ import json
 import re
 import shutil
 import subprocess
+from pathlib import Path
 
+import pytest
 import yaml
 
 from tests.harness.paths import REPOSITORY
@@ -29,9 +31,13 @@ def copy(argument: str, root: Root, directory: str, earlier: dict[str, Root]) ->
         shutil.copy(REPOSITORY / source, root / target)
 
 
-def build(stage: Stage, earlier: dict[str, Root]) -> Root:
+def base_of(stage: Stage) -> Root:
     (release,) = re.findall(r"^debian:(\d+)-slim$", stage.image)
-    root, directory = Root(release, f"image-{stage.name or 'final'}"), "/"
+    return Root(release, f"image-{stage.name or 'final'}")
+
+
+def build(stage: Stage, earlier: dict[str, Root]) -> Root:
+    root, directory = base_of(stage), "/"
     for instruction, argument in stage.steps:
         if instruction == "WORKDIR":
             directory = argument
@@ -46,11 +52,16 @@ def build(stage: Stage, earlier: dict[str, Root]) -> Root:
     return root
 
 
-def test_the_image_runs_as_compose_would_run_it() -> None:
-    roots: dict[str, Root] = {}
-    for stage in (stages := read_stages()):
-        roots[stage.name] = build(stage, roots)
-    image, root = stages[-1], roots[""]
+def test_the_image_runs_as_compose_would_run_it(
+    pytestconfig: pytest.Config, tmp_path: Path
+) -> None:
+    first, image = read_stages()
+    if package := pytestconfig.getoption("package"):
+        builder = base_of(first)
+        shutil.copy(package, builder / "stoatmq.deb")
+    else:
+        builder = build(first, {})
+    root = build(image, {first.name: builder})
     service = yaml.safe_load((REPOSITORY / "compose.yaml").read_text())["services"]["stoatmq"]
     user, group = image.argument("USER").split(":")
     as_user = ["setpriv", f"--reuid={user}", f"--regid={group}", "--clear-groups"]
@@ -59,8 +70,10 @@ def test_the_image_runs_as_compose_would_run_it() -> None:
     health = " ".join(as_user + image.command("HEALTHCHECK"))
     volume = image.argument("VOLUME")
     assert service["volumes"] == [f"data:{volume}"]
+    # An engine fills a new volume from the image.
+    subprocess.run(["cp", "--archive", root / volume, tmp_path / "volume"], check=True)
 
-    with root.running("--private-network", "--read-only", f"--bind={root / volume}:{volume}"):
+    with root.running("--private-network", "--read-only", f"--bind={tmp_path}/volume:{volume}"):
         root.run(health, status=3)
         broker = root.start("broker", as_user + image.command("ENTRYPOINT"))
         broker.wait_for_log(r"^[^{].*ready: connect to")  # plain, as the variable says

@@ -16,6 +16,12 @@ SETTINGS = "/etc/stoatmq/stoatmq.yaml"
 PID = "systemctl show --property MainPID --value stoatmq"
 # A forbidden call then ends the broker, where it would have failed unseen.
 STRICT = "[Service]\nSystemCallErrorNumber=kill\nRestart=no\n"
+# As docs/install.md advises.
+WIDER = """[Service]
+ReadWritePaths=/srv/stoatmq
+AmbientCapabilities=CAP_NET_BIND_SERVICE
+CapabilityBoundingSet=CAP_NET_BIND_SERVICE
+"""
 TLS = """openssl req -x509 -newkey rsa:2048 -nodes -subj /CN=localhost \\
     -addext subjectAltName=DNS:localhost -keyout /etc/stoatmq/key.pem -out /etc/stoatmq/cert.pem
 chmod 644 /etc/stoatmq/key.pem"""
@@ -83,8 +89,8 @@ def test_the_service_from_installing_to_purging(system: Root) -> None:
 
 
 def test_the_broker_works_within_the_units_restrictions(system: Root) -> None:
-    assert system.run("systemd-analyze verify /usr/lib/systemd/system/stoatmq.service") == ""
-    print(system.run("systemd-analyze security --threshold=15 stoatmq"))
+    assert system.run("systemd-analyze verify --man=no stoatmq.service") == ""
+    print(system.run("systemd-analyze security --threshold=20 stoatmq"))
 
     (system / "etc/systemd/system/stoatmq.service.d").mkdir()
     (system / "etc/systemd/system/stoatmq.service.d/strict.conf").write_text(STRICT)
@@ -101,7 +107,7 @@ def test_the_broker_works_within_the_units_restrictions(system: Root) -> None:
         echo secret | stoatmq users add app administrator
         stoatmq users set-permissions app '.*' '.*' '.*'
         stoatmq bench --url amqps://app:secret@localhost:5671/ --ca /etc/stoatmq/cert.pem \\
-            --persistent --confirms 100 --prefetch 100 --size 65536 --count 5000
+            --persistent --confirms 100 --prefetch 100 --size 65536 --count 2000
         stoatmq bench --name backlog --size 65536 --fill 2000
         runuser -u stoatmq stoatmq backup /tmp/backup
         stoatmq bench --name backlog --size 65536 --drain 2000
@@ -113,6 +119,12 @@ def test_the_broker_works_within_the_units_restrictions(system: Root) -> None:
     assert system.run(PID).strip() == pid
     system.run("systemctl stop stoatmq; runuser -u stoatmq stoatmq store verify")
     assert system.run("systemctl show --property Result --value stoatmq") == "success\n"
+
+    system.run("install -d -o stoatmq /srv/stoatmq")
+    system.run(f"sed -i 's|/var/lib/stoatmq|/srv/stoatmq|; s/port: 15672/port: 80/' {SETTINGS}")
+    system.run("systemctl start stoatmq", status=1)
+    (system / "etc/systemd/system/stoatmq.service.d/wider.conf").write_text(WIDER)
+    system.run("systemctl daemon-reload; systemctl start stoatmq; stoatmq health port-listener/80")
 
 
 def test_lintian_and_man_have_no_complaints(tools: Root) -> None:

@@ -64,6 +64,8 @@ class Root:
             r"^Acquire::(?:Check-|https?::).*\n", _output("apt-config", "dump"), re.MULTILINE
         )
         (self / "etc/apt/apt.conf.d/50host").write_text("".join(rules))
+        (self / "etc/dpkg/dpkg.cfg.d/unsafe-io").write_text("force-unsafe-io\n")
+        (self / "etc/hosts").write_text("127.0.0.1 localhost\n")
         if (authorities := Path("/usr/local/share/ca-certificates")).is_dir():
             shutil.copytree(authorities, self / str(authorities), dirs_exist_ok=True)
 
@@ -74,14 +76,18 @@ class Root:
     def running(self, *options: str) -> Iterator[None]:
         """On the machine's network and without systemd, unless nspawn's `options` say otherwise."""
         is_booted = "--boot" in options
-        command = ["systemd-nspawn", "--quiet", "--register=no", "--link-journal=no"]
+        # Without a /tmp of nspawn's own, files there last from one step to the next.
+        command = ["env", "SYSTEMD_NSPAWN_TMPFS_TMP=0"]
+        command += ["systemd-nspawn", "--quiet", "--register=no", "--link-journal=no"]
         command += ["--console=passive", "--resolv-conf=copy-host", f"--directory={self.path}"]
         command += [f"--bind-ro={REPOSITORY}:/origin", *options]
         if not Path("/run/systemd/system").exists():
             command.append("--keep-unit")
         if not is_booted:
             command += ["--as-pid2", "sleep", "infinity"]
-        with subprocess.Popen(command, stdin=subprocess.DEVNULL) as nspawn:
+        with subprocess.Popen(
+            command, stdin=subprocess.DEVNULL, stdout=subprocess.DEVNULL
+        ) as nspawn:
             try:
                 self._pid = wait_until(lambda: _find_init(nspawn), "the container to start")
                 if is_booted:
