@@ -10,6 +10,7 @@ from tests.harness.broker import Broker
 from tests.harness.channel import Channel
 from tests.harness.client import Connection
 from tests.harness.errors import channel_error
+from tests.harness.frames import method_frame
 from tests.harness.stoatmq import StoatMQ
 
 either_type = pytest.mark.parametrize("kind", [{}, QUORUM], ids=["classic", "quorum"])
@@ -148,6 +149,21 @@ def test_a_late_consumer_loses_its_channel(connection: Connection, owner: str) -
     with channel_error(406, "none", text):
         late.receive()
     assert channel.take(queue).redelivered
+
+
+@pytest.mark.stoatmq_only
+def test_one_that_is_forgotten_among_many_times_out(channel: Channel) -> None:
+    """The deadlines of those that were answered are dropped on the way, and its own must stay."""
+    queue = declare(channel, consumer_timeout=500)
+    channel.fill(queue, numbered(200))
+    late = channel.connection.channel()
+    get = method_frame(late.number, "basic.get", queue=queue)
+    acks = (method_frame(late.number, "basic.ack", delivery_tag=tag) for tag in range(2, 201))
+    late.connection.write(get + b"".join(get + ack for ack in acks))
+    with channel_error(406, "none", "timed out"):
+        for _ in range(201):
+            late.receive()
+    assert channel.drain_bodies(queue) == numbered(1)
 
 
 def test_what_is_settled_does_not_time_out(channel: Channel) -> None:

@@ -10,7 +10,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness.bodies import KIB, sized_body
-from tests.harness.errors import Closed, Disconnected
+from tests.harness.errors import Closed, Disconnected, connection_error
 from tests.harness.stoatmq import StoatMQ
 from tests.store.steps import consume_all, store
 
@@ -68,6 +68,23 @@ def test_corruption_is_named_and_never_delivered(
 
     offsets = re.findall(rf"{re.escape(segment.name)}.*offset (\d+)", stoatmq.log)
     assert any(0 <= offset - int(named) < 2 * SIZE for named in offsets), stoatmq.log
+
+
+def test_a_get_of_a_damaged_message_is_an_error_and_keeps_it(stoatmq: StoatMQ) -> None:
+    store_one_by_one(stoatmq, 2)
+    stoatmq.stop()
+    segment, offset = middle_of_message(stoatmq, 0)
+    flip_byte(segment, offset)
+    stoatmq.start()
+    for _ in range(2):
+        channel = stoatmq.connect().channel()
+        with connection_error(541, "basic.get", "can't be read from disk"):
+            channel.get("queue", no_ack=True)
+
+    stoatmq.stop()
+    flip_byte(segment, offset)
+    stoatmq.start()
+    consume_all(stoatmq, "queue", range(2), SIZE)
 
 
 @pytest.mark.parametrize("rest", ["zeros", "noise", "missing"])
