@@ -57,10 +57,3 @@ void json_put_tags(struct buffer *json, const char *name, struct slice tags)
         json_put_string(json, NULL, read_past(&rest, SLICE(",")));
     put_u8(json, ']');
 }
-
-bool fields_end(const struct fields *fields, struct error *error)
-{
-    if (fields->failed)
-        *error = fields->error;
-    return !fields->failed;
-}

@@ -16,5 +16,3 @@ struct slice fields_name(struct fields *fields, const char *name);
 /* From a list, or a text with commas. Appends them with commas between them. */
 void fields_tags(struct fields *fields, const char *name, struct buffer *tags);
 void json_put_tags(struct buffer *json, const char *name, struct slice tags);
-/* Returns whether all went well. */
-bool fields_end(const struct fields *fields, struct error *error);

@@ -20,6 +20,13 @@ void fields_fail(struct fields *fields, const char *format, ...)
     va_end(arguments);
 }
 
+bool fields_end(const struct fields *fields, struct error *error)
+{
+    if (fields->failed)
+        *error = fields->error;
+    return !fields->failed;
+}
+
 void fields_check_name(struct fields *fields, struct slice name)
 {
     if (name.size > UINT8_MAX || !slice_is_utf8(name))

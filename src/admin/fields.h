@@ -16,6 +16,9 @@ struct fields {
 
 __attribute__((format(printf, 2, 3))) void fields_fail(struct fields *fields, const char *format,
                                                        ...);
+/* Returns whether all went well, and otherwise passes the fault on. */
+bool fields_end(const struct fields *fields, struct error *error);
+
 /* NULL if it is missing. */
 json_t *fields_find(const struct fields *fields, const char *name);
 

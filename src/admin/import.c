@@ -32,6 +32,7 @@ struct importer {
 
     size_t kind;
     size_t offset; /* in the items of that kind */
+    bool has_audited_start;
 };
 
 static void free_import(struct importer *importer)
@@ -159,6 +160,11 @@ static bool advance(struct importer *importer, struct http_call *http)
     if (importer->stage == IMPORT_APPLYING && apply_some(importer)) {
         confirm(&call, &importer->file.shortfalls);
         return true;
+    }
+    if (importer->stage == IMPORT_APPLYING && !importer->is_dry_run &&
+        !importer->has_audited_start) {
+        api_audit_start(&call);
+        importer->has_audited_start = true;
     }
     if (importer->stage == IMPORT_COPYING)
         copy_some(importer, http->request->body);

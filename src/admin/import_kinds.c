@@ -140,7 +140,7 @@ static struct reading begin_reading(json_t *object)
 static bool end_reading(struct reading *reading, struct error *error)
 {
     buffer_free(&reading->table);
-    return !reading->fields.failed || error_set(error, "%s", reading->fields.error.message);
+    return fields_end(&reading->fields, error);
 }
 
 /* An administrator needs no permissions for this. */
@@ -207,6 +207,14 @@ static bool apply_policy(const struct import_item *item, struct error *error)
     return end_reading(&reading, error) && ok;
 }
 
+/* It costs only its item, and not the file: an export may have such a name. */
+static bool check_name(const struct import_item *item, struct error *error)
+{
+    struct fields fields = {.object = item->object};
+    fields_check_name(&fields, name_at(item->object, "name"));
+    return fields_end(&fields, error);
+}
+
 static struct exchange_declaration read_exchange(struct reading *reading)
 {
     struct exchange_declaration exchange = {.is_durable = true};
@@ -225,8 +233,9 @@ static bool check_exchange(json_t *object, struct error *error)
 static bool foresee_exchange(const struct import_item *item, struct error *error)
 {
     struct slice type = name_at(item->object, "type");
-    return type.size == 0 || exchange_type_find(type) ||
-           error_set(error, "unknown exchange type '%.*s'", SLICE_ARGS(type));
+    return check_name(item, error) &&
+           (type.size == 0 || exchange_type_find(type) ||
+            error_set(error, "unknown exchange type '%.*s'", SLICE_ARGS(type)));
 }
 
 static bool apply_exchange(const struct import_item *item, struct error *error)
@@ -234,7 +243,8 @@ static bool apply_exchange(const struct import_item *item, struct error *error)
     struct client client;
     struct reading reading = begin_reading(item->object);
     struct exchange_declaration exchange = read_exchange(&reading);
-    bool ok = enter(item, &client, error) && client_declare_exchange(&client, &exchange, error);
+    bool ok = check_name(item, error) && enter(item, &client, error) &&
+              client_declare_exchange(&client, &exchange, error);
     return end_reading(&reading, error) && ok;
 }
 
@@ -264,7 +274,7 @@ static bool foresee_queue(const struct import_item *item, struct error *error)
     struct queue_declaration queue = read_queue(&reading);
     struct subject subject = {arguments_queue_scope(queue.arguments), queue.name,
                               &(struct vhost){.name = name_at(item->object, "vhost")}};
-    bool ok = client_check_unreserved("queue", queue.name, error) &&
+    bool ok = check_name(item, error) && client_check_unreserved("queue", queue.name, error) &&
               arguments_check(&subject, queue.arguments, error);
     return end_reading(&reading, error) && ok;
 }
@@ -274,7 +284,8 @@ static bool apply_queue(const struct import_item *item, struct error *error)
     struct client client;
     struct reading reading = begin_reading(item->object);
     struct queue_declaration queue = read_queue(&reading);
-    bool ok = enter(item, &client, error) && client_declare_queue(&client, queue, error);
+    bool ok = check_name(item, error) && enter(item, &client, error) &&
+              client_declare_queue(&client, queue, error);
     return end_reading(&reading, error) && ok;
 }
 

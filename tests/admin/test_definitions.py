@@ -11,6 +11,7 @@ import pytest
 from tests.harness.admin_api import Api, at
 from tests.harness.channel import Channel, unique_name
 from tests.harness.stoatmq import StoatMQ
+from tests.harness.waiting import wait_until
 
 from .definitions_sample import EVERYTHING, PASSWORD, contents, sample
 
@@ -207,3 +208,29 @@ def test_a_stop_during_an_import(api: Api, stoatmq: StoatMQ) -> None:
             api.get(at("whoami"))
         stoatmq.restart()
     assert api.status("GET", at("users", "user0")) == 404
+
+
+@pytest.mark.stoatmq_only
+@pytest.mark.parametrize("name", ["a\nb", "a\r"])
+@pytest.mark.parametrize("kind", ["queue", "exchange"])
+def test_a_name_with_a_line_break_is_left_out(api: Api, kind: str, name: str) -> None:
+    file = {f"{kind}s": [{"name": name}, {"name": "b"}]}
+    forecast = api.post(at("definitions", "/") + "?dry_run=true", file)
+    answer = api.post(at("definitions", "/"), file)
+    assert forecast == answer
+    reason = "a name can't have a line break, since AMQP's clients couldn't use it"
+    assert answer["not_honoured"] == [f"{kind} '{name}' in vhost '/' is left out: {reason}"]
+    names = {item["name"] for item in api.get(at(f"{kind}s"))}
+    assert names & {name, "b"} == {"b"}
+
+
+@pytest.mark.stoatmq_only
+def test_an_import_is_audited_though_its_client_goes(api: Api, stoatmq: StoatMQ) -> None:
+    queues = [{"vhost": "/", "name": f"q{number}", "durable": False} for number in range(50_000)]
+    body = json.dumps({"queues": queues})
+    head = f"POST {DEFINITIONS} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {len(body)}\r\n"
+    with socket.create_connection((stoatmq.host, stoatmq.http_port)) as client:
+        client.sendall(f"{head}Authorization: Basic Z3Vlc3Q6Z3Vlc3Q=\r\n\r\n{body}".encode())
+        wait_until(lambda: api.status("GET", at("queues", "/", "q0")) == 200, "the first queue")
+    events = [(event["user"], event["message"]) for event in api.get("/api/audit?name=begins")]
+    assert events == [("guest", f"begins to apply POST {DEFINITIONS}")]

@@ -33,8 +33,9 @@ def test_series_follow_the_messages(make_stoatmq: Make) -> None:
     channel.offer("", "nowhere")
     channel.ack(channel.get(name).delivery_tag)
     channel.get(name)
-    server.connect_stomp().subscribe("/queue/other")
-    Api(server).post("/api/definitions/%2F", {"queues": [{"name": "new\nline\x01"}]})
+    stomp = server.connect_stomp()
+    stomp.subscribe("/queue/other")
+    stomp.subscribe("/queue/new\nline\x01")
 
     page = scrape(server)
     for series, value in {
@@ -56,7 +57,7 @@ def test_series_follow_the_messages(make_stoatmq: Make) -> None:
     )
     for series, value in {
         "rabbitmq_connections": 2,
-        "rabbitmq_consumers": 1,
+        "rabbitmq_consumers": 2,
         "rabbitmq_queues": 3,
         "rabbitmq_global_messages_received_total": 6,
         "rabbitmq_global_messages_confirmed_total": 6,

@@ -9,7 +9,6 @@ from pathlib import Path
 
 import pytest
 
-from tests.harness.admin_api import Api
 from tests.harness.certificates import Authority
 from tests.harness.installing import install_once, run_tool
 from tests.harness.metrics import scrape, start_with_metrics
@@ -52,8 +51,7 @@ def test_metrics_and_alerts(
             security=Authority(tmp_path).security_settings(),
         )
         server.connect_stomp().send("/queue/stuck")
-        odd = {"queues": [{"name": '"odd\\\n\x01'}]}
-        assert Api(server).status("POST", "/api/definitions/%2F", odd) == 204
+        server.connect_stomp().send('/queue/"odd\\\n\x01')
         page = scrape(server)
     verdict = subprocess.run(
         [promtool, "check", "metrics"], input=page.text, capture_output=True, text=True, check=False
