@@ -99,10 +99,10 @@ TEST(a_receipt_confirms_the_one_message_that_asked_for_it)
     struct buffer message = {0};
     size_t body_start = bench_stomp_driver.encode(rig.client, 0, SLICE("body"), &message);
     bench_stomp_driver.number(message.data, STAMP_SEQUENCE_MAX);
-    assert_string_equal(message.data, "SEND\nreceipt:281474976710655\n"
-                                      "destination:/queue/bench-x-0\npersistent:false\n"
-                                      "content-length:4\n\nbody");
-    assert_string_equal(message.data + body_start, "body");
+    assert_string_equal((char *)message.data, "SEND\nreceipt:281474976710655\n"
+                                              "destination:/queue/bench-x-0\npersistent:false\n"
+                                              "content-length:4\n\nbody");
+    assert_string_equal((char *)message.data + body_start, "body");
 
     feed(&rig, SLICE("RECEIPT\nreceipt-id:000000000000041\n\n\0"));
     assert_true(next(&rig));
