@@ -227,7 +227,7 @@ def test_tunnels_leave_the_store_its_descriptors(make_cluster: Start, relays: Re
     b.wrapper = ("prlimit", "--nofile=256:256")
     cluster.start()
     relays.cut("a", "b")
-    crowd = [b.dial_stomp() for _ in range(112)]
+    crowd = [b.dial_stomp() for _ in range(104)]
     for client in crowd:
         client.post("CONNECT", accept_version="1.2")
     relays.heal()

@@ -16,6 +16,7 @@ from tests.cluster.steps import (
     save_data,
     stop_in_order,
     stored_messages,
+    wait_for_halt,
     wait_for_outage,
     wait_for_state,
 )
@@ -172,3 +173,20 @@ def test_a_second_node_of_one_name_stays_out(start_cluster: Start) -> None:
     store(b, "jobs", [0], SIZE)
     assert has_on_disk(b, sized_body(0, SIZE))
     assert twin.segments() == []
+
+
+def test_a_clone_that_is_started_elsewhere_halts_the_original(start_cluster: Start) -> None:
+    cluster = start_cluster("ab")
+    a, b = cluster
+    store(a, "jobs", [0], SIZE)
+    save_data(b)
+    clone = cluster.add_node("clone")
+    clone.configure(cluster={"node": "b"})
+    (b.directory / "saved").rename(clone.data_dir)
+    # A clone of the volume has the same file, and not a copy with a birth of its own.
+    (b.directory / MEMBER_FILE).replace(clone.data_dir / MEMBER_FILE)
+    clone.start()
+    assert "clone" in wait_for_halt(b)
+    store(a, "jobs", [1], SIZE)
+    assert has_on_disk(clone, sized_body(1, SIZE))
+    assert not has_on_disk(b, sized_body(1, SIZE))
