@@ -194,7 +194,7 @@ static struct session *open_to_broker(const struct door *door, struct transport 
     return door->broker->open(door->broker, transport);
 }
 
-/* Freeing the session that the socket had frees the guest, even if that is inside another. */
+/* Freeing the session that the socket had frees the guest. */
 static void serve_here(struct guest *guest)
 {
     struct transport *transport = guest->near;
@@ -205,7 +205,7 @@ static void serve_here(struct guest *guest)
     struct session *session = open_to_broker(&guest->lobby->doors[guest->service], transport);
     struct session *earlier = transport_replace_session(transport, session);
     earlier->calls->free(earlier);
-    if (words.size > 0 && session->calls->receive(session, buffer_slice(&words)) < words.size)
+    if (words.size > 0 && transport_feed(transport, buffer_slice(&words)) < words.size)
         hang_up(transport);
     buffer_free(&words);
 }

@@ -8,7 +8,6 @@
 #include "base/random.h"
 #include "config/host.h"
 #include "net/dial.h"
-#include "net/visit.h"
 
 #define MAGIC SLICE("StoatMQ node")
 

@@ -27,7 +27,7 @@ struct connection {
     const struct http_route *route; /* until it is answered */
     struct http_stream *stream;
     struct http_task *task;    /* while the answer waits */
-    struct session *successor; /* after an upgrade, every call is passed on to it */
+    struct session *successor; /* which takes over before `receive` returns */
 };
 
 static struct connection *connection_of(struct session *session)
@@ -37,8 +37,7 @@ static struct connection *connection_of(struct session *session)
 
 static void set_timer(struct connection *connection, uint64_t delay_ms)
 {
-    connection->transport->timer_ms = connection->service->clock->now_ms + delay_ms;
-    transport_touch(connection->transport);
+    transport_set_timer(connection->transport, connection->service->clock->now_ms + delay_ms);
 }
 
 static void end(struct connection *connection)
@@ -79,6 +78,7 @@ static size_t find_body_limit(const void *context, const struct http_request *re
     return route && route->body_max_bytes > 0 ? route->body_max_bytes : HTTP_BODY_MAX_BYTES;
 }
 
+/* Returns false if the body has grown large, and too many others are. */
 static bool admit_body(struct connection *connection)
 {
     if (connection->has_large_body || connection->transport->is_owner ||
@@ -125,6 +125,7 @@ static void pace_stream(struct connection *connection)
 
 static void end_answer(struct connection *connection, const struct http_call *call)
 {
+    assert(!call->successor || (!call->login && !connection->task));
     connection->is_answering = false;
     connection->task = call->task;
     connection->stream = call->stream;
@@ -247,6 +248,18 @@ static void read_request(struct connection *connection, struct reader *input)
     }
 }
 
+static void free_session(struct session *session)
+{
+    struct connection *connection = connection_of(session);
+    if (connection->task)
+        connection->task->finish(connection->task, NULL);
+    if (connection->stream)
+        connection->stream->free(connection->stream);
+    login_end(&connection->login);
+    forget_request(connection);
+    free(connection);
+}
+
 static size_t receive(struct session *session, struct slice bytes)
 {
     struct connection *connection = connection_of(session);
@@ -262,19 +275,16 @@ static size_t receive(struct session *session, struct slice bytes)
     }
     if (is_waiting(connection))
         transport->is_paused = true;
-    size_t used = bytes.size - input.left;
     if (connection->successor)
-        used += connection->successor->calls->receive(connection->successor, read_rest(&input));
-    return used;
+        free_session(transport_replace_session(transport, connection->successor));
+    return bytes.size - input.left;
 }
 
 static void on_sent(struct session *session)
 {
     struct connection *connection = connection_of(session);
     struct transport *transport = connection->transport;
-    if (connection->successor) {
-        connection->successor->calls->on_sent(connection->successor);
-    } else if (connection->stream) {
+    if (connection->stream) {
         pace_stream(connection);
     } else if (!is_backed_up(connection)) {
         transport->is_paused = transport->wants_sent_calls = false;
@@ -285,9 +295,7 @@ static void on_sent(struct session *session)
 static void on_timer(struct session *session)
 {
     struct connection *connection = connection_of(session);
-    if (connection->successor)
-        connection->successor->calls->on_timer(connection->successor);
-    else if (login_is_pending(&connection->login))
+    if (login_is_pending(&connection->login))
         login_time_out(&connection->login);
     else if (connection->task)
         http_task_wake(connection->task);
@@ -301,25 +309,7 @@ static void on_timer(struct session *session)
 
 static void on_stop(struct session *session)
 {
-    struct connection *connection = connection_of(session);
-    if (connection->successor)
-        connection->successor->calls->on_stop(connection->successor);
-    else
-        end(connection);
-}
-
-static void free_session(struct session *session)
-{
-    struct connection *connection = connection_of(session);
-    if (connection->successor)
-        connection->successor->calls->free(connection->successor);
-    if (connection->task)
-        connection->task->finish(connection->task, NULL);
-    if (connection->stream)
-        connection->stream->free(connection->stream);
-    login_end(&connection->login);
-    forget_request(connection);
-    free(connection);
+    end(connection_of(session));
 }
 
 struct session *http_session_open(struct protocol *protocol, struct transport *transport)

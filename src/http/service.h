@@ -43,8 +43,8 @@ struct http_call {
     enum http_status status; /* once the answer has begun */
     struct http_stream *stream; /* http_advance sets this */
     struct http_task *task;     /* a route sets this instead of answering */
-    /* A route that has answered 101 sets this. It then gets the transport, and all further input.
-     */
+    /* A route may set this, to give it the transport and all further input. Only one that needs no
+     * login can, and only at once. */
     struct session *successor;
 };
 

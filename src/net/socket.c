@@ -1,13 +1,20 @@
+/* In a turn, on_ready reads and feeds the session. At its end, socket_flush acts on what the
+ * session has changed in its transport, writes once, and tells libuv what to wait for.
+ *
+ *   when                                          the socket
+ *   the session closes, or the input has ended    frees it, and lingers
+ *   it lingers, and its output is sent            shuts down its own side
+ *   the peer has closed too, or takes nothing     is destroyed
+ *   a read or a write fails                       is destroyed, with its session
+ */
 #include "net/socket.h"
 
 #include <errno.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
 
-#include "net/address.h"
+#include "net/socket_state.h"
 #include "net/tls.h"
-#include "net/transport_facts.h"
-#include "net/visit.h"
 
 enum {
     READ_BYTES = 256 * KIB, /* for each socket and turn */
@@ -19,33 +26,8 @@ enum {
      * words. So we read on until it closes, or has taken nothing for this long. */
     LINGER_MS = 5000,
     COURTESY_MS = 500, /* for a peer that is to hang up first */
-    REFUSAL_MS = 1000,
     /* Each can take a millisecond, and a crowd of them must not hold up the messages. */
     HANDSHAKES_PER_TURN = 2,
-};
-
-struct socket {
-    struct transport transport;
-    struct network *network;
-    struct session *session; /* NULL while it lingers */
-    struct tls *tls;         /* NULL for plain TCP */
-    struct output *wire;     /* what the kernel is given: the transport's output, or TLS records */
-    struct visit *visit;     /* NULL unless the peer is a node that passes a client on */
-    int fd;
-    int events;
-    uv_poll_t poll;
-    uv_timer_t timer;
-    uint64_t timer_ms;
-    uint64_t ends_ms;    /* whatever happens, if it is refused */
-    struct buffer input; /* what the session has not used yet */
-    uint64_t received_bytes;
-    bool was_paused;
-    bool has_input_ended;
-    bool has_output_ended;
-    bool is_broken;
-    bool is_dialed;
-    struct list link;
-    struct list warm_link;
 };
 
 static void note_failure(struct socket *socket, const char *cause)
@@ -65,19 +47,20 @@ static void note_errno(struct socket *socket)
 
 static void end_session(struct socket *socket)
 {
-    if (socket->session)
-        socket->session->calls->free(socket->session);
-    socket->session = NULL;
+    if (socket->transport.session)
+        socket->transport.session->calls->free(socket->transport.session);
+    socket->transport.session = NULL;
     socket->transport.is_closing = true;
     buffer_free(&socket->input);
 }
 
-static void start_lingering(struct socket *socket)
+void socket_linger(struct socket *socket)
 {
     end_session(socket);
     socket->transport.timer_ms = socket->network->clock->now_ms + LINGER_MS;
 }
 
+/* Undoes keep_or_free_output. */
 static void cool(struct socket *socket)
 {
     if (!list_is_linked(&socket->warm_link))
@@ -119,11 +102,7 @@ static void destroy(struct socket *socket)
 /* `input` is the socket's own buffer or the shared one. The rest ends up in the former. */
 static void feed(struct socket *socket, struct buffer *input)
 {
-    struct session *session = socket->session;
-    size_t used = session->calls->receive(session, buffer_slice(input));
-    if (socket->session != session && used < input->size)
-        used += socket->session->calls->receive(socket->session,
-                                                slice_of(input->data + used, input->size - used));
+    size_t used = transport_feed(&socket->transport, buffer_slice(input));
     socket->was_paused = socket->transport.is_paused;
     if (used == input->size) {
         buffer_free(&socket->input);
@@ -189,10 +168,11 @@ static void read_some(struct socket *socket)
 
 static bool may_read_again(const struct socket *socket)
 {
-    return socket->network->spare_reads > 0 && socket->session && !socket->was_paused &&
+    return socket->network->spare_reads > 0 && socket->transport.session && !socket->was_paused &&
            !socket->transport.is_closing && !socket->has_input_ended;
 }
 
+/* One read, and more while they come back full and the turn has some to spare. */
 static void read_share(struct socket *socket)
 {
     for (;; socket->network->spare_reads--) {
@@ -231,7 +211,7 @@ static void note_unread_input(struct socket *socket)
 static void stop_waiting_for_peer(struct socket *socket)
 {
     socket->transport.peer_ends_first = false;
-    start_lingering(socket);
+    socket_linger(socket);
 }
 
 static void on_timer(uv_timer_t *timer)
@@ -240,12 +220,12 @@ static void on_timer(uv_timer_t *timer)
     struct clock *clock = socket->network->clock;
     clock_update(clock);
     socket->timer_ms = 0;
-    socket->is_broken |= clock->now_ms >= socket->ends_ms;
+    socket->is_broken |= clock->now_ms >= socket->refusal_ends_ms;
     if (socket->transport.timer_ms != 0 && clock->now_ms >= socket->transport.timer_ms) {
         socket->transport.timer_ms = 0;
         note_unread_input(socket);
-        if (socket->session)
-            socket->session->calls->on_timer(socket->session);
+        if (socket->transport.session)
+            socket->transport.session->calls->on_timer(socket->transport.session);
         else if (socket->transport.peer_ends_first)
             stop_waiting_for_peer(socket);
         else
@@ -295,11 +275,12 @@ static void encrypt_output(struct socket *socket)
     tls_send(socket->tls, &transport->output);
     enum tls_state state = tls_state(socket->tls);
     if (state == TLS_FAILED || (state != TLS_OPEN && socket->has_input_ended)) {
-        if (socket->session)
-            start_lingering(socket);
+        if (transport->session)
+            socket_linger(socket);
         output_free(&transport->output);
     }
-    if ((!socket->session || transport->is_output_over) && output_size(&transport->output) == 0 &&
+    if ((!transport->session || transport->is_output_over) &&
+        output_size(&transport->output) == 0 &&
         (socket->has_input_ended || !transport->peer_ends_first))
         tls_end(socket->tls);
 }
@@ -321,15 +302,15 @@ static void send_output(struct socket *socket)
         output_free(socket->wire);
     if (output_size(&transport->output) == 0)
         keep_or_free_output(socket);
-    if (!socket->session)
+    if (!transport->session)
         transport->timer_ms =
             transport->last_write_ms +
             (transport->peer_ends_first && !can_write(socket) ? COURTESY_MS : LINGER_MS);
     else if (transport->wants_sent_calls)
-        socket->session->calls->on_sent(socket->session);
+        transport->session->calls->on_sent(transport->session);
 }
 
-static void watch(struct socket *socket)
+static void set_events(struct socket *socket)
 {
     const struct transport *transport = &socket->transport;
     bool wants_input = !socket->has_input_ended && (transport->is_closing || !socket->was_paused);
@@ -339,18 +320,28 @@ static void watch(struct socket *socket)
     if (events != socket->events)
         uv_poll_start(&socket->poll, events, on_ready);
     socket->events = events;
+}
 
-    /* A timer that is too early costs one spare call, and spares moving it on every turn. */
+/* A timer that is too early costs one spare call, and spares moving it on every turn. */
+static void set_timer(struct socket *socket)
+{
+    const struct transport *transport = &socket->transport;
     uint64_t now_ms = socket->network->clock->now_ms;
-    uint64_t due_ms =
-        transport->timer_ms != 0 ? MIN(transport->timer_ms, socket->ends_ms) : socket->ends_ms;
+    uint64_t due_ms = transport->timer_ms != 0 ? MIN(transport->timer_ms, socket->refusal_ends_ms)
+                                               : socket->refusal_ends_ms;
     if (due_ms < UINT64_MAX && (socket->timer_ms == 0 || due_ms < socket->timer_ms)) {
         socket->timer_ms = due_ms;
         uv_timer_start(&socket->timer, on_timer, MAX(socket->timer_ms, now_ms + 1) - now_ms, 0);
     }
 }
 
-/* With TLS, close_notify says it. */
+static void end_output(struct socket *socket)
+{
+    shutdown(socket->fd, SHUT_WR);
+    socket->has_output_ended = true;
+}
+
+/* The two sockets of a tunnel pass a half-close on. With TLS, encrypt_output sends it. */
 static void pass_ends_on(struct socket *socket)
 {
     struct transport *transport = &socket->transport;
@@ -360,194 +351,69 @@ static void pass_ends_on(struct socket *socket)
         transport_touch(transport->twin);
     }
     if (transport->is_output_over && !socket->tls && !socket->has_output_ended &&
-        output_size(socket->wire) == 0) {
-        shutdown(socket->fd, SHUT_WR);
-        socket->has_output_ended = true;
-    }
+        output_size(socket->wire) == 0)
+        end_output(socket);
+}
+
+/* TLS may see the end together with input that a paused session has yet to take. */
+static bool is_session_over(const struct socket *socket)
+{
+    const struct transport *transport = &socket->transport;
+    bool has_work_left = (socket->was_paused || transport->owes_output) && !transport->is_blocked;
+    return transport->is_closing || (socket->has_input_ended && !has_work_left);
+}
+
+static bool shakes_hands(const struct socket *socket)
+{
+    return socket->tls && tls_state(socket->tls) == TLS_SHAKES_HANDS;
+}
+
+static void warn_of_unfinished_handshake(const struct socket *socket)
+{
+    if (shakes_hands(socket) && !socket->has_output_ended && !socket->is_dialed)
+        log_warn(socket->network->logger,
+                 "closing the connection from %s: the TLS handshake failed: the client left it "
+                 "unfinished",
+                 socket->transport.peer);
 }
 
 void socket_flush(struct transport *transport)
 {
-    struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
+    struct socket *socket = socket_of(transport);
     if (socket->was_paused && !transport->is_paused && !transport->is_closing) {
         transport->last_read_ms = socket->network->clock->now_ms;
         feed(socket, &socket->input);
     }
-    /* TLS may see the end together with input that a paused session has yet to take. */
-    bool has_work_left = (socket->was_paused || transport->owes_output) && !transport->is_blocked;
-    if (socket->tls && socket->has_input_ended && tls_state(socket->tls) == TLS_SHAKES_HANDS)
+    if (socket->has_input_ended && shakes_hands(socket))
         note_failure(socket, "the TLS handshake failed: the server hung up; does it speak TLS?");
-    if (socket->session && (transport->is_closing || (socket->has_input_ended && !has_work_left)))
-        start_lingering(socket);
+    if (transport->session && is_session_over(socket))
+        socket_linger(socket);
     send_output(socket);
     if (transport->twin || transport->is_output_over)
         pass_ends_on(socket);
     /* A write may meet a reset before we have read the words that explain it. */
-    if (socket->is_broken && socket->is_dialed && socket->session) {
+    if (socket->is_broken && socket->is_dialed && transport->session) {
         read_some(socket);
         socket->is_broken = true;
     }
 
-    bool is_finished =
-        !socket->session && output_size(&transport->output) == 0 && output_size(socket->wire) == 0;
+    bool is_finished = !transport->session && output_size(&transport->output) == 0 &&
+                       output_size(socket->wire) == 0;
     if (socket->is_broken || (is_finished && socket->has_input_ended)) {
-        if (socket->tls && tls_state(socket->tls) == TLS_SHAKES_HANDS &&
-            !socket->has_output_ended && !socket->is_dialed)
-            log_warn(socket->network->logger,
-                     "closing the connection from %s: the TLS handshake failed: the client left it "
-                     "unfinished",
-                     transport->peer);
+        warn_of_unfinished_handshake(socket);
         destroy(socket);
         return;
     }
-    if (is_finished && !socket->has_output_ended && !transport->peer_ends_first) {
-        shutdown(socket->fd, SHUT_WR);
-        socket->has_output_ended = true;
-    }
-    watch(socket);
-}
-
-static void describe(const struct transport *transport, struct transport_facts *facts)
-{
-    const struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
-    struct sockaddr_storage local = {0};
-    if (socket->visit)
-        memcpy(facts->local, socket->visit->local, sizeof facts->local);
-    else if (getsockname(socket->fd, (struct sockaddr *)&local, &(socklen_t){sizeof local}) == 0)
-        address_format((struct sockaddr *)&local, facts->local, sizeof facts->local);
-    facts->tls = socket->visit ? NULL : socket->tls;
-    facts->passed_tls = socket->visit ? &socket->visit->tls : NULL;
-    facts->received_bytes = socket->received_bytes;
-    facts->sent_bytes = socket->wire->sent_bytes;
-    facts->unsent_bytes =
-        output_size(&transport->output) + (socket->tls ? output_size(socket->wire) : 0);
-}
-
-/* Takes over `fd` and `tls`, even if it fails. */
-static struct socket *attach(struct network *network, int fd, const struct sockaddr *peer,
-                             struct tls *tls, struct error *error)
-{
-    struct socket *socket = memory_alloc(sizeof *socket);
-    *socket = (struct socket){
-        .network = network,
-        .tls = tls,
-        .wire = tls ? tls_records(tls) : &socket->transport.output,
-        .fd = fd,
-        .ends_ms = UINT64_MAX,
-    };
-    int result = uv_poll_init(network->loop, &socket->poll, fd);
-    if (result < 0) {
-        error_format(error, 0, "%s", uv_strerror(result));
-        tls_free(tls);
-        close(fd);
-        free(socket);
-        return NULL;
-    }
-    uv_timer_init(network->loop, &socket->timer);
-    list_init(&socket->warm_link);
-    list_append(&network->connections, &socket->link);
-    network->connection_count++;
-
-    struct transport *transport = &socket->transport;
-    address_format(peer, transport->peer, sizeof transport->peer);
-    transport->is_loopback = address_is_loopback(peer);
-    transport->is_owner = peer->sa_family == AF_UNIX;
-    transport->last_read_ms = transport->last_write_ms = network->clock->now_ms;
-    transport->describe = describe;
-    transport->touched = &network->touched;
-    list_init(&transport->touched_link);
-    transport_touch(transport);
-    return socket;
-}
-
-static struct socket *abandon(int fd)
-{
-    close(fd);
-    return NULL;
-}
-
-static void refuse(struct socket *socket)
-{
-    struct network *network = socket->network;
-    network->refused_count++;
-    socket->ends_ms = network->clock->now_ms + REFUSAL_MS;
-    socket->transport.refusal = network->refusal;
-}
-
-void socket_open(struct network *network, int fd, const struct sockaddr *peer,
-                 const struct tls_context *context, struct protocol *protocol, bool is_refused)
-{
-    struct error error;
-    struct tls *tls = context ? tls_new(context, &error) : NULL;
-    struct socket *socket = context && !tls ? abandon(fd) : attach(network, fd, peer, tls, &error);
-    if (!socket) {
-        log_warn(network->logger, "dropped a new connection: %s", error.message);
-        return;
-    }
-    log_trace(network->logger, "accepted a connection from %s", socket->transport.peer);
-    if (is_refused)
-        refuse(socket);
-    socket->session = protocol->open(protocol, &socket->transport);
-}
-
-bool socket_open_dialed(struct network *network, int fd, const struct sockaddr *peer,
-                        const struct dial_target *target, struct protocol *protocol,
-                        struct error *error)
-{
-    struct tls *tls = target->tls
-                          ? tls_new_client(target->tls, target->host, target->verifies_name, error)
-                          : NULL;
-    struct socket *socket =
-        target->tls && !tls ? abandon(fd) : attach(network, fd, peer, tls, error);
-    if (!socket)
-        return false;
-    socket->is_dialed = true;
-    network->dialed_count++;
-    socket->session = protocol->open(protocol, &socket->transport);
-    return true;
-}
-
-struct session *transport_replace_session(struct transport *transport, struct session *session)
-{
-    struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
-    struct session *earlier = socket->session;
-    socket->session = session;
-    return earlier;
-}
-
-void transport_take_visit(struct transport *transport, const struct visit *visit)
-{
-    struct socket *socket = CONTAINER_OF(transport, struct socket, transport);
-    struct slice user = visit->certificate_user;
-    socket->visit = memory_zalloc(sizeof *visit + user.size + 1);
-    *socket->visit = *visit;
-    socket->visit->certificate_user =
-        slice_copy_to(&(uint8_t *){(uint8_t *)(socket->visit + 1)}, user);
-    memcpy(transport->peer, visit->peer, sizeof transport->peer);
-    transport->is_loopback = visit->is_loopback;
-    transport->is_owner = visit->is_owner;
-    transport->certificate_user = user.size > 0 ? (const char *)(socket->visit + 1) : NULL;
-    bool is_excess = network_counted(socket->network) > socket->network->connection_limit;
-    if (!transport->refusal && (visit->is_refused || (is_excess && !visit->is_owner)))
-        refuse(socket);
-}
-
-void network_drop_clients(struct network *network)
-{
-    list_for_each(link, &network->connections) {
-        struct socket *socket = CONTAINER_OF(link, struct socket, link);
-        if (!socket->session || !socket->transport.uses_broker)
-            continue;
-        socket->session->calls->on_stop(socket->session);
-        start_lingering(socket);
-        transport_touch(&socket->transport);
-    }
+    if (is_finished && !socket->has_output_ended && !transport->peer_ends_first)
+        end_output(socket);
+    set_events(socket);
+    set_timer(socket);
 }
 
 void sockets_stop(struct network *network)
 {
     list_for_each(link, &network->connections) {
-        struct session *session = CONTAINER_OF(link, struct socket, link)->session;
+        struct session *session = CONTAINER_OF(link, struct socket, link)->transport.session;
         if (session && session->calls->on_stop)
             session->calls->on_stop(session);
     }

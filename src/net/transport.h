@@ -1,10 +1,11 @@
 /* The seam between a protocol and its socket. A session gets bytes through its calls, and answers
  * by changing its transport, which the network acts on at the end of the turn. So a session does
- * no I/O, is never freed inside a call, and can be tested with a transport that is only a struct.
- */
+ * no I/O, is never freed by others inside a call, and can be tested with a transport that is only
+ * a struct. */
 #pragma once
 
 #include "base/list.h"
+#include "base/reader.h"
 #include "net/output.h"
 
 enum {
@@ -16,10 +17,12 @@ enum {
 
 DEFINE_DEQUE(frame_ends, uint64_t); /* values of output_end */
 
+struct session;
 struct transport_facts;
 
 struct transport {
     struct list touched_link;
+    struct session *session; /* NULL while a socket lingers without one */
 
     /* The session's to change, with a transport_touch afterwards. */
     struct output output;
@@ -55,8 +58,6 @@ struct transport {
     struct frame_ends *frame_ends;
 };
 
-struct session;
-
 struct session_calls {
     /* Returns how much it has used. The rest comes again, with more behind it. */
     size_t (*receive)(struct session *session, struct slice bytes);
@@ -75,6 +76,29 @@ struct session {
 struct protocol {
     struct session *(*open)(struct protocol *protocol, struct transport *transport);
 };
+
+/* Gives the transport to `session`, and returns the one that it had, for the caller to free. A
+ * session may replace itself, and free itself as the last thing in its `receive`. */
+static inline struct session *transport_replace_session(struct transport *transport,
+                                                        struct session *session)
+{
+    struct session *earlier = transport->session;
+    transport->session = session;
+    return earlier;
+}
+
+/* Offers `bytes` to the session, and what it leaves to any that replaces it meanwhile. Returns how
+ * much was used. */
+static inline size_t transport_feed(struct transport *transport, struct slice bytes)
+{
+    struct reader rest = reader_of(bytes);
+    struct session *session;
+    do {
+        session = transport->session;
+        read_bytes(&rest, session->calls->receive(session, slice_of(rest.next, rest.left)));
+    } while (transport->session != session);
+    return bytes.size - rest.left;
+}
 
 static inline void transport_touch(struct transport *transport)
 {

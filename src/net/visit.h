@@ -1,5 +1,5 @@
-/* For a cluster: connections whose sessions change, and clients that come through another node.
- * Every transport here must be a socket's own. */
+/* For a cluster: clients that come through another node, and dropping all clients at once. Every
+ * transport here must be a socket's own. */
 #pragma once
 
 #include "net/tls_facts.h"
@@ -17,9 +17,6 @@ struct visit {
     bool is_refused;
 };
 
-/* Gives the socket, and what it has read that was not used, to `session`. Returns the one that it
- * had, for the caller to free. */
-struct session *transport_replace_session(struct transport *transport, struct session *session);
 /* From now on the transport tells of that client, who counts against the limit on connections. */
 void transport_take_visit(struct transport *transport, const struct visit *visit);
 /* Has each session that `uses_broker` say goodbye, and frees it. What it has said is still sent. */

@@ -32,8 +32,7 @@ struct websocket {
     bool has_input_ended;
 
     struct transport inner;
-    struct session *inner_session;
-    struct buffer input; /* what that has not used yet */
+    struct buffer input; /* what its session has not used yet */
     bool was_paused;
     struct frame_ends frame_ends;
 
@@ -114,9 +113,8 @@ static void set_timer(struct websocket *websocket)
 
 static void feed(struct websocket *websocket)
 {
-    struct session *session = websocket->inner_session;
     struct buffer *input = &websocket->input;
-    size_t used = session->calls->receive(session, buffer_slice(input));
+    size_t used = transport_feed(&websocket->inner, buffer_slice(input));
     websocket->was_paused = websocket->inner.is_paused;
     if (used == input->size)
         buffer_free(input);
@@ -244,7 +242,7 @@ static void on_sent(struct session *session)
     if (has_sent_data) {
         inner->last_write_ms = outer->last_write_ms;
         if (inner->wants_sent_calls)
-            websocket->inner_session->calls->on_sent(websocket->inner_session);
+            inner->session->calls->on_sent(inner->session);
     }
     if (outer->is_paused && !must_pause(websocket))
         transport_touch(inner);
@@ -265,7 +263,7 @@ static void on_timer(struct session *session)
     }
     if (inner->timer_ms != 0 && now_ms >= inner->timer_ms && !inner->is_closing) {
         inner->timer_ms = 0;
-        websocket->inner_session->calls->on_timer(websocket->inner_session);
+        inner->session->calls->on_timer(inner->session);
     }
     transport_touch(inner);
 }
@@ -275,7 +273,7 @@ static void on_stop(struct session *session)
     struct websocket *websocket = websocket_of(session);
     if (!websocket->has_input_ended)
         websocket->close_status = WSLAY_CODE_GOING_AWAY;
-    websocket->inner_session->calls->on_stop(websocket->inner_session);
+    websocket->inner.session->calls->on_stop(websocket->inner.session);
 }
 
 static void log_refusal(const struct websocket *websocket, uint16_t status)
@@ -308,7 +306,7 @@ static void send_close(struct websocket *websocket)
 static void free_session(struct session *session)
 {
     struct websocket *websocket = websocket_of(session);
-    websocket->inner_session->calls->free(websocket->inner_session);
+    websocket->inner.session->calls->free(websocket->inner.session);
     list_remove(&websocket->inner.touched_link);
     send_messages(websocket, SIZE_MAX);
     send_close(websocket);
@@ -355,7 +353,7 @@ struct session *websocket_open(const struct websocket_options *options, struct t
     };
     memcpy(inner->peer, transport->peer, sizeof inner->peer);
     list_init(&inner->touched_link);
-    websocket->inner_session = options->protocol->open(options->protocol, inner);
+    inner->session = options->protocol->open(options->protocol, inner);
     transport_touch(inner);
     return &websocket->session;
 }

@@ -144,7 +144,7 @@ TEST(a_trickle_does_not_put_off_the_time_out)
     scene.site.rig.clock.now_ms = 9000;
     peer_send(&scene.peer, SLICE("E"));
     assert_int_equal(scene.peer.transport.timer_ms, 10001);
-    scene.peer.session->calls->on_timer(scene.peer.session);
+    scene.peer.transport.session->calls->on_timer(scene.peer.transport.session);
     assert_contains(answers(&scene), " 408 ");
     assert_true(scene.peer.transport.is_closing);
     peer_close(&scene.peer);

@@ -116,8 +116,8 @@ static void check_last_words(struct scene *scene, struct slice expected)
 {
     end_turn(scene);
     assert_true(scene->peer.transport.is_closing);
-    scene->peer.session->calls->free(scene->peer.session);
-    scene->peer.session = &scene->session;
+    scene->peer.transport.session->calls->free(scene->peer.transport.session);
+    scene->peer.transport.session = &scene->session;
     scene->peer.transport.wants_sent_calls = false;
     assert_slice_equal(peer_receive(&scene->peer), expected);
     close_scene(scene);
@@ -127,7 +127,7 @@ static void wait_for_timer(struct scene *scene)
 {
     scene->site.rig.clock.now_ms = scene->peer.transport.timer_ms;
     scene->peer.transport.last_write_ms = scene->peer.transport.timer_ms;
-    scene->peer.session->calls->on_timer(scene->peer.session);
+    scene->peer.transport.session->calls->on_timer(scene->peer.transport.session);
     end_turn(scene);
 }
 

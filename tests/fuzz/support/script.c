@@ -226,7 +226,7 @@ static void stop(struct stage *stage, bool is_clean)
     broker_begin_stop(stage->site.broker);
     for (struct actor *actor = stage->actors; actor < stage->actors + ACTOR_COUNT; actor++)
         if (is_clean && actor->is_connected)
-            actor->peer.session->calls->on_stop(actor->peer.session);
+            actor->peer.transport.session->calls->on_stop(actor->peer.transport.session);
     if (is_clean)
         settle(stage);
     for (size_t i = 0; i < ACTOR_COUNT; i++)
@@ -280,7 +280,7 @@ static void pass_time(struct stage *stage, uint64_t duration_ms)
         if (!actor->is_connected || transport->timer_ms == 0 || transport->timer_ms > clock->now_ms)
             continue;
         transport->timer_ms = 0;
-        actor->peer.session->calls->on_timer(actor->peer.session);
+        actor->peer.transport.session->calls->on_timer(actor->peer.transport.session);
         transport_touch(transport);
     }
 }

@@ -38,12 +38,12 @@ void peer_open(struct peer *peer, struct site *site, struct protocol *protocol)
     *peer = (struct peer){.transport = {.is_loopback = true, .touched = &site->touched}};
     peer->transport.last_read_ms = peer->transport.last_write_ms = site->rig.clock.now_ms;
     list_init(&peer->transport.touched_link);
-    peer->session = protocol->open(protocol, &peer->transport);
+    peer->transport.session = protocol->open(protocol, &peer->transport);
 }
 
 void peer_close(struct peer *peer)
 {
-    peer->session->calls->free(peer->session);
+    peer->transport.session->calls->free(peer->transport.session);
     list_remove(&peer->transport.touched_link);
     output_free(&peer->transport.output);
     buffer_free(&peer->unread);
@@ -54,8 +54,8 @@ void peer_send(struct peer *peer, struct slice bytes)
 {
     put_bytes(&peer->unread, bytes);
     if (!peer->transport.is_paused && !peer->transport.is_closing)
-        buffer_drop_front(&peer->unread, peer->session->calls->receive(
-                                             peer->session, buffer_slice(&peer->unread)));
+        buffer_drop_front(&peer->unread,
+                          transport_feed(&peer->transport, buffer_slice(&peer->unread)));
 }
 
 struct slice peer_receive(struct peer *peer)
@@ -67,7 +67,7 @@ struct slice peer_receive(struct peer *peer)
         output_consume(output, vector.iov_len);
     }
     if (peer->transport.wants_sent_calls)
-        peer->session->calls->on_sent(peer->session);
+        peer->transport.session->calls->on_sent(peer->transport.session);
     return buffer_slice(&peer->received);
 }
 
@@ -78,7 +78,7 @@ void peer_wait(struct peer *peer, struct site *site, uint64_t duration_ms)
         clock->now_ms++;
         if (peer->transport.timer_ms != 0 && peer->transport.timer_ms <= clock->now_ms) {
             peer->transport.timer_ms = 0;
-            peer->session->calls->on_timer(peer->session);
+            peer->transport.session->calls->on_timer(peer->transport.session);
         }
         broker_run(site->broker);
     }

@@ -15,7 +15,6 @@ struct site {
 
 struct peer {
     struct transport transport;
-    struct session *session;
     struct buffer unread; /* by the session */
     struct buffer received;
 };
