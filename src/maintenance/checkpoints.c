@@ -43,7 +43,7 @@ static bool read_file(struct inventory *inventory, struct read_checkpoint *read,
     struct file_header header;
     enum header_state state;
     if (!header_make_out(&scan->window, FILE_CHECKPOINT, &header, &state, error) ||
-        (state <= HEADER_MENDED &&
+        (header_has_fields(state) &&
          !inventory_check_id(inventory, &header, scan->window.file.path, error)))
         return false;
     findings_add_header(findings, number, state);

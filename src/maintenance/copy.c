@@ -77,6 +77,7 @@ static bool copy_segment(const struct inventory *inventory, const struct log_fil
     struct scan scan;
     struct record record;
     bool ok = inventory_open_scan(inventory, file, BLOCK_BYTES, &scan, error);
+    /* Where its end isn't known, a scan finds it, and has then counted the file as progress. */
     while (ok && !file->is_end_exact && file->header != HEADER_LOST &&
            scan_next(&scan, &record) != SCAN_END)
         continue;

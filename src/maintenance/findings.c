@@ -40,7 +40,7 @@ void findings_add_gap(struct findings *findings, uint64_t number, const struct s
         complaint = "an index doesn't match its checksum";
     else if (gap->type != 0)
         complaint = "a record doesn't match its checksum";
-    findings_add(findings, number, offsets, complaint, gap_is_harmless(gap));
+    findings_add(findings, number, offsets, complaint, scan_gap_is_harmless(gap));
 }
 
 void findings_add_unreadable(struct findings *findings, uint64_t number,

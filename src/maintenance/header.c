@@ -1,7 +1,7 @@
 #include "maintenance/header.h"
 
 enum {
-    SALT_OFFSET = 36
+    SALT_OFFSET = 36 /* after the magic, the version, the store's id and the number */
 };
 
 bool header_read_next_record(struct window *window, uint64_t salt, struct record *record)
@@ -18,7 +18,7 @@ bool header_read_first_batch(struct window *window, uint64_t salt, struct batch_
     return batch_header_next(&cursor, batch);
 }
 
-/* Leaves `bytes` mended if it succeeds. */
+/* Tries every value of every byte; 256 increments restore one. Leaves `bytes` mended on success. */
 static bool mend_one_byte(uint8_t *bytes, enum file_kind kind)
 {
     struct file_header header;

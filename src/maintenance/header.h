@@ -11,6 +11,12 @@ enum header_state {
     HEADER_LOST,      /* without the salt, no record can be told from noise */
 };
 
+/* Whether more than the salt is known. */
+static inline bool header_has_fields(enum header_state state)
+{
+    return state == HEADER_SOUND || state == HEADER_MENDED;
+}
+
 /* Fails only for a newer format. */
 bool header_make_out(struct window *window, enum file_kind kind, struct file_header *header,
                      enum header_state *state, struct error *error);

@@ -68,7 +68,7 @@ static bool add_file(struct inventory *inventory, uint64_t number, struct window
     struct file_header header;
     if (!header_make_out(window, FILE_SEGMENT, &header, &file.header, error))
         return false;
-    bool has_fields = file.header <= HEADER_MENDED;
+    bool has_fields = header_has_fields(file.header);
     if (has_fields && !inventory_check_id(inventory, &header, window->file.path, error))
         return false;
     if (has_fields && header.number != number)

@@ -9,7 +9,7 @@ static bool find_vouched(struct inventory *inventory, const struct log_file *fil
     struct batch_header batch;
     bool ok = inventory_open_scan(inventory, file, BLOCK_BYTES, &scan, error);
     for (enum scan_step step; ok && (step = scan_next(&scan, &record)) != SCAN_END;)
-        if (step == SCAN_RECORD && scan_read_batch(&scan, &record, &batch))
+        if (step == SCAN_RECORD && batch_header_read(&record, &batch))
             *synced = MAX(*synced, batch.synced);
     *traces_end = scan.known_end;
     /* What can't be read may have been whole, and must not pass for torn. */
@@ -29,7 +29,7 @@ static bool pass_whole_batches(struct inventory *inventory, const struct log_fil
     struct batch_header batch = {0};
     bool ok = inventory_open_scan(inventory, file, *end, &scan, error);
     while (ok && scan_next(&scan, &record) == SCAN_RECORD) {
-        if (record.offset == *end && !scan_read_batch(&scan, &record, &batch))
+        if (record.offset == *end && !batch_header_read(&record, &batch))
             break;
         if (scan.offset == *end + batch.size)
             *end = scan.offset;

@@ -14,7 +14,8 @@ struct segment *salvage_open_segment(struct catalog *catalog, uint64_t number)
     return segment;
 }
 
-struct store_lane *salvage_open_lane(struct catalog *catalog, uint64_t id)
+/* Finds it, or adds it, with a stand-in for its owner if that is missing too. */
+static struct store_lane *open_lane(struct catalog *catalog, uint64_t id)
 {
     struct store_lane *lane = catalog_open_lane(catalog, id);
     if (lane)
@@ -38,7 +39,7 @@ static void prepare_message(struct catalog *catalog, const struct message_record
     for (struct place place; place_next(&places, &place);) {
         if (lane_id_is_volatile(place.lane))
             continue;
-        struct store_lane *lane = salvage_open_lane(catalog, place.lane);
+        struct store_lane *lane = open_lane(catalog, place.lane);
         if (keeps_holes)
             salvage_keep_hole(lane, place.number);
         if (message->body_lane)
@@ -50,7 +51,7 @@ static void prepare_message(struct catalog *catalog, const struct message_record
 static void prepare_settle(struct catalog *catalog, struct slice payload, bool keeps_holes)
 {
     struct reader fields = reader_of(payload);
-    struct store_lane *lane = salvage_open_lane(catalog, read_varint(&fields));
+    struct store_lane *lane = open_lane(catalog, read_varint(&fields));
     read_varint(&fields); /* its bytes */
     struct range_set numbers = {0};
     range_set_read(&fields, &numbers);
@@ -81,13 +82,13 @@ bool salvage_load(struct checkpoint *checkpoint, struct catalog *catalog,
 {
     struct reader fields = reader_of(record->payload);
     if (record->type == RECORD_LANE)
-        salvage_open_lane(catalog, read_varint(&fields));
+        open_lane(catalog, read_varint(&fields));
     return checkpoint_load_record(checkpoint, catalog, record, salvage_open_segment, error);
 }
 
 static void overlay_lane(struct catalog *catalog, const struct store_lane *known)
 {
-    struct store_lane *lane = salvage_open_lane(catalog, known->id);
+    struct store_lane *lane = open_lane(catalog, known->id);
     salvage_keep_hole(lane, known->next_number);
     const struct ranges *live = &known->live.ranges;
     for (size_t i = 0; i <= ranges_count(live); i++) {

@@ -10,7 +10,6 @@ enum {
 
 /* Finds it, or adds it with nothing but its number. */
 struct segment *salvage_open_segment(struct catalog *catalog, uint64_t number);
-struct store_lane *salvage_open_lane(struct catalog *catalog, uint64_t id);
 /* Counts the numbers that the lane has yet to reach, below `end`, as live. */
 void salvage_keep_hole(struct store_lane *lane, uint64_t end);
 /* Like record_apply. With `keeps_holes`, the numbers that a lane skips count as live. */

@@ -66,22 +66,12 @@ static uint64_t find_gap_end(struct scan *scan)
     return MIN(scan->known_end, scan->limit);
 }
 
-bool scan_read_batch(const struct scan *scan, const struct record *record,
-                     struct batch_header *header)
-{
-    if (record->type != RECORD_BATCH)
-        return false;
-    struct slice whole = slice_of(record->payload.data - RECORD_HEADER_BYTES, record->size);
-    struct record_cursor cursor = record_cursor_of(whole, record->offset, scan->salt);
-    return batch_header_next(&cursor, header);
-}
-
 static void pass(struct scan *scan, const struct record *record)
 {
     struct batch_header batch;
     scan->offset += record->size;
     uint64_t end = scan->has_batches ? roundup(scan->offset, BLOCK_BYTES) : scan->offset;
-    if (scan_read_batch(scan, record, &batch))
+    if (batch_header_read(record, &batch))
         end = (uint64_t)record->offset + batch.size;
     scan->known_end = MAX(scan->known_end, end);
 }
@@ -108,7 +98,7 @@ enum scan_step scan_next(struct scan *scan, struct record *record)
     return SCAN_GAP;
 }
 
-bool gap_is_harmless(const struct record *gap)
+bool scan_gap_is_harmless(const struct record *gap)
 {
     return (gap->offset % BLOCK_BYTES == 0 && gap->size == BATCH_HEADER_BYTES) ||
            (gap->type == RECORD_PADDING && (gap->offset + gap->size) % BLOCK_BYTES == 0) ||

@@ -25,8 +25,5 @@ enum scan_step {
 
 /* The record's payload lasts until the next call. */
 enum scan_step scan_next(struct scan *scan, struct record *record);
-/* Whether it is a batch's header, which it then reads. */
-bool scan_read_batch(const struct scan *scan, const struct record *record,
-                     struct batch_header *header);
 /* Whether a gap can have held nothing but the log's own framing. */
-bool gap_is_harmless(const struct record *gap);
+bool scan_gap_is_harmless(const struct record *gap);

@@ -60,7 +60,7 @@ static bool replay_record(struct replaying *replaying, const struct scan *scan,
                           struct segment *segment, const struct record *record, struct error *error)
 {
     struct batch_header batch;
-    if (scan_read_batch(scan, record, &batch) && batch.flags != 0)
+    if (batch_header_read(record, &batch) && batch.flags != 0)
         return error_set_code(error, STORE_INCOMPATIBLE,
                               "this release doesn't know that kind of batch; run a newer StoatMQ");
     struct reader fields = reader_of(record->payload);
@@ -86,7 +86,7 @@ static bool replay_file(struct replaying *replaying, const struct log_file *file
     bool ok = inventory_open_scan(replaying->inventory, file, offset, &scan, error);
     for (enum scan_step step; ok && (step = scan_next(&scan, &record)) != SCAN_END;) {
         if (step == SCAN_GAP)
-            replaying->has_missed_records |= !gap_is_harmless(&record);
+            replaying->has_missed_records |= !scan_gap_is_harmless(&record);
         else if (!replay_record(replaying, &scan, segment, &record, error))
             ok = error_wrap(error, "%s at offset %" PRIu32, scan.window.file.path, record.offset);
     }

@@ -55,10 +55,10 @@ void census_take(const struct catalog *catalog, bool ends_interval)
         count_lane(lane);
 }
 
-/* The most that is plausible, since too much costs only an attempt, and too little would pin the
- * disk. A few large messages may be most of a segment, and a record that many lanes share may be
- * little of it. But what one lane holds is live in any case. */
-static double segment_finished_share(const struct segment *segment)
+/* How much of it is settled: the most that is plausible, since too much costs only an attempt, and
+ * too little would pin the disk. A few large messages may be most of a segment, and a record that
+ * many lanes share may be little of it. But what one lane holds is live in any case. */
+static double finished_share(const struct segment *segment)
 {
     const struct tally *entered = &segment->entered;
     if (segment->live.places >= entered->places)
@@ -75,8 +75,7 @@ uint64_t segment_live_bytes(const struct segment *segment)
 {
     uint64_t record_bytes =
         segment->entered.places > 0 ? segment->entered.record_bytes : segment->end;
-    return MIN((uint64_t)((1 - segment_finished_share(segment)) * (double)record_bytes),
-               segment->end);
+    return MIN((uint64_t)((1 - finished_share(segment)) * (double)record_bytes), segment->end);
 }
 
 /* At this pace it is gone within a few intervals, at no cost. */
@@ -96,7 +95,7 @@ static bool is_hopeless(const struct segment *segment)
 
 static bool is_wasteful(const struct segment *segment, const struct compaction_terms *terms)
 {
-    double finished = segment_finished_share(segment);
+    double finished = finished_share(segment);
     uint64_t live_bytes = segment_live_bytes(segment);
     if (is_hopeless(segment) || (is_draining(segment) && !terms->needs_space))
         return false;

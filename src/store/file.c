@@ -128,7 +128,7 @@ bool directory_move(const struct directory *from, const struct directory *to, ui
     char *old_path = directory_path_of(from, number);
     char *new_path = directory_path_of(to, number);
     int result = from->disk->rename(from->disk, old_path, new_path);
-    bool ok = result >= 0 || error_set_errno(error, -result, "can't rename %s", old_path);
+    bool ok = check(result, "rename", old_path, error);
     free(old_path);
     free(new_path);
     return ok;

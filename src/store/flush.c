@@ -32,7 +32,7 @@ static uint64_t write_deadline_ms(struct store *store, uint64_t now_ms)
     return is_write_urgent(store) ? 0 : store->lazy_since_ms + LAZY_WAIT_MS;
 }
 
-/* With the disk thread idle: closes what is due, and returns when the next thing will be. */
+/* With the writing thread idle: closes what is due, and returns when the next thing will be. */
 static uint64_t close_due_batches(struct store *store, uint64_t now_ms)
 {
     struct writer *writer = &store->writer;

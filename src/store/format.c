@@ -11,6 +11,7 @@ enum {
     CHECKSUM_BYTES = 8,
     FILE_HEADER_CHECKED_BYTES = FILE_HEADER_BYTES - CHECKSUM_BYTES,
     RECORD_SKIPPABLE = 1,
+    BATCH_SIZE_OFFSET = RECORD_HEADER_BYTES + 16, /* after `synced` and `epoch` */
 };
 
 static struct slice magic_of(enum file_kind kind)
@@ -72,7 +73,8 @@ static uint64_t checksum_of(const uint8_t *record, size_t size, uint32_t offset,
 void records_seal(uint8_t *records, size_t size, uint32_t offset, uint64_t salt)
 {
     for (size_t at = 0; at < size;) {
-        struct reader header = reader_of(slice_of(records + at + CHECKSUM_BYTES, sizeof(uint32_t)));
+        struct reader header =
+            reader_of(slice_of(records + at + RECORD_SIZE_OFFSET, sizeof(uint32_t)));
         uint32_t record_size = read_le32(&header);
         assert(record_size >= RECORD_HEADER_BYTES && record_size <= size - at);
         set_le64(records + at, checksum_of(records + at, record_size, offset + (uint32_t)at, salt));
@@ -146,7 +148,7 @@ void batch_begin(struct buffer *out, uint64_t epoch)
 {
     assert(out->size == 0);
     size_t start = record_begin(out, RECORD_BATCH);
-    put_le64(out, 0);
+    put_le64(out, 0); /* `synced`, which batch_seal sets */
     put_le64(out, epoch);
     put_zeros(out, BATCH_HEADER_BYTES - out->size);
     record_end(out, start);
@@ -159,7 +161,7 @@ void batch_end(struct buffer *out)
         put_zeros(out, -out->size % BLOCK_BYTES);
         record_end(out, start);
     }
-    set_le32(out->data + RECORD_HEADER_BYTES + 16, (uint32_t)out->size);
+    set_le32(out->data + BATCH_SIZE_OFFSET, (uint32_t)out->size);
 }
 
 void batch_seal(struct buffer *batch, uint32_t offset, uint64_t salt, log_position synced)

@@ -12,6 +12,10 @@ enum {
     FORMAT_VERSION = 1,
     BLOCK_BYTES = 4096, /* what a disk may tear as one: nothing synced shares a block with new */
     FILE_HEADER_BYTES = 128,
+    /* A record's header: its checksum, and then these. */
+    RECORD_SIZE_OFFSET = 8,
+    RECORD_TYPE_OFFSET = 12,
+    RECORD_FLAGS_OFFSET = 13,
     RECORD_HEADER_BYTES = 14,
     BATCH_HEADER_BYTES = RECORD_HEADER_BYTES + 24,
     /* At most this much is written between two syncs, unless a single batch is larger. */
@@ -58,7 +62,7 @@ enum record_type {
     RECORD_EPOCH = 11,
     RECORD_DROP_BODY = 12,
     RECORD_COMMIT = 13,
-    /* In checkpoints only, but that a compacted segment describes itself. */
+    /* In checkpoints. A compacted segment also has a RECORD_SEGMENT, about itself. */
     RECORD_COUNTERS = 64,
     RECORD_SEGMENT = 65,
     RECORD_LANE = 66,
@@ -99,20 +103,20 @@ bool file_header_read(struct slice bytes, enum file_kind kind, struct file_heade
 static inline size_t record_begin(struct buffer *out, enum record_type type)
 {
     uint8_t *header = buffer_extend(out, RECORD_HEADER_BYTES);
-    header[12] = (uint8_t)type;
-    header[13] = 0;
+    header[RECORD_TYPE_OFFSET] = (uint8_t)type;
+    header[RECORD_FLAGS_OFFSET] = 0;
     return out->size - RECORD_HEADER_BYTES;
 }
 
 static inline uint8_t record_type_of(const uint8_t *record)
 {
-    return record[12];
+    return record[RECORD_TYPE_OFFSET];
 }
 
 static inline void record_end(struct buffer *out, size_t start)
 {
     assert(out->size - start <= UINT32_MAX);
-    set_le32(out->data + start + 8, (uint32_t)(out->size - start));
+    set_le32(out->data + start + RECORD_SIZE_OFFSET, (uint32_t)(out->size - start));
 }
 
 /* Fills in the header that `file` has left room for, and the checksums of the records after it. */
@@ -141,8 +145,10 @@ bool report_damage(struct error *error, const char *path, uint64_t offset);
 void batch_begin(struct buffer *out, uint64_t epoch);
 void batch_end(struct buffer *out);
 void batch_seal(struct buffer *batch, uint32_t offset, uint64_t salt, log_position synced);
-bool batch_header_next(struct record_cursor *cursor, struct batch_header *header);
+/* Whether the record is a batch's header. If not, `header` is left with nonsense. */
 bool batch_header_read(const struct record *record, struct batch_header *header);
+/* The same for the cursor's next record. */
+bool batch_header_next(struct record_cursor *cursor, struct batch_header *header);
 /* The first of some whole batches. Empty if there is none. */
 struct slice batch_first_of(struct slice batches);
 /* Whether it changes nothing. Ignores checksums. */

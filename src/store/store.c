@@ -19,7 +19,7 @@ static void free_recovered(struct store *store)
     free(store);
 }
 
-/* Without it there is only no backup, which then says so. */
+/* A failure only rules out a backup beside the running broker, and that backup says why. */
 static void create_backup_lock(const struct directory *directory)
 {
     struct file file;
@@ -41,8 +41,13 @@ static bool start(struct store *store, const struct store_options *options,
         writer->unsynced_promises_max = options->flush.every_n;
     fetcher_init(&store->fetcher, writer, options->reading);
     staging_init(&store->staging, writer, &store->upkeep.supply);
-    store->upkeep.workshop = (struct workshop){writer,          &store->catalog, &store->layout,
-                                               options->upkeep, options->logger, 0};
+    store->upkeep.workshop = (struct workshop){
+        .writer = writer,
+        .catalog = &store->catalog,
+        .layout = &store->layout,
+        .executor = options->upkeep,
+        .logger = options->logger,
+    };
     create_backup_lock(&store->layout.segments);
     return upkeep_start(&store->upkeep, options, recovered, error) && writer_start(writer, error);
 }
@@ -228,8 +233,14 @@ void store_list_definitions(const struct store *store, struct stored_definitions
 
 struct lane_contents store_lane_contents(const struct store_lane *lane)
 {
-    return (struct lane_contents){&lane->live,           lane->body_bytes, lane->next_number,
-                                  lane->delivered_below, &lane->notes,     lane->may_expire};
+    return (struct lane_contents){
+        .numbers = &lane->live,
+        .body_bytes = lane->body_bytes,
+        .next_number = lane->next_number,
+        .delivered_below = lane->delivered_below,
+        .notes = &lane->notes,
+        .may_expire = lane->may_expire,
+    };
 }
 
 uint64_t store_lane_first_since(const struct store_lane *lane, uint64_t since_ms)

@@ -52,7 +52,7 @@ static uint64_t spare_bytes(const struct layout *layout)
     return directory_file_size(&layout->segments, directory_spare_path(&layout->segments));
 }
 
-/* A small one is how a full disk turns over without asking for space. */
+/* It keeps a small spare, with which a full disk turns over without asking for space. */
 static bool discard_spare(const struct layout *layout)
 {
     if (spare_bytes(layout) <= layout_small_segment_bytes(layout))
@@ -64,6 +64,7 @@ static bool discard_spare(const struct layout *layout)
     return is_discarded;
 }
 
+/* Makes the ordered segment's file, or grows it, to at least `size`. */
 static bool provide(const struct layout *layout, struct supply_order *order, uint64_t size,
                     struct error *error)
 {
@@ -79,7 +80,7 @@ static bool provide(const struct layout *layout, struct supply_order *order, uin
     return ok;
 }
 
-/* A spare is worth having whole. */
+/* A spare that is larger than a brief segment is used whole. */
 static uint64_t preferred_bytes(const struct supply_order *order, const struct layout *layout)
 {
     if (!order->may_be_brief)
@@ -118,7 +119,8 @@ static bool provide_from_reserve(const struct layout *layout, struct supply_orde
     return true;
 }
 
-/* Or each segment that is turned over would let a few more messages in. */
+/* A full disk needs some room before it counts as free again, or each segment that is turned over
+ * would let a few more messages in. */
 static bool stays_full(const struct supply *supply, const struct layout *layout,
                        struct error *error)
 {
@@ -210,7 +212,8 @@ static bool may_be_brief(const struct supply *supply)
                workshop->layout->brief_segment_bytes;
 }
 
-static void write_order(struct supply *supply, const struct segment *segment, uint64_t wanted_bytes)
+static void prepare_order(struct supply *supply, const struct segment *segment,
+                          uint64_t wanted_bytes)
 {
     const struct workshop *workshop = supply->chore.workshop;
     if (supply->seen_closed_bytes != workshop->writer->closed_bytes)
@@ -256,7 +259,7 @@ uint64_t supply_run(struct supply *supply, bool is_stopping)
         segment = find_wanted(supply, wanted_bytes);
     if (!segment && !is_gauge_due)
         return is_stopping ? UINT64_MAX : supply->gauge_at_ms;
-    write_order(supply, segment, MAX(wanted_bytes, segment ? segment->leader_size : 0));
+    prepare_order(supply, segment, MAX(wanted_bytes, segment ? segment->leader_size : 0));
     chore_start(&supply->chore);
     return UINT64_MAX;
 }
@@ -266,7 +269,7 @@ bool supply_start(struct supply *supply, const struct workshop *workshop, uint64
 {
     chore_init(&supply->chore, workshop, run_order, finish_order);
     supply->mark_bytes = supply->next_mark_bytes = mark_bytes;
-    write_order(supply, workshop->writer->segment, 0);
+    prepare_order(supply, workshop->writer->segment, 0);
     run_order(&supply->chore.job);
     take_delivery(supply);
     *error = supply->chore.error;

@@ -1,40 +1,11 @@
-/* The end of the log. The loop puts records into a batch, and the disk thread checksums, writes
- * and syncs whole batches. One job is in flight at a time and the next gathers meanwhile, which
- * is all there is to group commit. */
+/* The end of the log. The loop puts records into batches, and hands those to a write job. One job
+ * is in flight at a time and the next gathers meanwhile, which is all there is to group commit. */
 #pragma once
 
-#include "base/histogram.h"
-#include "base/job.h"
 #include "store/catalog.h"
 #include "store/index.h"
 #include "store/tap.h"
-
-struct batch {
-    struct list link;
-    struct buffer bytes;
-    log_position start;
-    uint64_t salt;
-    struct file file;       /* open if this is the first batch of its segment */
-    uint64_t file_size;     /* of its segment */
-    uint64_t reused_bytes;  /* likewise */
-    uint64_t promise_count; /* of the changes in it that someone may be told of */
-    bool cuts_previous;     /* the segment before ends well short of its file */
-    bool is_marker;
-};
-
-/* The disk thread's, while it is in flight. */
-struct write_job {
-    struct job job;
-    struct list batches;
-    bool must_sync;
-    struct file file;
-    uint64_t primed_end; /* the file's blocks before this offset have been written at some time */
-    log_position written;
-    log_position synced;
-    struct histogram syncs; /* of all jobs so far */
-    bool failed;
-    struct error error;
-};
+#include "store/write_job.h"
 
 struct writer {
     struct catalog *catalog;
@@ -51,7 +22,7 @@ struct writer {
     uint32_t offset; /* of the open batch, or else of the next */
     struct batch *open;
     struct list closed;
-    struct list unused;
+    struct list unused; /* written batches, kept for their buffers */
     struct index_builder index;
     unsigned group_depth;
     size_t record_start;
@@ -59,7 +30,7 @@ struct writer {
     log_position end; /* of the last closed batch */
     log_position written;
     log_position synced;
-    log_position replicated; /* UINT64_MAX unless the store is a replica */
+    log_position replicated; /* synced on the whole in-sync set; UINT64_MAX without a cluster */
     log_position write_wanted;
     log_position sync_wanted;
     uint64_t unsynced_promises;
@@ -116,7 +87,7 @@ struct segment *writer_next_segment(struct writer *writer);
 void writer_close_batch(struct writer *writer);
 /* Adds a batch whose only job is to say that everything before it is synced. */
 void writer_add_marker(struct writer *writer);
-/* Hands the closed batches to the disk thread, unless it is busy. */
+/* Hands the closed batches to the writing thread, unless it is busy. */
 void writer_submit(struct writer *writer);
 /* Gives back the memory that is kept for the next batches. */
 void writer_trim(struct writer *writer);
