@@ -27,7 +27,9 @@ class Bug(NamedTuple):
 
 
 BUGS = {
-    "skipped-log-sync": Bug("src/store/writer.c", "!file_sync(&job->file, &job->error)", "false"),
+    "skipped-log-sync": Bug(
+        "src/store/write_job.c", "!file_sync(&job->file, &job->error)", "false"
+    ),
     "skipped-directory-sync": Bug(
         "src/store/file.c",
         "file_rename(file, path, error) && directory_sync(directory, error)",
@@ -40,10 +42,10 @@ BUGS = {
         "true",
     ),
     "deletion-by-newest-checkpoint": Bug(
-        "src/store/upkeep.c", "<= upkeep->checkpointing.older", "<= upkeep->checkpointing.newest"
+        "src/store/upkeep.c", "upkeep->checkpointing.older", "upkeep->checkpointing.newest"
     ),
     "deletion-by-memory": Bug(
-        "src/store/upkeep.c", "else if (is_dead_for_recovery(upkeep, segment))", "else if (true)"
+        "src/store/upkeep.c", "!segment_is_dead_by(segment, upkeep->checkpointing.older)", "false"
     ),
     "cut-before-the-name-is-gone": Bug(
         "src/store/disposal.c", "directory_sync(&layout->segments, &ignored)", "true"
@@ -90,7 +92,7 @@ BUGS = {
 
 def copy_sources(tree: Path) -> None:
     shutil.copy(ROOT / "CMakeLists.txt", tree)
-    for directory in ("src", "web", "tests/unit", "tests/simulation", "tests/fuzz"):
+    for directory in ("src", "web", "packaging", "tests/unit", "tests/simulation", "tests/fuzz"):
         shutil.copytree(ROOT / directory, tree / directory)
 
 
