@@ -32,11 +32,18 @@ static inline void name_set(struct name *name, struct slice text)
     name->size = (uint8_t)slice_copy_to(&(uint8_t *){name->bytes}, text).size;
 }
 
+/* Many methods start with a field that AMQP 0-8 had for an access ticket, and 0-9-1 reserves. */
+static inline void call_skip_ticket(struct call *call)
+{
+    read_be16(&call->fields);
+}
+
 /* A short string that must be UTF-8. */
 struct slice call_read_text(struct call *call);
 /* The same without its CRs and LFs, which RabbitMQ drops from the names that it is given. */
 struct slice call_read_stripped(struct call *call, struct name *storage);
 struct slice call_read_table(struct call *call);
+/* Always fails. */
 bool call_report_unsound(struct call *call);
 
 static inline bool call_is_sound(struct call *call)
@@ -44,6 +51,7 @@ static inline bool call_is_sound(struct call *call)
     return reader_is_done(&call->fields) || call_report_unsound(call);
 }
 
+/* Closes the channel or the connection, for a handler that has failed. */
 void call_report_failure(const struct call *call);
 
 enum amqp_reply_code reply_code_of(const struct error *error);

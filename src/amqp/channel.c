@@ -59,7 +59,7 @@ static void leave_broker(struct channel *channel)
     buffer_free(&channel->held_reply);
     confirms_send(channel);
     confirms_free(&channel->confirms);
-    publishing_abandon(channel);
+    publishing_reset(channel);
     getting_abandon(channel);
     transaction_end(channel);
     deadlines_end(channel);

@@ -4,6 +4,7 @@
 #include "amqp/consuming.h"
 #include "amqp/describing.h"
 #include "amqp/handshake.h"
+#include "amqp/heartbeats.h"
 #include "amqp/methods.h"
 #include "amqp/publishing.h"
 #include "amqp/transaction.h"
@@ -13,29 +14,11 @@ enum {
     HANDSHAKE_TIMEOUT_MS = 10000,
     CLOSE_OK_TIMEOUT_MS = 5000,
     HANDSHAKE_FRAME_MAX_BYTES = 16 * KIB,
-    /* A client that asks and asks without reading the answers is made to wait. Deliveries don't
-     * count, or one that publishes before it reads could block itself. */
-    REPLY_BACKLOG_MAX_BYTES = 8 * MIB,
-    DEFAULT_SILENT_INTERVALS = 2,
 };
 
 static struct connection *connection_of(struct session *session)
 {
     return CONTAINER_OF(session, struct connection, session);
-}
-
-void connection_put_content(struct connection *connection, uint16_t channel,
-                            struct message *message, struct slice properties)
-{
-    struct output *output = &connection->transport->output;
-    amqp_put_content_header(&output->bytes, channel, message->body_size, properties);
-    size_t part_max_bytes = connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES;
-    for (struct reader body = reader_of(message_body(message)); body.left > 0;) {
-        struct slice part = read_bytes(&body, MIN(body.left, part_max_bytes));
-        amqp_put_frame_prefix(&output->bytes, AMQP_FRAME_BODY, channel, part.size);
-        output_put_body(output, part, message);
-        put_u8(&output->bytes, AMQP_FRAME_END);
-    }
 }
 
 void connection_await_flow(struct connection *connection, const char *reason)
@@ -202,20 +185,13 @@ static void lose_framing(struct connection *connection, enum amqp_frame_status s
     connection_end(connection);
 }
 
-static bool has_reply_backlog(const struct connection *connection)
-{
-    const struct output *output = &connection->transport->output;
-    return output_size(output) > REPLY_BACKLOG_MAX_BYTES && connection->state == CONNECTION_OPEN &&
-           output_end(output) - connection->deliveries_end > REPLY_BACKLOG_MAX_BYTES;
-}
-
 /* Returns false if the input must pause. */
 static bool receive_frames(struct connection *connection, struct reader *input)
 {
     while (connection->state != CONNECTION_ENDED) {
         if (waiter_is_waiting(&connection->relief) || login_is_pending(&connection->login))
             return false;
-        if (has_reply_backlog(connection)) {
+        if (connection_has_reply_backlog(connection)) {
             connection->transport->wants_sent_calls = true;
             return false;
         }
@@ -247,10 +223,10 @@ static void retry_deferred(struct channel *channel)
         call_report_failure(&call);
 }
 
-static void count_unvouched(struct connection *connection, size_t size)
+static void count_before_login(struct connection *connection, size_t size)
 {
-    connection->unvouched_bytes += size;
-    if (connection->unvouched_bytes <= BEFORE_LOGIN_MAX_BYTES)
+    connection->bytes_before_login += size;
+    if (connection->bytes_before_login <= BEFORE_LOGIN_MAX_BYTES)
         return;
     struct error error;
     error_format(&error, AMQP_NOT_ALLOWED, "more than %d bytes came before the login",
@@ -272,7 +248,7 @@ static size_t receive(struct session *session, struct slice bytes)
     }
     connection->transport->is_paused = !receive_frames(connection, &input);
     if (connection->state == CONNECTION_AWAITS_START_OK)
-        count_unvouched(connection, bytes.size - input.left);
+        count_before_login(connection, bytes.size - input.left);
     announce_blocking(connection);
     while (!list_is_empty(&connection->confirming_channels))
         confirms_send(LIST_FIRST(&connection->confirming_channels, struct channel, confirms.link));
@@ -283,59 +259,12 @@ static void on_sent(struct session *session)
 {
     struct connection *connection = connection_of(session);
     if (output_size(&connection->transport->output) > DELIVERY_BACKLOG_MAX_BYTES / 2 &&
-        (!connection->transport->is_paused || has_reply_backlog(connection)))
+        (!connection->transport->is_paused || connection_has_reply_backlog(connection)))
         return;
     connection->transport->wants_sent_calls = false;
     starved_wake(&connection->starved_consumers);
     if (connection->transport->is_paused)
         transport_resume(connection->transport);
-}
-
-static uint64_t silence_limit_ms(const struct connection *connection)
-{
-    const struct amqp_service *service = connection->service;
-    uint64_t interval_ms = connection->heartbeat_s * UINT64_C(1000);
-    if (service->heartbeat_interval_ms == 0)
-        return interval_ms * DEFAULT_SILENT_INTERVALS;
-    return interval_ms * service->heartbeat_timeout_ms / service->heartbeat_interval_ms;
-}
-
-/* While we don't read, silence says nothing. But a peer that doesn't read either is dead. */
-static uint64_t last_sign_of_life_ms(const struct connection *connection)
-{
-    const struct transport *transport = connection->transport;
-    if (!transport->is_paused)
-        return transport->last_read_ms;
-    return has_reply_backlog(connection) ? MAX(transport->last_read_ms, transport->last_write_ms)
-                                         : connection->broker->clock->now_ms;
-}
-
-static void keep_heartbeats(struct connection *connection)
-{
-    struct transport *transport = connection->transport;
-    uint64_t now_ms = connection->broker->clock->now_ms;
-    bool is_agreed = connection->heartbeat_s > 0;
-    uint64_t dead_at_ms =
-        is_agreed ? last_sign_of_life_ms(connection) + silence_limit_ms(connection) : UINT64_MAX;
-    if (now_ms >= dead_at_ms) {
-        log_warn(connection->broker->logger,
-                 "closing the connection from %s: missed heartbeats, with an interval of %u s",
-                 transport->peer, connection->heartbeat_s);
-        connection_end(connection);
-        return;
-    }
-    uint64_t period_ms = connection->heartbeat_s * UINT64_C(1000) / 2;
-    if (transport->is_blocked && (!is_agreed || period_ms > BLOCKED_PROBE_MS))
-        period_ms = BLOCKED_PROBE_MS;
-    if (period_ms == 0)
-        return;
-    uint64_t beat_at_ms = transport->last_write_ms + period_ms;
-    if (now_ms >= beat_at_ms) {
-        if (output_size(&transport->output) == 0)
-            amqp_put_frame(connection_output(connection), AMQP_FRAME_HEARTBEAT, 0, SLICE(""));
-        beat_at_ms = now_ms + period_ms;
-    }
-    transport_set_timer(transport, MIN(beat_at_ms, dead_at_ms));
 }
 
 void connection_review(struct connection *connection)
@@ -353,14 +282,14 @@ void connection_set_open(struct connection *connection, struct vhost *vhost)
     client_init(&connection->client, vhost, &connection->login);
     describing_begin(connection);
     transport_set_timer(connection->transport, 0);
-    keep_heartbeats(connection);
+    heartbeats_keep(connection);
 }
 
 static void on_timer(struct session *session)
 {
     struct connection *connection = connection_of(session);
     if (connection->state == CONNECTION_OPEN) {
-        keep_heartbeats(connection);
+        heartbeats_keep(connection);
         return;
     }
     if (login_is_pending(&connection->login)) {

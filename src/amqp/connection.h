@@ -10,6 +10,7 @@ enum {
     AMQP_CHANNEL_MAX = 2047,
     AMQP_FRAME_MAX_BYTES = 128 * KIB,
     AMQP_FRAME_MIN_BYTES = 4096,
+    AMQP_REPLY_BACKLOG_MAX_BYTES = 8 * MIB,
 };
 
 enum connection_state {
@@ -40,8 +41,8 @@ struct connection {
     enum connection_state state;
     struct login login;
     const char *mechanism;
-    size_t unvouched_bytes; /* that it has sent before its login */
-    struct client client;   /* its vhost is NULL unless the connection is open */
+    size_t bytes_before_login;
+    struct client client; /* its vhost is NULL unless the connection is open */
     struct roster_connection entry;
 
     uint16_t channel_max;
@@ -57,7 +58,7 @@ struct connection {
     uint64_t unfinished_body_bytes;
     uint64_t transaction_bytes;
     size_t consumer_count;
-    struct waiter relief;
+    struct waiter relief; /* while it waits, the input is paused */
     const char *blocked_reason;
     struct channel *deferred_channel; /* has a whole message or a commit, which had to wait */
 };
@@ -69,9 +70,16 @@ static inline struct buffer *connection_output(struct connection *connection)
     return &connection->transport->output.bytes;
 }
 
-/* The header and body frames that follow a method. */
-void connection_put_content(struct connection *connection, uint16_t channel,
-                            struct message *message, struct slice properties);
+/* A client that asks and asks without reading the answers is made to wait. Deliveries don't count,
+ * or one that publishes before it reads could block itself. */
+static inline bool connection_has_reply_backlog(const struct connection *connection)
+{
+    const struct output *output = &connection->transport->output;
+    return output_size(output) > AMQP_REPLY_BACKLOG_MAX_BYTES &&
+           connection->state == CONNECTION_OPEN &&
+           output_end(output) - connection->deliveries_end > AMQP_REPLY_BACKLOG_MAX_BYTES;
+}
+
 /* Pauses the input until the flow has eased. With a `reason`, the client is told. */
 void connection_await_flow(struct connection *connection, const char *reason);
 /* When the rules have changed: ends what its user may no longer do. */

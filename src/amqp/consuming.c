@@ -277,7 +277,7 @@ static struct queue *find_source(const struct call *call, struct slice name, uin
 
 bool on_basic_consume(struct call *call)
 {
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     struct slice queue_name = call_read_text(call);
     struct slice tag = call_read_text(call);
     uint8_t flags = read_u8(&call->fields);

@@ -75,6 +75,20 @@ HOT_PATH bool put_small_delivery(struct channel *channel, struct slice consumer_
     return true;
 }
 
+void put_content(struct channel *channel, struct message *message, struct slice properties)
+{
+    struct connection *connection = channel->connection;
+    struct output *output = &connection->transport->output;
+    amqp_put_content_header(&output->bytes, channel->number, message->body_size, properties);
+    size_t part_max_bytes = connection->frame_max_bytes - AMQP_FRAME_OVERHEAD_BYTES;
+    for (struct reader body = reader_of(message_body(message)); body.left > 0;) {
+        struct slice part = read_bytes(&body, MIN(body.left, part_max_bytes));
+        amqp_put_frame_prefix(&output->bytes, AMQP_FRAME_BODY, channel->number, part.size);
+        output_put_body(output, part, message);
+        put_u8(&output->bytes, AMQP_FRAME_END);
+    }
+}
+
 static void put_method(struct channel *channel, const struct slice *consumer_tag,
                        const struct delivery *delivery)
 {
@@ -91,14 +105,13 @@ static void put_method(struct channel *channel, const struct slice *consumer_tag
         write_be32(&cursor, (uint32_t)MIN(queue_ready_count(delivery->lane->queue), UINT32_MAX));
 }
 
-static void put_content(struct channel *channel, const struct delivery *delivery)
+static void put_delivered_content(struct channel *channel, const struct delivery *delivery)
 {
     struct message *message = delivery->entry.message;
     bool is_from_stream = delivery->lane->queue->cursor != NULL;
     bool has_long_key = message->routing_key_size > UINT8_MAX;
     if (!is_from_stream && !has_long_key && delivery_is_plain(delivery)) {
-        connection_put_content(channel->connection, channel->number, message,
-                               message_properties(message));
+        put_content(channel, message, message_properties(message));
         return;
     }
 
@@ -110,8 +123,7 @@ static void put_content(struct channel *channel, const struct delivery *delivery
     if (has_long_key)
         table_put_string(&headers, "x-routing-key", message_routing_key(message));
     properties_put_with_headers(&properties, message_properties(message), buffer_slice(&headers));
-    connection_put_content(channel->connection, channel->number, message,
-                           buffer_slice(&properties));
+    put_content(channel, message, buffer_slice(&properties));
     buffer_free(&properties);
     buffer_free(&headers);
 }
@@ -124,5 +136,5 @@ void put_delivery(struct channel *channel, const struct slice *consumer_tag,
                                        delivery->is_redelivery))
         return;
     put_method(channel, consumer_tag, delivery);
-    put_content(channel, delivery);
+    put_delivered_content(channel, delivery);
 }

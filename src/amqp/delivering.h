@@ -1,4 +1,4 @@
-/* What basic.deliver and basic.get-ok have in common. */
+/* The frames that take a message to a client. */
 #pragma once
 
 #include "amqp/channel.h"
@@ -11,3 +11,5 @@ void put_delivery(struct channel *channel, const struct slice *consumer_tag,
  * Returns false, having done nothing, if the message is not that simple. */
 bool put_small_delivery(struct channel *channel, struct slice consumer_tag,
                         const struct message *message, bool is_redelivery);
+/* The header and body frames that follow a method. */
+void put_content(struct channel *channel, struct message *message, struct slice properties);

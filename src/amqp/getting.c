@@ -66,7 +66,7 @@ static void on_message_read(struct waiter *waiter)
 bool on_basic_get(struct call *call)
 {
     struct channel *channel = call->channel;
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     struct slice name = call_read_text(call);
     channel->get_needs_ack = !(read_u8(&call->fields) & 1);
     struct queue *queue = call_is_sound(call) ? channel_find_queue(call, name) : NULL;

@@ -3,6 +3,7 @@
 #include <inttypes.h>
 
 #include "amqp/channel.h"
+#include "amqp/delivering.h"
 #include "amqp/transaction.h"
 #include "amqp/vetting.h"
 #include "broker/access.h"
@@ -18,7 +19,7 @@ enum {
 bool on_basic_publish(struct call *call)
 {
     struct incoming *incoming = &call->channel->incoming;
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     name_set(&incoming->exchange, read_short_string(&call->fields));
     name_set(&incoming->routing_key, read_short_string(&call->fields));
     uint8_t flags = read_u8(&call->fields);
@@ -47,7 +48,7 @@ bool on_confirm_select(struct call *call)
     return true;
 }
 
-void publishing_abandon(struct channel *channel)
+void publishing_reset(struct channel *channel)
 {
     struct incoming *incoming = &channel->incoming;
     if (incoming->message)
@@ -69,8 +70,7 @@ void publishing_return(struct channel *channel, struct message *message)
     put_short_string(out, message_exchange(message));
     put_short_string(out, message_routing_key(message));
     amqp_method_end(out, start);
-    connection_put_content(channel->connection, channel->number, message,
-                           message_properties(message));
+    put_content(channel, message, message_properties(message));
 }
 
 bool publishing_finish(struct call *call)
@@ -82,7 +82,7 @@ bool publishing_finish(struct call *call)
         return false;
     if (channel->transaction) {
         bool ok = transaction_add_message(call, message, channel->incoming.is_mandatory);
-        publishing_abandon(channel);
+        publishing_reset(channel);
         return ok;
     }
     struct clearance clearance = client_clear(&connection->client, message);
@@ -94,7 +94,7 @@ bool publishing_finish(struct call *call)
     if (clearance.verdict == REFUSED) {
         if (channel->confirms.is_on)
             confirms_refuse(channel);
-        publishing_abandon(channel);
+        publishing_reset(channel);
         return true;
     }
     struct publication publication;
@@ -109,7 +109,7 @@ bool publishing_finish(struct call *call)
         confirms_add(channel, publication.position);
     if (publication.waiters)
         waiter_join(&connection->relief, publication.waiters);
-    publishing_abandon(channel);
+    publishing_reset(channel);
     return true;
 }
 

@@ -16,5 +16,5 @@ bool publishing_report_gap(struct call *call);
 bool publishing_finish(struct call *call);
 /* Sends back a mandatory message that had no route. */
 void publishing_return(struct channel *channel, struct message *message);
-/* Drops the message that is partly there. */
-void publishing_abandon(struct channel *channel);
+/* Lets go of the incoming message, whether it is published or only partly there. */
+void publishing_reset(struct channel *channel);

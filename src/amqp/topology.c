@@ -44,7 +44,7 @@ bool on_exchange_declare(struct call *call)
 {
     struct name name;
     struct exchange_declaration declaration;
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     declaration.name = call_read_stripped(call, &name);
     declaration.type = call_read_text(call);
     uint8_t flags = read_u8(&call->fields);
@@ -65,7 +65,7 @@ bool on_exchange_declare(struct call *call)
 bool on_exchange_delete(struct call *call)
 {
     struct name name;
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     call_read_stripped(call, &name);
     uint8_t flags = read_u8(&call->fields);
     return call_is_sound(call) &&
@@ -86,7 +86,7 @@ static bool read_binding(struct call *call, struct binding_fields *fields)
 {
     struct binding_request *request = &fields->request;
     request->leads_to_queue = call->method >> 16 == AMQP_CLASS_QUEUE;
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     request->destination = call_read_stripped(call, &fields->destination);
     request->source = call_read_stripped(call, &fields->source);
     request->key = call_read_text(call);
@@ -163,7 +163,7 @@ bool on_queue_declare(struct call *call)
     struct client *client = &call->connection->client;
     struct name name;
     struct queue_declaration declaration;
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     declaration.name = call_read_stripped(call, &name);
     uint8_t flags = read_u8(&call->fields);
     declaration.arguments = call_read_table(call);
@@ -190,7 +190,7 @@ bool on_queue_declare(struct call *call)
 
 bool on_queue_purge(struct call *call)
 {
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     struct slice name = call_read_text(call);
     bool no_wait = read_u8(&call->fields) & NO_WAIT;
     struct queue *queue = call_is_sound(call) ? channel_find_queue(call, name) : NULL;
@@ -207,7 +207,7 @@ bool on_queue_purge(struct call *call)
 bool on_queue_delete(struct call *call)
 {
     struct name storage;
-    read_be16(&call->fields);
+    call_skip_ticket(call);
     struct slice name = call_read_stripped(call, &storage);
     uint8_t flags = read_u8(&call->fields);
     uint64_t message_count;

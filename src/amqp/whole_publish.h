@@ -25,7 +25,7 @@ static inline bool whole_publish_read_method(struct slice payload, struct whole_
     struct reader fields = reader_of(payload);
     if (read_be32(&fields) != AMQP_BASIC_PUBLISH)
         return false;
-    read_be16(&fields);
+    read_be16(&fields); /* reserved */
     whole->exchange = read_short_string(&fields);
     whole->routing_key = read_short_string(&fields);
     uint8_t flags = read_u8(&fields);

@@ -12,6 +12,7 @@ struct redelivery {
     uint64_t tag;
 };
 
+/* Tells apart the messages of one queue, in whichever of its lanes they are. */
 static uint64_t message_key(const struct lane *lane, uint64_t number)
 {
     return number << 9 | (uint64_t)lane->priority << 1 | lane->kind;

@@ -30,8 +30,8 @@ bool stomp_check_answer(const struct stomp_call *call, const struct answer *answ
                                        : "when its subscription ended");
 }
 
-void stomp_add_answer(const struct stomp_connection *connection, const struct answer *answer,
-                      struct demand *demand)
+void stomp_add_answer_to_demand(const struct stomp_connection *connection,
+                                const struct answer *answer, struct demand *demand)
 {
     const struct subscription *subscription = subscription_for(connection, answer);
     const struct unacked_item *item =

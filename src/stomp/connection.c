@@ -5,6 +5,7 @@
 #include "stomp/acknowledging.h"
 #include "stomp/describing.h"
 #include "stomp/handshake.h"
+#include "stomp/heartbeats.h"
 #include "stomp/inbox.h"
 #include "stomp/request.h"
 #include "stomp/sending.h"
@@ -16,33 +17,6 @@ enum {
     CONNECT_TIMEOUT_MS = 10000,
     /* A client that asks for receipts and doesn't read them is made to wait. */
     RECEIPT_BACKLOG_MAX_BYTES = 8 * MIB,
-    SILENT_INTERVALS = 2,
-};
-
-/* Where RabbitMQ has a text for the case, it is that. */
-static const char *const error_titles[] = {
-    [REFUSED_ACCESS] = "access_refused",
-    [REFUSED_NOT_FOUND] = "not_found",
-    [REFUSED_LOCKED] = "resource_locked",
-    [REFUSED_PRECONDITION] = "precondition_failed",
-    [STOMP_MALFORMED] = "malformed frame",
-    [STOMP_TOO_LARGE] = "frame too large",
-    [STOMP_INVALID_DESTINATION] = "invalid destination",
-    [STOMP_INVALID_HEADER] = "Invalid header",
-    [STOMP_MISSING_HEADER] = "Missing header",
-    [STOMP_UNKNOWN_COMMAND] = "Bad command",
-    [STOMP_OUT_OF_TURN] = "Illegal command",
-    [STOMP_VERSION_MISMATCH] = "Version mismatch",
-    [STOMP_BAD_LOGIN] = "Bad CONNECT",
-    [STOMP_TOO_MANY_CONNECTIONS] = "too many connections",
-    [STOMP_LIMIT_REACHED] = "limit reached",
-    [STOMP_BAD_SUBSCRIPTION] = "Bad subscription",
-    [STOMP_BAD_TRANSACTION] = "Bad transaction",
-    [STOMP_CANCELLED] = "Server cancelled subscription",
-    [STOMP_TIMED_OUT] = "timed out",
-    [STOMP_SHUTTING_DOWN] = "shutting down",
-    [STOMP_REFUSED] = "message refused",
-    [STOMP_FORCED] = "connection_forced",
 };
 
 static struct stomp_connection *connection_of(struct session *session)
@@ -97,7 +71,7 @@ static void end(struct stomp_connection *connection)
     login_end(&connection->login);
     waiter_cancel(&connection->relief);
     connection->blocked_reason = NULL;
-    timer_stop(&connection->broker->timers, &connection->cancellation);
+    timer_stop(&connection->broker->timers, &connection->failure_timer);
     transport_set_timer(connection->transport, 0);
     stomp_connection_note_receipts(connection);
 }
@@ -107,43 +81,31 @@ void stomp_connection_fail(struct stomp_connection *connection, const struct err
 {
     if (connection->state == STOMP_ENDING)
         return;
-    const char *title = error_titles[error->code];
     operation_fail(connection);
     if (error->code != STOMP_SHUTTING_DOWN && error->code != STOMP_FORCED)
         log_warn(connection->broker->logger, "closing the STOMP connection from %s: %s: %s",
-                 connection->transport->peer, title, error->message);
+                 connection->transport->peer, stomp_error_title(error), error->message);
 
-    enum stomp_version version = connection->parser.version;
-    struct buffer *out = receipts_place_after(connection, 0);
-    put_bytes(out, SLICE("ERROR\n"));
-    stomp_put_header(out, version, SLICE("message"), slice_of_text(title));
-    if (receipt)
-        stomp_put_header(out, version, SLICE("receipt-id"), *receipt);
-    if (error->code == STOMP_VERSION_MISMATCH)
-        put_bytes(out, SLICE("version:1.0,1.1,1.2\n"));
-    put_bytes(out, SLICE("content-type:text/plain\n"));
-    struct buffer text = {0};
-    logger_put_escaped(&text, slice_of_text(error->message), LOGGER_PLAIN);
-    stomp_put_body(out, buffer_slice(&text));
+    stomp_put_error(receipts_place_after(connection, 0), connection->parser.version, error,
+                    receipt);
     receipts_end_frame(connection, 0);
-    buffer_free(&text);
     end(connection);
 }
 
-static void on_cancellation(struct timer *timer)
+static void on_failure_due(struct timer *timer)
 {
     struct stomp_connection *connection =
-        CONTAINER_OF(timer, struct stomp_connection, cancellation);
-    stomp_connection_fail(connection, connection->cancellation_error, NULL);
+        CONTAINER_OF(timer, struct stomp_connection, failure_timer);
+    stomp_connection_fail(connection, connection->pending_failure, NULL);
 }
 
 void stomp_connection_fail_soon(struct stomp_connection *connection, const struct error *error)
 {
-    if (connection->state != STOMP_OPEN || connection->cancellation_error)
+    if (connection->state != STOMP_OPEN || connection->pending_failure)
         return;
-    connection->cancellation_error = memory_alloc(sizeof *error);
-    *connection->cancellation_error = *error;
-    timer_start(&connection->broker->timers, &connection->cancellation, 0);
+    connection->pending_failure = memory_alloc(sizeof *error);
+    *connection->pending_failure = *error;
+    timer_start(&connection->broker->timers, &connection->failure_timer, 0);
 }
 
 static bool on_disconnect(const struct stomp_call *call)
@@ -296,10 +258,10 @@ static void receive_frames(struct stomp_connection *connection, struct reader *i
     read_rest(input);
 }
 
-static void count_unvouched(struct stomp_connection *connection, size_t size)
+static void count_before_login(struct stomp_connection *connection, size_t size)
 {
-    connection->unvouched_bytes += size;
-    if (connection->unvouched_bytes <= BEFORE_LOGIN_MAX_BYTES)
+    connection->bytes_before_login += size;
+    if (connection->bytes_before_login <= BEFORE_LOGIN_MAX_BYTES)
         return;
     struct error error;
     error_format(&error, STOMP_LIMIT_REACHED, "more than %d bytes came before the login",
@@ -315,7 +277,7 @@ static size_t receive(struct session *session, struct slice bytes)
         retry_deferred(connection);
     receive_frames(connection, &input);
     if (connection->state == STOMP_AWAITS_CONNECT)
-        count_unvouched(connection, bytes.size - input.left);
+        count_before_login(connection, bytes.size - input.left);
     note_blocking(connection);
     return bytes.size - input.left;
 }
@@ -332,43 +294,6 @@ static void on_sent(struct session *session)
     starved_wake(&connection->starved_by_output);
 }
 
-/* Returns when the next is due. Clients allow little slack, so they go at half the interval. */
-static uint64_t send_heartbeat(struct stomp_connection *connection, uint64_t now_ms)
-{
-    uint64_t period_ms = (connection->send_beat_ms + 1) / 2;
-    if (connection->blocked_reason && (period_ms == 0 || period_ms > BLOCKED_PROBE_MS))
-        period_ms = BLOCKED_PROBE_MS;
-    if (period_ms == 0)
-        return UINT64_MAX;
-    uint64_t due_ms = connection->transport->last_write_ms + period_ms;
-    if (now_ms < due_ms)
-        return due_ms;
-    if (output_size(&connection->transport->output) == 0) {
-        put_u8(stomp_output(connection), '\n');
-        transport_end_frame(connection->transport);
-    }
-    return now_ms + period_ms;
-}
-
-static void keep_heartbeats(struct stomp_connection *connection)
-{
-    const struct transport *transport = connection->transport;
-    uint64_t now_ms = connection->broker->clock->now_ms;
-    uint64_t silence_max_ms = SILENT_INTERVALS * connection->receive_beat_ms;
-    uint64_t heard_ms = transport->is_paused ? now_ms : transport->last_read_ms;
-    uint64_t dead_at_ms = silence_max_ms > 0 ? heard_ms + silence_max_ms : UINT64_MAX;
-    if (now_ms >= dead_at_ms) {
-        struct error error;
-        error_format(&error, STOMP_TIMED_OUT, "no heart-beat came for %" PRIu64 " ms",
-                     silence_max_ms);
-        stomp_connection_fail(connection, &error, NULL);
-        return;
-    }
-    uint64_t beat_at_ms = send_heartbeat(connection, now_ms);
-    uint64_t next_ms = MIN(beat_at_ms, dead_at_ms);
-    transport_set_timer(connection->transport, next_ms < UINT64_MAX ? next_ms : 0);
-}
-
 void stomp_connection_set_open(struct stomp_connection *connection, struct vhost *vhost)
 {
     connection->state = STOMP_OPEN;
@@ -376,14 +301,14 @@ void stomp_connection_set_open(struct stomp_connection *connection, struct vhost
     client_init(&connection->client, vhost, &connection->login);
     stomp_describing_begin(connection);
     operation_succeed(connection, false);
-    keep_heartbeats(connection);
+    stomp_heartbeats_keep(connection);
 }
 
 static void on_timer(struct session *session)
 {
     struct stomp_connection *connection = connection_of(session);
     if (connection->state == STOMP_OPEN) {
-        keep_heartbeats(connection);
+        stomp_heartbeats_keep(connection);
         return;
     }
     if (login_is_pending(&connection->login)) {
@@ -412,7 +337,7 @@ static void free_session(struct session *session)
     stomp_parser_free(&connection->parser);
     buffer_free(&connection->client_id);
     buffer_free(&connection->deferred_receipt);
-    free(connection->cancellation_error);
+    free(connection->pending_failure);
     free(connection->greeting);
     free(connection);
 }
@@ -459,7 +384,7 @@ struct session *stomp_session_open(struct protocol *protocol, struct transport *
         .parser = {.body_max_bytes =
                        MIN(service->config->max_body_size_bytes, (uint64_t)STOMP_HEAD_MAX_BYTES),
                    .unescaped = &service->unescaped},
-        .cancellation.fire = on_cancellation,
+        .failure_timer.fire = on_failure_due,
     };
     receipts_init(&connection->receipts);
     waiter_init(&connection->relief, on_relief);

@@ -4,30 +4,10 @@
 
 #include "broker/client.h"
 #include "broker/roster.h"
+#include "stomp/errors.h"
 #include "stomp/frame.h"
 #include "stomp/receipts.h"
 #include "stomp/service.h"
-
-/* More values of `error.code`, beside those of the parser and the broker's refusals. Each has its
- * own `message` header, and the error's text is the body. */
-enum {
-    STOMP_INVALID_DESTINATION = STOMP_TOO_LARGE + 1,
-    STOMP_INVALID_HEADER,
-    STOMP_MISSING_HEADER,
-    STOMP_UNKNOWN_COMMAND,
-    STOMP_OUT_OF_TURN,
-    STOMP_VERSION_MISMATCH,
-    STOMP_BAD_LOGIN,
-    STOMP_TOO_MANY_CONNECTIONS,
-    STOMP_LIMIT_REACHED,
-    STOMP_BAD_SUBSCRIPTION,
-    STOMP_BAD_TRANSACTION,
-    STOMP_CANCELLED,
-    STOMP_TIMED_OUT,
-    STOMP_SHUTTING_DOWN,
-    STOMP_REFUSED,
-    STOMP_FORCED,
-};
 
 enum {
     STOMP_SESSION_NAME_BYTES = 11
@@ -47,7 +27,7 @@ struct stomp_connection {
     struct stomp_parser parser;
     struct login login;
     struct greeting *greeting; /* while that is pending */
-    size_t unvouched_bytes;    /* that it has sent before its login */
+    size_t bytes_before_login;
     struct client client;
     char name[STOMP_SESSION_NAME_BYTES];
     struct buffer client_id;
@@ -63,7 +43,7 @@ struct stomp_connection {
     struct receipts receipts;
     log_position position; /* what its frames so far need committed */
     bool has_uncommitted_acks;
-    struct waiter relief;
+    struct waiter relief; /* while it waits, the input is paused */
     const char *blocked_reason;
     struct transaction *deferred; /* a COMMIT or a SEND that had to wait */
     struct buffer deferred_receipt;
@@ -79,8 +59,8 @@ struct stomp_connection {
     uint64_t stalled_at_ms; /* when it was last found not to be reading */
     struct starved starved_by_output;
     struct starved starved_by_unacked;
-    struct timer cancellation; /* reports that a queue was deleted under it */
-    struct error *cancellation_error;
+    struct timer failure_timer; /* these two are for stomp_connection_fail_soon */
+    struct error *pending_failure;
 
     struct map inboxes;
     struct list requests;

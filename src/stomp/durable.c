@@ -17,7 +17,7 @@ static void derive_name(struct durable_identity *identity, struct slice first, s
     XXH128_hash_t digest = XXH3_128bits(texts.data, texts.size);
     buffer_free(&texts);
     snprintf(identity->storage, sizeof identity->storage,
-             "stomp-subscription-%016" PRIx64 "%016" PRIx64, digest.high64, digest.low64);
+             SUBSCRIPTION_QUEUE_PREFIX "%016" PRIx64 "%016" PRIx64, digest.high64, digest.low64);
     identity->queue_name = slice_of_text(identity->storage);
 }
 

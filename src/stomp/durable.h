@@ -4,6 +4,9 @@
 #include "stomp/connection.h"
 #include "stomp/destination.h"
 
+/* For the queue of any topic subscription. As in RabbitMQ, so that its permissions fit. */
+#define SUBSCRIPTION_QUEUE_PREFIX "stomp-subscription-"
+
 /* It points into itself or into the frame, so it is not to be copied. */
 struct durable_identity {
     enum {
@@ -12,7 +15,7 @@ struct durable_identity {
         DURABLE_BY_NAMES = 2,
     } kind;
     struct slice queue_name; /* empty if the frame neither gives nor implies one */
-    char storage[sizeof "stomp-subscription-" + 32];
+    char storage[sizeof SUBSCRIPTION_QUEUE_PREFIX + 32];
 };
 
 /* Reads a SUBSCRIBE or an UNSUBSCRIBE. */

@@ -12,7 +12,7 @@ static inline struct slice stomp_text(const struct stomp_call *call, struct slic
 }
 
 bool stomp_require(const struct stomp_call *call, struct slice name, struct slice *value);
-/* These two leave `*value` as it is if the header is absent. */
+/* These three leave `*value` as it is if the header is absent. */
 bool stomp_read_flag(const struct stomp_call *call, struct slice name, bool *value);
 bool stomp_read_integer(const struct stomp_call *call, struct slice name, int64_t *value);
 bool stomp_read_number(const struct stomp_call *call, struct slice name, uint64_t *value);

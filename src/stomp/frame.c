@@ -8,12 +8,7 @@
 #define ENDS_AT_NUL UINT64_MAX
 #define REPLACEMENT_CHARACTER "\xEF\xBF\xBD"
 
-static enum stomp_parse_result failed(void)
-{
-    return STOMP_FAILED;
-}
-
-#define fail(error, ...) (error_format(error, __VA_ARGS__), failed())
+#define fail(error, ...) (error_format(error, __VA_ARGS__), STOMP_FAILED)
 
 void stomp_parser_free(struct stomp_parser *parser)
 {

@@ -8,8 +8,6 @@
 #include "stomp/queues.h"
 #include "stomp/subscription.h"
 
-#define PRIVATE_PREFIX "stomp-subscription-" /* as in RabbitMQ, so that its permissions fit */
-
 enum {
     PRIVATE_RANDOM_BYTES = 22
 };
@@ -109,9 +107,10 @@ static struct queue *open_bound_queue(const struct stomp_call *call,
         return NULL;
 
     bool is_private = identity.queue_name.size == 0;
-    char private_name[sizeof PRIVATE_PREFIX + PRIVATE_RANDOM_BYTES] = PRIVATE_PREFIX;
+    char private_name[sizeof SUBSCRIPTION_QUEUE_PREFIX + PRIVATE_RANDOM_BYTES] =
+        SUBSCRIPTION_QUEUE_PREFIX;
     if (is_private)
-        random_fill_name(private_name + strlen(PRIVATE_PREFIX), PRIVATE_RANDOM_BYTES);
+        random_fill_name(private_name + strlen(SUBSCRIPTION_QUEUE_PREFIX), PRIVATE_RANDOM_BYTES);
     struct queue_declaration declaration = {
         .name = is_private ? slice_of_text(private_name) : identity.queue_name,
         .is_durable = identity.kind != NOT_DURABLE,

@@ -133,7 +133,7 @@ bool stomp_commit_deferred(const struct stomp_call *call)
         if (step->outgoing.message)
             demand_add(&demand, &connection->client, step->outgoing.message, NULL);
         else
-            stomp_add_answer(connection, &step->answer, &demand);
+            stomp_add_answer_to_demand(connection, &step->answer, &demand);
     }
     struct clearance clearance = client_clear_all(&connection->client, &demand);
     if (clearance.verdict == REFUSED)
