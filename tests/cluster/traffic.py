@@ -132,7 +132,8 @@ class Traffic:
     def _join(self, threads: list[threading.Thread]) -> None:
         for thread in threads:
             thread.join(PATIENCE_S)
-            assert not thread.is_alive(), f"{thread.name} never finished"
+            if thread.is_alive():
+                self._problems.append(f"{thread.name} never finished")
 
     def _spawn(
         self, name: str, session: Callable[[random.Random], None], stop: threading.Event
