@@ -66,7 +66,8 @@ static void on_closed(void *owner, const char *cause)
     struct arrival *arrival = owner;
     struct cluster *cluster = arrival->cluster;
     const struct network *network = cluster->terms.network;
-    bool warns = !arrival->is_proven && network->clock->now_ms >= cluster->next_warning_ms;
+    bool warns =
+        cause[0] && !arrival->is_proven && network->clock->now_ms >= cluster->next_warning_ms;
     logger_write(network->logger, warns ? LOGGER_WARN : LOGGER_DEBUG,
                  "turned %s away from cluster.listen: %s", trunk_transport(arrival->trunk)->peer,
                  cause);
