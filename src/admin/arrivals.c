@@ -4,11 +4,13 @@
 #include <inttypes.h>
 
 #include "admin/endpoints.h"
+#include "base/decimal.h"
 #include "broker/bookmark.h"
 #include "broker/clearance.h"
 #include "broker/limits.h"
 #include "broker/sorter.h"
 #include "http/response.h"
+#include "message/directions.h"
 #include "message/parcel.h"
 #include "message/properties.h"
 
@@ -55,9 +57,26 @@ static bool has_history(struct slice properties)
     return true;
 }
 
+/* As for a publisher: CC and BCC are routed again if the message becomes a dead letter. */
+static bool check_properties(struct slice properties, struct error *error)
+{
+    if (properties.size > PARCEL_HEAD_MAX_BYTES)
+        return error_set(error, "the properties have %zu bytes, and the limit is %d",
+                         properties.size, PARCEL_HEAD_MAX_BYTES);
+    if (!properties_validate(properties, error) || !directions_check(properties, error))
+        return false;
+    struct slice expiration = properties_get(properties, PROPERTY_EXPIRATION);
+    uint64_t ttl_ms;
+    bool is_negative;
+    return !properties_have(properties, PROPERTY_EXPIRATION) ||
+           (decimal_parse_signed(expiration, &ttl_ms, &is_negative) && !is_negative &&
+            ttl_ms <= DURATION_MAX_MS) ||
+           error_set(error, "the expiration is not 0 to %" PRId64 " milliseconds", DURATION_MAX_MS);
+}
+
 static struct message *unpack(const struct parcel *parcel, uint64_t max_bytes, struct error *error)
 {
-    if (!properties_validate(parcel->properties, error))
+    if (!check_properties(parcel->properties, error))
         return NULL;
     struct message *message = parcel->body.size > max_bytes
                                   ? NULL
@@ -79,8 +98,7 @@ static bool read_parcels(struct arrivals *arrivals, const struct api_call *call)
     struct reader rest = reader_of(call->http->request->body);
     while (rest.left > 0 && !arrivals->refusal.message[0]) {
         struct parcel parcel = parcel_read(&rest);
-        if (rest.failed || arrivals->count == PARCELS_MAX ||
-            parcel.properties.size > PARCEL_HEAD_MAX_BYTES)
+        if (rest.failed || arrivals->count == PARCELS_MAX)
             return false;
         struct message *message = unpack(&parcel, body_max_bytes(call), &arrivals->refusal);
         if (message)
@@ -206,6 +224,11 @@ static void resume(struct api_task *task, struct api_call *call)
     }
     if (queue->owner || queue->buffer) {
         api_refuse(call, HTTP_BAD_REQUEST, "the queue belongs to a connection");
+        return;
+    }
+    /* The alarm follows later in the turn, and what is stored before it would pass for safe. */
+    if (store_is_thin(call->broker->store) && !call->broker->flow.alarms[ALARM_IN_SYNC]) {
+        api_yield(call, task);
         return;
     }
     struct clearance clearance = clear(arrivals, queue);

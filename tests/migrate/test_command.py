@@ -8,7 +8,7 @@ import pytest
 
 from tests.conftest import SMALL_SEGMENTS
 from tests.harness.admin_api import Api, at
-from tests.harness.bodies import numbered
+from tests.harness.bodies import MIB, numbered
 from tests.harness.certificates import Authority
 from tests.harness.channel import unique_name
 from tests.harness.rabbitmq import MANAGEMENT_PLUGIN, RabbitMQ
@@ -247,6 +247,15 @@ def test_the_route_for_arrivals_checks_what_it_is_given(scene: Scene) -> None:
         assert "whole messages" in api.request("POST", path, body).reason
     answer = api.post(path, parcel() + parcel(properties=b"\x80\0") + parcel())
     assert (answer["taken"], answer["reason"]) == (1, "properties don't match their flags")
+    for properties, reason in [
+        (b"\x01\0\4soon", "expiration"),
+        (b"\x01\0\2-1", "expiration"),
+        (b"\x20\0\0\0\0\5\2CCt\1", "CC"),
+        (bytes(MIB + 1), "the limit is 1048576"),
+    ]:
+        answer = api.post(path, parcel(properties=properties))
+        assert answer["taken"] == 0
+        assert reason in answer["reason"]
     for _ in range(2):
         assert api.post(path + "?source=a", parcel(4) + parcel(5))["place"] == 5
     assert scene.there.count("jobs") == 3
