@@ -50,11 +50,6 @@ static bool review(struct migration *migration, const char *list, const json_t *
                     name);
         return false;
     }
-    if (strcmp(member_text(item, "type"), "x-delayed-message") == 0)
-        report_note(&migration->report,
-                    "what still waits in the delayed exchange '%s' in vhost '%s' can't be read; "
-                    "run this again when it is due",
-                    name, member_text(item, "vhost"));
     return true;
 }
 

@@ -115,13 +115,9 @@ static bool load_one(struct haul *haul, struct load *load, struct catch catch, s
 }
 
 /* After a refusal or a failure of the destination, the rest is read and dropped, unacknowledged. */
-static bool run_round(struct haul *haul, struct load *load, uint16_t count, bool is_patient,
-                      struct error *error)
+static bool run_round(struct haul *haul, struct load *load, struct round round, struct error *error)
 {
     struct tap *tap = &haul->migration->tap;
-    struct round round = {ROUND_CONSUMES, haul->queue, count, haul->place, is_patient};
-    if (haul->is_stream || haul->is_auto_delete)
-        round.manner = haul->is_stream ? ROUND_READS_STREAM : ROUND_GETS;
     tap_begin_round(tap, round);
     bool ok = true;
     struct error failure;
@@ -133,6 +129,7 @@ static bool run_round(struct haul *haul, struct load *load, uint16_t count, bool
             tap_next(tap, keeps ? &load->parcels : NULL, haul->body_max_bytes, &catch, &failure);
         if (result != TAP_CAUGHT)
             break;
+        haul->caught_count++;
         if (keeps)
             ok = load_one(haul, load, catch, error);
         if (!ok || is_obstructed(haul) || (haul->is_stream && catch.place >= haul->end_place))
@@ -148,6 +145,14 @@ static bool run_round(struct haul *haul, struct load *load, uint16_t count, bool
     else if (load->stored_tag > 0)
         tap_acknowledge(tap, load->stored_tag);
     return ok;
+}
+
+static struct round plan_round(const struct haul *haul, uint64_t count, bool is_patient)
+{
+    struct round round = {ROUND_CONSUMES, haul->queue, (uint16_t)count, haul->place, is_patient};
+    if (haul->is_stream || haul->is_auto_delete)
+        round.manner = haul->is_stream ? ROUND_READS_STREAM : ROUND_GETS;
+    return round;
 }
 
 static uint64_t count_wanted(struct haul *haul, uint64_t largest_bytes)
@@ -185,7 +190,7 @@ static bool run_rounds(struct haul *haul, struct load *load, struct error *error
         load->stored_tag = 0;
         load->largest_bytes = 1;
         if (!migration_may_go_on(error) ||
-            !run_round(haul, load, (uint16_t)MIN(count, wanted), is_patient, error))
+            !run_round(haul, load, plan_round(haul, MIN(count, wanted), is_patient), error))
             return false;
         if (haul->moved_count == moved_before) {
             if (is_patient || is_obstructed(haul))
@@ -224,16 +229,10 @@ static bool finish(const struct haul *haul, struct error *error)
     return false;
 }
 
-bool haul_move(struct haul *haul, struct error *error)
+/* Frees the load. `ok` and `error` are the outcome so far. */
+static bool conclude(struct haul *haul, struct load *load, bool ok, struct error *error)
 {
     struct tap *tap = &haul->migration->tap;
-    struct load *load = memory_zalloc(sizeof *load);
-    bool ok = unload(haul, load, error); /* nothing, to learn of the room */
-    if (ok && haul->whole_bytes > haul->room_bytes)
-        error_format(&haul->obstacle, 0,
-                     "they have %" PRIu64 " bytes, and the queue here has room for %" PRIu64,
-                     haul->whole_bytes, haul->room_bytes);
-    ok = ok && run_rounds(haul, load, error);
     buffer_free(&load->parcels);
     free(load);
 
@@ -246,6 +245,36 @@ bool haul_move(struct haul *haul, struct error *error)
     }
     *error = failure;
     return survive_tap(haul, error);
+}
+
+bool haul_move(struct haul *haul, struct error *error)
+{
+    struct load *load = memory_zalloc(sizeof *load);
+    bool ok = unload(haul, load, error); /* nothing, to learn of the room */
+    if (ok && haul->whole_bytes > haul->room_bytes)
+        error_format(&haul->obstacle, 0,
+                     "they have %" PRIu64 " bytes, and the queue here has room for %" PRIu64,
+                     haul->whole_bytes, haul->room_bytes);
+    return conclude(haul, load, ok && run_rounds(haul, load, error), error);
+}
+
+bool haul_sound(struct haul *haul, struct error *error)
+{
+    struct load *load = memory_zalloc(sizeof *load);
+    struct round round = plan_round(haul, 1, false);
+    if (!haul->has_single_consumer) /* such a queue refuses basic.get */
+        round.manner = ROUND_GETS;
+    bool ok = is_obstructed(haul) || unload(haul, load, error);
+    if (ok && !run_round(haul, load, round, error)) {
+        ok = haul->caught_count == 0; /* the other queues may yet answer */
+        error_format(&haul->obstacle, 0, "%s; the queue may have no leader", error->message);
+    }
+    if (!conclude(haul, load, ok, error))
+        return false;
+    haul->waiting_count = haul->caught_count - haul->moved_count;
+    if (haul->waiting_count == 0 && haul->migration->tap.is_open)
+        haul->obstacle = (struct error){0};
+    return true;
 }
 
 /* The highest place among the messages that come at once. 0 if none comes. */

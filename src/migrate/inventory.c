@@ -1,21 +1,29 @@
 #include "migrate/inventory.h"
 
 #include <inttypes.h>
+#include <poll.h>
 #include <stdio.h>
 
 #include "base/memory.h"
+#include "bench/clock.h"
 #include "http/request.h"
 #include "migrate/haul.h"
 
+#define COUNTS "messages,messages_ready,messages_delayed"
 #define QUEUES_PATH                                                                           \
     "queues/%?columns=name,type,durable,auto_delete,exclusive,arguments,message_bytes_ready," \
-    "policy,effective_policy_definition"
+    "policy,effective_policy_definition," COUNTS
+
+enum {
+    STATISTICS_PAUSE_MS = 250
+};
 
 struct inventory {
     struct migration *migration;
     const char *vhost;
     json_t *here;    /* the destination's queues, by name */
     json_t *records; /* the report's, by name */
+    uint64_t statistics_deadline_ns;
 };
 
 static bool is_of_type(const json_t *queue, const char *type)
@@ -65,19 +73,30 @@ static void supply_policy(const struct inventory *inventory, json_t *queue)
     }
 }
 
+static void judge_here(const struct inventory *inventory, const json_t *queue, struct haul *haul)
+{
+    const json_t *here = json_object_get(inventory->here, haul->queue);
+    const json_t *foreseen = json_object_get(inventory->migration->foreseen, inventory->vhost);
+    if (here)
+        compare(queue, here, &haul->obstacle);
+    else if (!json_object_get(foreseen, haul->queue))
+        error_format(&haul->obstacle, 0, "there is no such queue here");
+}
+
 static bool measure(struct inventory *inventory, const json_t *queue, struct haul *haul,
                     struct error *error)
 {
     struct migration *migration = inventory->migration;
     const char *name = member_text(queue, "name");
-    const json_t *here = json_object_get(inventory->here, name);
     *haul = (struct haul){
         .migration = migration,
         .vhost = inventory->vhost,
         .queue = name,
         .is_stream = is_of_type(queue, "stream"),
         .is_auto_delete = member_flag(queue, "auto_delete"),
-        .is_here = here != NULL,
+        .has_single_consumer =
+            member_flag(json_object_get(queue, "arguments"), "x-single-active-consumer"),
+        .is_here = json_object_get(inventory->here, name) != NULL,
         /* One that didn't fit would be handed back, and a quorum queue allows that only so often.
          */
         .whole_bytes =
@@ -86,12 +105,8 @@ static bool measure(struct inventory *inventory, const json_t *queue, struct hau
     report_progress(&migration->report, "looking at " QUEUE_FORMAT, name, inventory->vhost);
     if (!haul_measure(haul, error))
         return false;
-    if (haul->obstacle.message[0] || haul->waiting_count == 0)
-        return true;
-    if (here)
-        compare(queue, here, &haul->obstacle);
-    else if (!json_object_get(json_object_get(migration->foreseen, inventory->vhost), name))
-        error_format(&haul->obstacle, 0, "there is no such queue here");
+    if (!haul->obstacle.message[0] && haul->waiting_count > 0)
+        judge_here(inventory, queue, haul);
     return true;
 }
 
@@ -129,13 +144,16 @@ static void note_fate(struct inventory *inventory, const json_t *queue)
 static void record_move(struct inventory *inventory, const json_t *queue, const struct haul *haul)
 {
     struct migration *migration = inventory->migration;
+    json_t *record = record_of(inventory, haul->queue);
+    uint64_t before = member_count(record, "moved", 0);
+    uint64_t total = before + haul->moved_count;
     migration->moved_count += haul->moved_count;
-    json_object_set_new(record_of(inventory, haul->queue), "moved",
-                        json_integer((json_int_t)haul->moved_count));
+    json_object_set_new(record, "moved", json_integer((json_int_t)total));
     report_line(&migration->report, QUEUE_FORMAT ": %s%s %" PRIu64, haul->queue, haul->vhost,
                 migration->is_dry_run ? "would have " : "", haul->is_stream ? "copied" : "moved",
                 haul->moved_count);
-    note_fate(inventory, queue);
+    if (before == 0)
+        note_fate(inventory, queue);
 }
 
 /* Readers of a stream take nothing from it. */
@@ -146,8 +164,12 @@ static void record_rest(struct inventory *inventory, const struct haul *haul, co
         json_t *record = record_of(inventory, haul->queue);
         migration->left_count += haul->waiting_count;
         json_object_set_new(record, "left", json_integer((json_int_t)haul->waiting_count));
-        report_problem(&migration->report, QUEUE_FORMAT ": %" PRIu64 " left: %s", haul->queue,
-                       haul->vhost, haul->waiting_count, reason);
+        if (haul->waiting_count > 0)
+            report_problem(&migration->report, QUEUE_FORMAT ": %" PRIu64 " left: %s", haul->queue,
+                           haul->vhost, haul->waiting_count, reason);
+        else
+            report_problem(&migration->report, QUEUE_FORMAT ": some may be left: %s", haul->queue,
+                           haul->vhost, reason);
         json_object_set_new(record, "reason", json_string(reason));
     }
     if (haul->consumer_count > 0 && !haul->is_stream)
@@ -191,10 +213,78 @@ static bool move(struct inventory *inventory, const json_t *queue, struct error 
     return ok;
 }
 
+static bool seems_empty(const struct haul *haul)
+{
+    return !haul->is_stream && haul->waiting_count == 0 && haul->consumer_count == 0 &&
+           !haul->obstacle.message[0];
+}
+
+static uint64_t count_held(const json_t *queue)
+{
+    uint64_t all = member_count(queue, "messages", 0);
+    return all - MIN(all, member_count(queue, "messages_ready", all)) +
+           member_count(queue, "messages_delayed", 0);
+}
+
+/* AMQP doesn't count what a client holds without being a consumer, nor what is delayed. The
+ * statistics do, but for some seconds they also show our own last round. */
+static bool await_release(struct inventory *inventory, const char *name, uint64_t *held_count,
+                          struct error *error)
+{
+    struct migration *migration = inventory->migration;
+    if (inventory->statistics_deadline_ns == 0)
+        inventory->statistics_deadline_ns = bench_now_ns() + migration->timeout_s * NS_PER_SECOND;
+    while (migration_may_go_on(error)) {
+        json_t *queue = peer_get(&migration->source, "queues/%/%?columns=" COUNTS,
+                                 NAMES(inventory->vhost, name), error);
+        if (!queue && migration->source.status != HTTP_NOT_FOUND)
+            return false;
+        *held_count = count_held(queue);
+        json_decref(queue);
+        if (*held_count == 0 || bench_now_ns() >= inventory->statistics_deadline_ns)
+            return true;
+        report_progress(&migration->report, "waiting for the statistics of " QUEUE_FORMAT, name,
+                        inventory->vhost);
+        poll(NULL, 0, STATISTICS_PAUSE_MS);
+    }
+    return false;
+}
+
+/* Moves one at a time, until the leader says that there are no more or the count stops being 0. */
+static bool ask_leader(struct inventory *inventory, const json_t *queue, struct haul *haul,
+                       struct error *error)
+{
+    uint64_t moved_count = 0;
+    bool ok = true;
+    while (ok && seems_empty(haul)) {
+        judge_here(inventory, queue, haul);
+        ok = haul_sound(haul, error);
+        moved_count += haul->moved_count;
+        if (!ok || haul->moved_count == 0 || haul->obstacle.message[0])
+            break;
+        ok = measure(inventory, queue, haul, error);
+    }
+    haul->moved_count = moved_count;
+    if (moved_count > 0)
+        record_move(inventory, queue, haul);
+    return ok;
+}
+
 static bool recount(struct inventory *inventory, const json_t *queue, struct error *error)
 {
     struct haul haul;
+    uint64_t held_count = 0;
     if (!measure(inventory, queue, &haul, error))
+        return false;
+    if (seems_empty(&haul) && count_held(queue) > 0 &&
+        !(await_release(inventory, haul.queue, &held_count, error) &&
+          measure(inventory, queue, &haul, error)))
+        return false;
+    if (seems_empty(&haul) && held_count > 0) {
+        haul.waiting_count = held_count;
+        error_format(&haul.obstacle, 0, "the source counts them, but not as ready for delivery");
+    }
+    if (is_of_type(queue, "quorum") && !ask_leader(inventory, queue, &haul, error))
         return false;
     const char *reason = member_text(json_object_get(inventory->records, haul.queue), "reason");
     record_rest(inventory, &haul,
@@ -217,9 +307,10 @@ static bool visit_queues(struct inventory *inventory,
         json_t *queue = json_array_get(queues, i);
         supply_policy(inventory, queue);
         size_t name_size = strlen(member_text(queue, "name"));
-        if (name_size == 0 || name_size > UINT8_MAX)
+        if (name_size == 0 || name_size > UINT8_MAX ||
+            name_size != json_string_length(json_object_get(queue, "name")))
             report_problem(&migration->report,
-                           "a queue in vhost '%s' has a name that AMQP can't say",
+                           "a queue in vhost '%s' has a name that is too long or has a NUL",
                            inventory->vhost);
         else if (member_flag(queue, "exclusive"))
             exclusive_count++;
@@ -249,7 +340,7 @@ static bool list_here(struct inventory *inventory, struct error *error)
 bool inventory_move_vhost(struct migration *migration, const char *vhost, struct error *error)
 {
     struct inventory inventory = {migration, vhost, memory_check(json_object()),
-                                  memory_check(json_object())};
+                                  memory_check(json_object()), 0};
     bool ok = list_here(&inventory, error) &&
               (migration->is_dry_run ? visit_queues(&inventory, rehearse, error)
                                      : visit_queues(&inventory, move, error) &&

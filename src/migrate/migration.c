@@ -157,9 +157,26 @@ static bool note_clients(struct migration *migration, struct error *error)
     return connections != NULL;
 }
 
+static void note_delayed_exchanges(struct migration *migration)
+{
+    const json_t *exchanges = json_object_get(migration->definitions, "exchanges");
+    for (size_t i = 0; i < json_array_size(exchanges); i++) {
+        const json_t *exchange = json_array_get(exchanges, i);
+        const char *vhost = member_text(exchange, "vhost");
+        if (strcmp(member_text(exchange, "type"), "x-delayed-message") == 0 &&
+            migration_covers(migration, vhost))
+            report_note(
+                &migration->report,
+                "what still waits in the delayed exchange '%s' in vhost '%s' can't be read; "
+                "run this again when it is due",
+                member_text(exchange, "name"), vhost);
+    }
+}
+
 static bool move_messages(struct migration *migration, struct error *error)
 {
     size_t index = 0;
+    note_delayed_exchanges(migration);
     for (const char *vhost; (vhost = next_vhost(migration, &index));) {
         aim_tap(migration, vhost);
         if (tap_open(&migration->tap, error)) {

@@ -235,6 +235,9 @@ def test_the_destination_dies(scene: Scene) -> None:
 
 def test_the_source_dies(scene: Scene) -> None:
     scene.there.fill("jobs", BACKLOG, QUORUM)
+    # RabbitMQ saves its list of quorum queues late, and a crash before that breaks a new one.
+    scene.there.server.restart()
+    scene.there.wait_for_count("jobs", len(BACKLOG))
     with scene.midway(MIDDLE_BYTES) as (process, valve):
         scene.there.server.kill()
         valve.open()

@@ -2,17 +2,19 @@
 
 import socket
 import threading
+from collections.abc import Callable
 from contextlib import suppress
 
 from tests.harness.waiting import PATIENCE_S
 
 
 class Valve:
-    """Closes after `after_bytes` have come from the broker."""
+    """Closes after `after_bytes` have come from the broker. They pass through `alter`."""
 
     def __init__(self, port: int, after_bytes: int, own_port: int = 0) -> None:
         self._target = ("127.0.0.1", port)
         self._left = after_bytes
+        self.alter: Callable[[bytes], bytes] = bytes
         self._closed = threading.Event()
         self._opened = threading.Event()
         self._listener = socket.create_server(("127.0.0.1", own_port))
@@ -51,6 +53,6 @@ class Valve:
                 if counts and self._left < 0:
                     self._closed.set()
                     self._opened.wait()
-                target.sendall(data)
+                target.sendall(self.alter(data) if counts else data)
         with suppress(OSError):
             target.shutdown(socket.SHUT_RDWR)
