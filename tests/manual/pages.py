@@ -12,7 +12,9 @@ DOCS = sorted((REPOSITORY / "docs").glob("*.md"))
 PAGES = [README, *DOCS, REPOSITORY / "examples/README.md", REPOSITORY / "tests/README.md"]
 
 FENCED = re.compile(r"^```(\w*)\n(.*?)^```\n", re.DOTALL | re.MULTILINE)
-_INDENTED_COMMANDS = re.compile(r"(?<=\n\n)    (?:stoatmq|\./dev|curl|sudo) .*\n(?:    .*\n)*")
+_INDENTED_COMMANDS = re.compile(
+    r"(?<=\n\n)    (?:stoatmq |\./dev |curl |sudo |\w+=).*\n(?:    .*\n)*"
+)
 
 
 @dataclass(frozen=True)
