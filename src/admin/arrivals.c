@@ -226,11 +226,6 @@ static void resume(struct api_task *task, struct api_call *call)
         api_refuse(call, HTTP_BAD_REQUEST, "the queue belongs to a connection");
         return;
     }
-    /* The alarm follows later in the turn, and what is stored before it would pass for safe. */
-    if (store_is_thin(call->broker->store) && !call->broker->flow.alarms[ALARM_IN_SYNC]) {
-        api_yield(call, task);
-        return;
-    }
     struct clearance clearance = clear(arrivals, queue);
     const char *disk_reason = call->broker->flow.disk_reason;
     if (arrivals->count == 0 && disk_reason)

@@ -214,7 +214,6 @@ void cluster_run(struct cluster *cluster, bool has_broker)
     cluster->lobby.is_serving = has_broker && cluster_wants_broker(cluster);
     cluster->lobby.leader_address =
         follower && follower->is_leader_serving ? follower->leader.address : NULL;
-    lobby_run(&cluster->lobby);
     pause_update(cluster);
 }
 

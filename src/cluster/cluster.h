@@ -62,6 +62,8 @@ bool cluster_open(struct cluster *cluster, const struct store_options *options,
 /* It must have stopped, or never run, and its connections must be gone. */
 void cluster_close(struct cluster *cluster);
 
+/* The caller then runs the broker, and only then the lobby: no client may be heard between a change
+ * to the in-sync set and the alarm that it raises. */
 void cluster_run(struct cluster *cluster, bool has_broker);
 bool cluster_wants_broker(const struct cluster *cluster);
 /* Not NULL once its directory can't be written or opened. It must then be stopped. */

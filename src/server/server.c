@@ -141,6 +141,8 @@ static void take_turn(struct server *server, uint64_t deadline_ms)
         memory_gauge_run(&server->memory_gauge, broker);
         broker_run(broker);
     }
+    if (server->cluster)
+        lobby_run(&server->cluster->lobby);
     flush_store(server);
     network_flush(&server->network);
     uint64_t store_due_ms = flush_store(server);
