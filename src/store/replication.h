@@ -32,7 +32,7 @@ void store_keep_from(struct store *store, log_position position);
 /* Applies the batch that comes after store_end, and has it synced. A failure halts the store. */
 bool store_follow(struct store *store, const struct log_batch *batch, struct error *error);
 /* Begins an epoch, and returns the position at which that is committed. `tap` gets each batch. */
-log_position store_lead(struct store *store, uint64_t epoch, struct log_tap *tap);
+log_position store_lead(struct store *store, uint64_t number, struct log_tap *tap);
 
 /* Instead of store_stop, since a last checkpoint would need a commit. It starts no more jobs, and
  * what is not written yet is lost, as in a crash. */

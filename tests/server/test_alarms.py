@@ -291,6 +291,7 @@ def test_the_disk_alarm_lasts_until_a_tenth_more_is_free(
 ) -> None:
     server = disk_alarm.server
     disk_alarm.set_off()
+    let_time_pass(server, 1.1)  # in which the broker gives back what it can
     disk.leave_free(DISK_MARK + DISK_MARK // 20)
     let_time_pass(server, 1.1)
     assert "alarm cleared" not in server.log
